@@ -1,0 +1,247 @@
+//! The coalesced free space: spans in bins, and the top above the highest block.
+
+use core::iter;
+
+use super::bins::{Bins, Span};
+use super::edges::Edges;
+use super::words::{WORDS_PER_GRANULE, Words};
+use super::{Damage, GRANULE};
+
+/// No two spans touch, and none touches the top. Each is in its bin, and its first and last
+/// granules are the only ones set in `edges`.
+pub(super) struct Spans {
+    bins: Bins,
+    edges: Edges,
+    /// Blocks lie in `first..top`, and `first <= top <= high_water <= end`.
+    first: usize,
+    top: usize,
+    /// `edges` covers every granule below this.
+    high_water: usize,
+    end: usize,
+    /// Granules in spans and above the top.
+    free: usize,
+}
+
+impl Spans {
+    /// Places its tables at word `at` and takes the rest of the `granules` granules as free space.
+    /// Zeroes every word before the bitmap, unless no free space is left.
+    pub(super) fn new(words: Words, at: usize, granules: usize) -> Self {
+        let bins = Bins::new(at, granules);
+        let mut edges = Edges::new(bins.end(), granules);
+        let first = edges.end().div_ceil(WORDS_PER_GRANULE).min(granules);
+        if first < granules {
+            words.zero(0, bins.end());
+            edges.cover(words, first);
+        }
+        Self {
+            bins,
+            edges,
+            first,
+            top: first,
+            high_water: first,
+            end: granules,
+            free: granules - first,
+        }
+    }
+
+    #[inline]
+    pub(super) fn first(&self) -> usize {
+        self.first
+    }
+
+    #[inline]
+    pub(super) fn capacity(&self) -> usize {
+        self.end - self.first
+    }
+
+    #[inline]
+    pub(super) fn free(&self) -> usize {
+        self.free
+    }
+
+    #[inline]
+    pub(super) fn below_top(&self) -> Span {
+        Span::between(self.first, self.top)
+    }
+
+    #[inline]
+    pub(super) fn above_top(&self) -> Span {
+        Span::between(self.top, self.end)
+    }
+
+    pub(super) fn high_water(&self) -> usize {
+        self.high_water - self.first
+    }
+
+    pub(super) fn longest(&self, words: Words) -> usize {
+        let binned = self.bins.longest(words).unwrap_or(0);
+        binned.max(self.above_top().len)
+    }
+
+    /// Takes at least `min` and up to `max` granules from the front of a span that fits well.
+    #[inline(always)]
+    pub(super) fn take_binned(&mut self, words: Words, min: usize, max: usize) -> Option<Span> {
+        let span = self.bins.good_fit(words, min)?;
+        Some(self.take_front(words, span, max.min(span.len)))
+    }
+
+    /// Takes at least `min` and up to `max` granules from the top.
+    #[inline]
+    pub(super) fn take_top(&mut self, words: Words, min: usize, max: usize) -> Option<Span> {
+        let Span { start, len: room } = self.above_top();
+        if room < min {
+            return None;
+        }
+        let len = max.min(room);
+        self.top += len;
+        self.free -= len;
+        if self.top > self.high_water {
+            self.high_water = self.top;
+            self.edges.cover(words, self.top);
+        }
+        Some(Span { start, len })
+    }
+
+    /// Takes the `len` granules at `start`, the end of a block, if they are free.
+    #[inline]
+    pub(super) fn take_at(&mut self, words: Words, start: usize, len: usize) -> Option<Span> {
+        if start == self.top {
+            return self.take_top(words, len, len);
+        }
+        if !self.edges.is_set(words, start) {
+            return None;
+        }
+        let span = Span::starting_at(words, start);
+        (span.len >= len).then(|| self.take_front(words, span, len))
+    }
+
+    /// Takes `len` granules aligned to `align` bytes, in constant time. It can miss a tight fit.
+    pub(super) fn take_aligned(&mut self, words: Words, len: usize, align: usize) -> Option<Span> {
+        let padded = len + (align - 1) / GRANULE;
+        let binned = (padded <= self.capacity())
+            .then(|| self.bins.good_fit(words, padded))
+            .flatten();
+        self.carve(words, binned.unwrap_or(self.above_top()), len, align)
+    }
+
+    /// Like `take_aligned`, but tries every span that might fit.
+    pub(super) fn take_any(&mut self, words: Words, len: usize, align: usize) -> Option<Span> {
+        let binned = self
+            .bins
+            .candidates(words, len)
+            .find(|&span| padding(words, span, align) + len <= span.len);
+        self.carve(words, binned.unwrap_or(self.above_top()), len, align)
+    }
+
+    /// Gives `block` back, merging it with the free space on either side.
+    #[inline(always)]
+    pub(super) fn release(&mut self, words: Words, block: Span) {
+        self.free += block.len;
+        let (mut start, mut end) = (block.start, block.end());
+        if self.edges.is_set(words, start - 1) {
+            let before = Span::ending_at(words, start);
+            self.bins.remove(words, before);
+            self.edges.clear(words, start - 1);
+            start = before.start;
+            if end == self.top {
+                self.edges.clear(words, start);
+            }
+        }
+        if end == self.top {
+            self.top = start;
+            return;
+        }
+        if self.edges.is_set(words, end) {
+            let after = Span::starting_at(words, end);
+            self.bins.remove(words, after);
+            self.edges.clear(words, end);
+            end = after.end();
+        }
+        self.edges.set(words, start);
+        self.edges.set(words, end - 1);
+        self.bins.insert(words, Span::between(start, end));
+    }
+
+    /// The spans in address order, ending at the first damage.
+    pub(super) fn walk(&self, words: Words) -> impl Iterator<Item = Result<Span, Damage>> {
+        let span_from = move |from| {
+            let start = self.edges.next(words, from, usize::MAX)?;
+            Some(self.checked_span(words, start))
+        };
+        iter::successors(span_from(0), move |span| span_from(span.ok()?.end()))
+    }
+
+    /// Whether `block` lies below the top and holds no edge of a span.
+    pub(super) fn could_be_block(&self, words: Words, block: Span) -> bool {
+        (self.first..self.top).contains(&block.start)
+            && block.len <= self.top - block.start
+            && self.edges.next(words, block.start, block.end()).is_none()
+    }
+
+    pub(super) fn verify(&self, words: Words) -> Result<(), Damage> {
+        self.edges.verify_flags(words)?;
+        let (mut count, mut free) = (0, self.above_top().len);
+        for span in self.walk(words) {
+            count += 1;
+            free += span?.len;
+        }
+        self.bins
+            .verify(words, count, |start| self.checked_span(words, start).ok())?;
+        Damage::unless(free == self.free, self.edges.word_of(self.first))
+    }
+
+    /// The span at `start`, trusting nothing in the buffer.
+    fn checked_span(&self, words: Words, start: usize) -> Result<Span, Damage> {
+        let is_first_edge = (self.first..self.top).contains(&start)
+            && self.edges.is_set(words, start)
+            && !self.edges.is_set(words, start - 1);
+        Damage::unless(is_first_edge, self.edges.word_of(start))?;
+
+        let span = Span::starting_at(words, start);
+        let is_below_top = (1..self.top - start).contains(&span.len);
+        Damage::unless(is_below_top, span.length_word())?;
+
+        // The bitmap goes first, so that a wrong length cannot lead into a live block.
+        let last = span.end() - 1;
+        Damage::unless(self.edges.is_set(words, last), span.length_word())?;
+        if let Some(stray) = self.edges.next(words, start + 1, last) {
+            return Err(Damage(self.edges.word_of(stray)));
+        }
+        let footer = span.footer_word();
+        Damage::unless(words.get(footer) == span.len, footer)?;
+        Ok(span)
+    }
+
+    #[inline(always)]
+    fn take_front(&mut self, words: Words, span: Span, len: usize) -> Span {
+        let start = span.start;
+        self.free -= len;
+        self.bins.remove(words, span);
+        self.edges.clear(words, start);
+        if len == span.len {
+            self.edges.clear(words, span.end() - 1);
+        } else {
+            self.edges.set(words, start + len);
+            self.bins
+                .insert(words, Span::between(start + len, span.end()));
+        }
+        Span { start, len }
+    }
+
+    /// Takes an aligned block from `room`, a span or the top, and leaves the padding free.
+    fn carve(&mut self, words: Words, room: Span, len: usize, align: usize) -> Option<Span> {
+        let padding = padding(words, room, align);
+        let taken = self.take_at(words, room.start, padding + len)?;
+        let start = taken.start + padding;
+        if padding > 0 {
+            self.release(words, Span::between(taken.start, start));
+        }
+        Some(Span { start, len })
+    }
+}
+
+/// The granules from the start of `span` to the next address that is a multiple of `align`.
+pub(super) fn padding(words: Words, span: Span, align: usize) -> usize {
+    let address = words.pointer_to(span.start).addr().get();
+    (address.wrapping_neg() & (align - 1)) / GRANULE
+}
