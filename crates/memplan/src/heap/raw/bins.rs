@@ -30,6 +30,12 @@ pub(super) struct Span {
 }
 
 impl Span {
+    /// Touches no block, since granule 0 is control data.
+    pub(super) const EMPTY: Self = Self {
+        start: NONE,
+        len: 0,
+    };
+
     #[inline]
     pub(super) fn between(start: usize, end: usize) -> Self {
         let len = end - start;
@@ -52,6 +58,10 @@ impl Span {
     #[inline]
     pub(super) fn end(self) -> usize {
         self.start + self.len
+    }
+
+    pub(super) fn overlaps(self, other: Self) -> bool {
+        self.start.max(other.start) < self.end().min(other.end())
     }
 
     pub(super) fn length_word(self) -> usize {

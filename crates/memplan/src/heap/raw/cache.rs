@@ -83,17 +83,23 @@ impl Cache {
         words.set(block.len, block.start);
     }
 
-    /// Removes a listed block. Successive calls rotate through the lists.
+    /// Hands up to `most` listed blocks to `each`, and counts them.
+    ///
+    /// Each call starts at a new list, so a long list cannot keep the others from coalescing.
     #[inline]
-    pub(super) fn evict(&mut self, words: Words) -> Option<Span> {
-        (0..self.lists).find_map(|_| {
-            self.hand = if self.hand < self.lists {
-                self.hand + 1
-            } else {
-                1
-            };
-            self.pop(words, self.hand)
-        })
+    pub(super) fn evict(&mut self, words: Words, most: usize, mut each: impl FnMut(Span)) -> usize {
+        let mut evicted = 0;
+        for len in (self.hand + 1..self.lists + 1).chain(1..self.hand + 1) {
+            while let Some(block) = self.pop(words, len) {
+                each(block);
+                evicted += 1;
+                if evicted == most {
+                    self.hand = len;
+                    return evicted;
+                }
+            }
+        }
+        evicted
     }
 
     #[inline]
@@ -139,8 +145,7 @@ impl Cache {
             while words.get(link) != NONE {
                 let start = words.get(link);
                 let block = Span { start, len };
-                let is_sound = plausible(block) && (block.end() <= run.start || run.end() <= start);
-                Damage::unless(is_sound, link)?;
+                Damage::unless(plausible(block) && !block.overlaps(run), link)?;
                 // The total also ends a cycle.
                 missing = missing.checked_sub(len).ok_or(Damage(link))?;
                 link = first_word(start);

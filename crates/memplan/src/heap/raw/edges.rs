@@ -46,10 +46,8 @@ impl Edges {
     /// Makes the bits of all granules below `limit` usable.
     #[inline]
     pub(super) fn cover(&mut self, words: Words, limit: usize) {
-        let sheets = limit.div_ceil(SHEET_GRANULES);
-        if sheets > self.sheets {
-            words.zero(self.flags + self.sheets, sheets - self.sheets);
-            self.sheets = sheets;
+        if limit > self.sheets * SHEET_GRANULES {
+            self.add_sheets(words, limit.div_ceil(SHEET_GRANULES) - self.sheets);
         }
     }
 
@@ -113,6 +111,14 @@ impl Edges {
     }
 
     #[cold]
+    #[inline(never)]
+    fn add_sheets(&mut self, words: Words, count: usize) {
+        words.zero(self.flags + self.sheets, count);
+        self.sheets += count;
+    }
+
+    #[cold]
+    #[inline(never)]
     fn open_sheet(&self, words: Words, sheet: usize) {
         let first = self.bits + sheet * SHEET_WORDS;
         words.zero(first, SHEET_WORDS.min(self.end - first));

@@ -147,6 +147,7 @@ impl RawHeap {
     pub(crate) fn drain(&mut self) {
         self.release_run();
         while self.drain_step() {}
+        self.spans.file_loose(self.words);
         self.update_cache_floor();
     }
 
@@ -188,7 +189,7 @@ impl RawHeap {
     }
 
     /// Calls `each` with the offset in the buffer and the size of every coalesced free span, in
-    /// address order. Cached blocks count only after a [`drain`](Self::drain).
+    /// address order. The list is complete only after a [`drain`](Self::drain).
     pub(crate) fn free_spans(&self, each: &mut dyn FnMut(usize, usize)) {
         let top = Some(self.spans.above_top()).filter(|top| top.len > 0);
         for span in self.spans.walk(self.words).flatten().chain(top) {
@@ -278,7 +279,7 @@ impl RawHeap {
     #[inline(always)]
     fn take(&mut self, min: usize, max: usize) -> Option<Span> {
         if self.used >= self.cache_floor {
-            if let Some(block) = self.spans.take_binned(self.words, min, max) {
+            if let Some(block) = self.spans.take_fit(self.words, min, max) {
                 return Some(block);
             }
             if !self.should_spare_top(min) {
@@ -292,7 +293,7 @@ impl RawHeap {
     fn drain_and_take(&mut self, min: usize, max: usize) -> Option<Span> {
         self.drain_step();
         self.spans
-            .take_binned(self.words, min, max)
+            .take_fit(self.words, min, max)
             .or_else(|| self.spans.take_top(self.words, min, max))
             .or_else(|| self.last_resort(min, GRANULE))
     }
@@ -340,13 +341,8 @@ impl RawHeap {
     /// Coalesces a few cached blocks, and tells whether there were any.
     #[inline(never)]
     fn drain_step(&mut self) -> bool {
-        for drained in 0..DRAIN_STEP {
-            match self.cache.evict(self.words) {
-                Some(block) => self.spans.release(self.words, block),
-                None => return drained > 0,
-            }
-        }
-        true
+        let release = |block| self.spans.release(self.words, block);
+        self.cache.evict(self.words, DRAIN_STEP, release) > 0
     }
 
     #[inline]

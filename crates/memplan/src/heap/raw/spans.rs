@@ -1,17 +1,23 @@
-//! The coalesced free space: spans in bins, and the top above the highest block.
+//! The coalesced free space: spans in bins, one loose span, and the top above the highest block.
+//!
+//! The span that changed last is likely to change next, as when a temporary buffer comes and goes
+//! or neighbours are freed in turn. So it stays *loose*, known only to two fields here, and is
+//! filed in the bins and the bitmap when another span takes its place.
 
-use core::iter;
+use core::{iter, mem};
 
 use super::bins::{Bins, Span};
 use super::edges::Edges;
 use super::words::{WORDS_PER_GRANULE, Words};
 use super::{Damage, GRANULE};
 
-/// No two spans touch, and none touches the top. Each is in its bin, and its first and last
-/// granules are the only ones set in `edges`.
+/// No two spans touch, and none touches the top. All but the loose one are filed: they are in
+/// their bins, and their first and last granules are the only ones set in `edges`.
 pub(super) struct Spans {
     bins: Bins,
     edges: Edges,
+    /// Possibly `Span::EMPTY`, but never empty otherwise.
+    loose: Span,
     /// Blocks lie in `first..top`, and `first <= top <= high_water <= end`.
     first: usize,
     top: usize,
@@ -36,6 +42,7 @@ impl Spans {
         Self {
             bins,
             edges,
+            loose: Span::EMPTY,
             first,
             top: first,
             high_water: first,
@@ -75,14 +82,19 @@ impl Spans {
 
     pub(super) fn longest(&self, words: Words) -> usize {
         let binned = self.bins.longest(words).unwrap_or(0);
-        binned.max(self.above_top().len)
+        binned.max(self.loose.len).max(self.above_top().len)
     }
 
     /// Takes at least `min` and up to `max` granules from the front of a span that fits well.
     #[inline(always)]
-    pub(super) fn take_binned(&mut self, words: Words, min: usize, max: usize) -> Option<Span> {
-        let span = self.bins.good_fit(words, min)?;
-        Some(self.take_front(words, span, max.min(span.len)))
+    pub(super) fn take_fit(&mut self, words: Words, min: usize, max: usize) -> Option<Span> {
+        let loose_fits = self.loose.len >= min;
+        match self.bins.good_fit(words, min) {
+            Some(span) if !loose_fits || span.len < self.loose.len => {
+                Some(self.take_filed(words, span, max.min(span.len)))
+            }
+            _ => loose_fits.then(|| self.take_loose(max.min(self.loose.len))),
+        }
     }
 
     /// Takes at least `min` and up to `max` granules from the top.
@@ -108,15 +120,19 @@ impl Spans {
         if start == self.top {
             return self.take_top(words, len, len);
         }
+        if start == self.loose.start {
+            return (self.loose.len >= len).then(|| self.take_loose(len));
+        }
         if !self.edges.is_set(words, start) {
             return None;
         }
         let span = Span::starting_at(words, start);
-        (span.len >= len).then(|| self.take_front(words, span, len))
+        (span.len >= len).then(|| self.take_filed(words, span, len))
     }
 
     /// Takes `len` granules aligned to `align` bytes, in constant time. It can miss a tight fit.
     pub(super) fn take_aligned(&mut self, words: Words, len: usize, align: usize) -> Option<Span> {
+        self.file_loose(words);
         let padded = len + (align - 1) / GRANULE;
         let binned = (padded <= self.capacity())
             .then(|| self.bins.good_fit(words, padded))
@@ -126,6 +142,7 @@ impl Spans {
 
     /// Like `take_aligned`, but tries every span that might fit.
     pub(super) fn take_any(&mut self, words: Words, len: usize, align: usize) -> Option<Span> {
+        self.file_loose(words);
         let binned = self
             .bins
             .candidates(words, len)
@@ -138,31 +155,40 @@ impl Spans {
     pub(super) fn release(&mut self, words: Words, block: Span) {
         self.free += block.len;
         let (mut start, mut end) = (block.start, block.end());
-        if self.edges.is_set(words, start - 1) {
+        if start == self.loose.end() {
+            start = mem::replace(&mut self.loose, Span::EMPTY).start;
+        } else if self.edges.is_set(words, start - 1) {
             let before = Span::ending_at(words, start);
-            self.bins.remove(words, before);
-            self.edges.clear(words, start - 1);
+            self.unfile(words, before);
             start = before.start;
-            if end == self.top {
-                self.edges.clear(words, start);
-            }
         }
         if end == self.top {
             self.top = start;
             return;
         }
-        if self.edges.is_set(words, end) {
-            let after = Span::starting_at(words, end);
-            self.bins.remove(words, after);
-            self.edges.clear(words, end);
-            end = after.end();
+        if end == self.loose.start {
+            end = self.loose.end();
+        } else {
+            if self.edges.is_set(words, end) {
+                let after = Span::starting_at(words, end);
+                self.unfile(words, after);
+                end = after.end();
+            }
+            self.file_loose(words);
         }
-        self.edges.set(words, start);
-        self.edges.set(words, end - 1);
-        self.bins.insert(words, Span::between(start, end));
+        self.loose = Span::between(start, end);
     }
 
-    /// The spans in address order, ending at the first damage.
+    /// Files the loose span, if there is one.
+    #[inline]
+    pub(super) fn file_loose(&mut self, words: Words) {
+        if self.loose.len > 0 {
+            let span = mem::replace(&mut self.loose, Span::EMPTY);
+            self.file(words, span);
+        }
+    }
+
+    /// The filed spans in address order, ending at the first damage.
     pub(super) fn walk(&self, words: Words) -> impl Iterator<Item = Result<Span, Damage>> {
         let span_from = move |from| {
             let start = self.edges.next(words, from, usize::MAX)?;
@@ -175,12 +201,13 @@ impl Spans {
     pub(super) fn could_be_block(&self, words: Words, block: Span) -> bool {
         (self.first..self.top).contains(&block.start)
             && block.len <= self.top - block.start
+            && !block.overlaps(self.loose)
             && self.edges.next(words, block.start, block.end()).is_none()
     }
 
     pub(super) fn verify(&self, words: Words) -> Result<(), Damage> {
         self.edges.verify_flags(words)?;
-        let (mut count, mut free) = (0, self.above_top().len);
+        let (mut count, mut free) = (0, self.loose.len + self.above_top().len);
         for span in self.walk(words) {
             count += 1;
             free += span?.len;
@@ -212,20 +239,42 @@ impl Spans {
         Ok(span)
     }
 
-    #[inline(always)]
-    fn take_front(&mut self, words: Words, span: Span, len: usize) -> Span {
-        let start = span.start;
+    #[inline]
+    fn take_loose(&mut self, len: usize) -> Span {
+        let Span { start, len: room } = self.loose;
         self.free -= len;
-        self.bins.remove(words, span);
-        self.edges.clear(words, start);
-        if len == span.len {
-            self.edges.clear(words, span.end() - 1);
+        self.loose = if len < room {
+            Span::between(start + len, start + room)
         } else {
-            self.edges.set(words, start + len);
-            self.bins
-                .insert(words, Span::between(start + len, span.end()));
-        }
+            Span::EMPTY
+        };
         Span { start, len }
+    }
+
+    /// Takes the first `len` granules of `span`. What is left of it becomes the loose span.
+    #[inline(always)]
+    fn take_filed(&mut self, words: Words, span: Span, len: usize) -> Span {
+        self.free -= len;
+        self.unfile(words, span);
+        if len < span.len {
+            self.file_loose(words);
+            self.loose = Span::between(span.start + len, span.end());
+        }
+        Span { len, ..span }
+    }
+
+    #[inline(always)]
+    fn file(&mut self, words: Words, span: Span) {
+        self.edges.set(words, span.start);
+        self.edges.set(words, span.end() - 1);
+        self.bins.insert(words, span);
+    }
+
+    #[inline(always)]
+    fn unfile(&mut self, words: Words, span: Span) {
+        self.bins.remove(words, span);
+        self.edges.clear(words, span.start);
+        self.edges.clear(words, span.end() - 1);
     }
 
     /// Takes an aligned block from `room`, a span or the top, and leaves the padding free.

@@ -376,9 +376,9 @@ fn heap_with_holes() -> (Shadowed, usize, [usize; 2]) {
     let mut heap = Shadowed::new(64 * KIB, 0);
     let [_, span, _] = [2048; 3].map(|size| heap.alloc(size, 16).unwrap());
     let cached = [48; 2].map(|size| heap.alloc(size, 16).unwrap());
-    for offset in [span, cached[0], cached[1]] {
-        heap.free(offset);
-    }
+    heap.free(span);
+    heap.heap.drain();
+    cached.into_iter().for_each(|offset| heap.free(offset));
     heap.check();
     (heap, span, cached)
 }
