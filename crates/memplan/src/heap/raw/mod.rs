@@ -40,8 +40,8 @@ pub(crate) const GRANULE: usize = 16;
 /// The most bytes of a buffer that one heap uses: 16 GiB, as its links count words in 32 bits.
 pub(crate) const MAX_BYTES: u64 = (WORD as u64) << u32::BITS;
 
-/// How many cached blocks one step of draining coalesces.
-const DRAIN_STEP: usize = 16;
+/// How many cached blocks one step of draining coalesces. This sets the time of the slowest call.
+const DRAIN_STEP: usize = 8;
 
 /// The top rises without draining while the cache holds at most this fraction of what is below.
 const IDLE_FRACTION: usize = 16;

@@ -321,6 +321,7 @@ fn an_exact_fit_is_found_behind_the_head_of_its_bin() {
     heap.alloc(rest, 16).unwrap();
     heap.free(longer);
     heap.free(shorter);
+    heap.check_drained();
     assert_eq!(heap.alloc(8192 + 32, 16), Some(longer));
     heap.finish();
 }
