@@ -1,0 +1,62 @@
+//! Measures memplan against its peers, and says whether each target is met.
+
+mod harness;
+mod heap;
+mod table;
+mod targets;
+mod trace;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use clap::builder::PossibleValuesParser;
+
+use crate::targets::Targets;
+
+/// Prints its tables, and adds its headline figures to the targets.
+type Section = fn(&Options, &mut Targets) -> Result<()>;
+
+const SECTIONS: &[(&str, Section)] = &[("heap", heap::run)];
+
+/// Measures memplan against its peers.
+#[derive(Parser)]
+struct Options {
+    /// Replay this folder's .trace and .trace.xz files in place of the bundled ones
+    folder: Option<PathBuf>,
+
+    /// Run one section
+    #[arg(long, value_name = "SECTION", value_parser = section_names())]
+    only: Option<String>,
+}
+
+impl Options {
+    fn selects(&self, section: &str) -> bool {
+        match &self.only {
+            Some(only) => only == section,
+            // Only the heap replays traces.
+            None => self.folder.is_none() || section == "heap",
+        }
+    }
+}
+
+fn section_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(SECTIONS.iter().map(|(name, _)| name))
+}
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    if cfg!(debug_assertions) {
+        eprintln!("warning: this is a debug build; for real figures, run with --release");
+    }
+    let mut targets = Targets::new();
+    for (_, run) in SECTIONS.iter().filter(|(name, _)| options.selects(name)) {
+        if let Err(error) = run(&options, &mut targets) {
+            eprintln!("error: {error:#}");
+            return ExitCode::FAILURE;
+        }
+    }
+    print!("{targets}");
+    ExitCode::SUCCESS
+}
