@@ -22,7 +22,7 @@ pub const MAX_TIMED_COPY: usize = 4096;
 pub struct Memory(Vec<MaybeUninit<u8>>);
 
 impl Memory {
-    /// A page-aligned region of `len` bytes.
+    /// A page-aligned region of `len` bytes, rounded down to 16 because dlmalloc needs that.
     pub fn region(&mut self, len: usize) -> Result<&mut [MaybeUninit<u8>]> {
         let padded = len.saturating_add(PAGE);
         if self.0.len() < padded {
@@ -33,7 +33,7 @@ impl Memory {
             self.0.resize(padded, MaybeUninit::new(0xA5));
         }
         let skip = self.0.as_ptr().addr().wrapping_neg() % PAGE;
-        Ok(&mut self.0[skip..][..len])
+        Ok(&mut self.0[skip..][..len / 16 * 16])
     }
 }
 
