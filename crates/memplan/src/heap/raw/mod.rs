@@ -44,7 +44,7 @@ pub(crate) const MAX_BYTES: u64 = (WORD as u64) << u32::BITS;
 const DRAIN_STEP: usize = 8;
 
 /// The top rises without draining while the cache holds at most this fraction of what is below.
-const IDLE_FRACTION: usize = 16;
+const IDLE_FRACTION: usize = 4;
 
 pub(crate) struct RawHeap {
     words: Words,

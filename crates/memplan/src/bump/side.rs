@@ -1,0 +1,96 @@
+//! One end of a bump allocator, chosen at compile time.
+
+use core::alloc::Layout;
+use core::marker::PhantomData;
+use core::ptr::{self, NonNull};
+
+use super::Bump;
+use crate::fault::Corruption;
+use crate::meter::Meter;
+use crate::owned::Owned;
+use crate::region::region_by_field;
+use crate::site::Call;
+use crate::source::{Metered, Source, Trouble};
+
+/// A value in an [`Arena`](crate::Arena) or a [`Scope`](crate::Scope), whose destructor runs when
+/// the box is dropped. If it is the newest block, its bytes are free again at once.
+pub type ArenaBox<'a, T, E = Low> = Owned<'a, T, Side<'a, E>>;
+
+/// The direction in which an end grows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Way {
+    Up,
+    Down,
+}
+
+/// One of the two ends of a [`Stack`](crate::Stack): [`Low`] or [`High`].
+pub trait End: 'static {
+    // Its type cannot be named elsewhere, which seals the trait.
+    #[doc(hidden)]
+    const WAY: Way;
+}
+
+/// The end that grows upwards from the first byte. An arena has only this one.
+#[derive(Debug)]
+pub enum Low {}
+
+/// The end of a stack that grows downwards from the last byte.
+#[derive(Debug)]
+pub enum High {}
+
+impl End for Low {
+    const WAY: Way = Way::Up;
+}
+
+impl End for High {
+    const WAY: Way = Way::Down;
+}
+
+#[repr(transparent)]
+pub struct Side<'m, E> {
+    pub(crate) bump: Bump<'m>,
+    end: PhantomData<E>,
+}
+
+impl<'m> Bump<'m> {
+    #[inline(always)]
+    pub(crate) fn side<E: End>(&self) -> &Side<'m, E> {
+        // SAFETY: `Side` is a transparent wrapper of `Bump`.
+        unsafe { &*ptr::from_ref(self).cast() }
+    }
+}
+
+region_by_field!([E] Side<'_, E>, bump);
+
+impl<E> Metered for Side<'_, E> {
+    #[inline(always)]
+    fn meter(&self) -> &Meter<'_> {
+        self.bump.meter()
+    }
+}
+
+// SAFETY: blocks lie between an end's bottom and its cursor. The cursor falls below a live block
+// only in `Bump::rewind`, whose callers first end every borrow through which the block came.
+unsafe impl<E: End> Source for Side<'_, E> {
+    #[inline(always)]
+    fn take(&self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
+        self.bump.take(E::WAY, layout, call)
+    }
+
+    #[inline(always)]
+    unsafe fn give_back(&self, block: NonNull<u8>, size: usize) -> Result<(), Corruption> {
+        // SAFETY: the caller's promise.
+        unsafe { self.bump.give_back(E::WAY, block, size) }
+    }
+
+    #[inline(always)]
+    unsafe fn resize_in_place(
+        &self,
+        block: NonNull<u8>,
+        size: usize,
+        new_size: usize,
+    ) -> Result<Option<NonNull<u8>>, Corruption> {
+        // SAFETY: the caller's promise.
+        unsafe { self.bump.resize_in_place(E::WAY, block, size, new_size) }
+    }
+}

@@ -1,0 +1,86 @@
+//! What happens when a budget is blown or memory is damaged.
+//!
+//! Nothing on these paths allocates, and callers hold no lock when they come here.
+
+mod corruption;
+mod full;
+mod handler;
+
+pub use self::corruption::{Corruption, Damage};
+pub use self::full::{Full, Shortage};
+pub use self::handler::{Fault, Problem, print_fault, set_fault_handler};
+use crate::site::Call;
+use crate::source::{Metered, Unmet};
+use crate::system;
+
+/// Counts a failed request and describes it.
+#[cold]
+#[inline(never)]
+pub(crate) fn refuse(region: &impl Metered, unmet: Unmet, call: Call) -> Full {
+    region.meter().count_failure();
+    region.publish();
+    Full::of(region, unmet, call)
+}
+
+/// A plain verb has failed: tells the handler, and panics.
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub(crate) fn raise_full(region: &impl Metered, unmet: Unmet) -> ! {
+    let full = refuse(region, unmet, Call::direct());
+    handler::tell(&Fault::new(region, Problem::Full(full), true));
+    panic!("{}", full.headline())
+}
+
+/// A request through an allocator trait has failed: tells the handler. Never unwinds.
+#[cold]
+#[inline(never)]
+pub(crate) fn report_full(region: &impl Metered, unmet: Unmet) {
+    abort_on_unwind(|| {
+        let full = refuse(region, unmet, Call::Trait);
+        handler::tell(&Fault::new(region, Problem::Full(full), false));
+    });
+}
+
+/// Tells the handler, and panics. Under an allocator trait it aborts instead.
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub(crate) fn raise_corruption(region: &impl Metered, mut corruption: Corruption, call: Call) -> ! {
+    corruption.found_at = call.site();
+    let fault = Fault::new(region, Problem::Corruption(corruption), true);
+    if let Call::Trait = call {
+        abort_on_unwind(|| {
+            handler::tell(&fault);
+            panic!("{corruption}")
+        });
+    }
+    handler::tell(&fault);
+    panic!("{corruption}")
+}
+
+/// Raises the corruption in `outcome`, if there is one.
+///
+/// A destructor that runs because of a panic stays quiet. It has most likely met the damage that
+/// caused the panic, and a second one would abort.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn expect_intact(region: &impl Metered, outcome: Result<(), Corruption>, call: Call) {
+    if let Err(corruption) = outcome
+        && !(matches!(call, Call::Drop) && system::is_panicking())
+    {
+        raise_corruption(region, corruption, call);
+    }
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub(crate) fn stale_handle(region: &str) -> ! {
+    panic!("the handle is stale, or is not of region `{region}`")
+}
+
+/// A panic cannot leave an `extern "C"` function, with or without std.
+pub(crate) extern "C" fn abort_on_unwind(body: impl FnOnce()) {
+    body();
+}

@@ -1,0 +1,136 @@
+//! The heap's algorithm with its lock, counters and records.
+
+use core::alloc::Layout;
+use core::cell::UnsafeCell;
+use core::ops::Range;
+use core::ptr::NonNull;
+
+use crate::checks::RecordedHeap;
+use crate::fault::Corruption;
+use crate::grant::Grant;
+use crate::meter::Meter;
+use crate::region::{Block, Kind, Region, Usage};
+use crate::site::Call;
+use crate::source::{Metered, Source, Trouble};
+use crate::sync::Lock;
+
+pub struct Locked<'m, L: Lock> {
+    lock: L,
+    heap: UnsafeCell<RecordedHeap>,
+    addresses: Range<usize>,
+    meter: Meter<'m>,
+}
+
+// SAFETY: it has its bytes to itself, and values in them are reached only through a borrow of it.
+unsafe impl<L: Lock + Send> Send for Locked<'_, L> {}
+// SAFETY: `heap` is reached only under the lock, which is exclusive if it is `Sync`.
+unsafe impl<L: Lock + Sync> Sync for Locked<'_, L> {}
+
+impl<'m, L: Lock> Locked<'m, L> {
+    pub(super) fn new(mut grant: Grant<'m>) -> Self {
+        let meter = Meter::new(Kind::Heap, &mut grant);
+        let start = grant.bytes.addr().get();
+        Self {
+            lock: L::UNLOCKED,
+            // SAFETY: the grant lends these bytes for `'m`, which outlasts the heap.
+            heap: UnsafeCell::new(unsafe { RecordedHeap::new(&grant, meter.watch.overdraft()) }),
+            addresses: start..start + grant.bytes.len(),
+            meter,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn owns(&self, block: *mut u8) -> bool {
+        self.addresses.contains(&block.addr())
+    }
+
+    pub(super) fn drain(&self) {
+        self.with(RecordedHeap::drain);
+    }
+
+    pub(super) fn remaining(&self) -> usize {
+        self.with(|heap| heap.remaining())
+    }
+
+    /// The largest free block, and all the free bytes.
+    pub(super) fn free_space(&self) -> (usize, usize) {
+        self.with(|heap| (heap.largest_free(), heap.remaining()))
+    }
+
+    /// No `section` runs the user's code or raises a fault, so none is entered twice.
+    #[inline(always)]
+    fn with<R>(&self, section: impl FnOnce(&mut RecordedHeap) -> R) -> R {
+        // SAFETY: the lock keeps other threads out, and this thread does not come back in.
+        self.lock.with(|| section(unsafe { &mut *self.heap.get() }))
+    }
+
+    /// Like `with`, for a section that changes the figures. A heap has no rewind at which to
+    /// publish them, so a mapped one does so each time.
+    #[inline(always)]
+    fn change<R>(&self, section: impl FnOnce(&mut RecordedHeap) -> R) -> R {
+        self.with(|heap| {
+            let result = section(heap);
+            if self.meter.is_mapped() {
+                self.meter.record(heap.used(), heap.used());
+            }
+            result
+        })
+    }
+}
+
+// SAFETY: the algorithm hands out disjoint blocks of the grant, which stay until they are freed.
+unsafe impl<L: Lock> Source for Locked<'_, L> {
+    #[inline(always)]
+    fn take(&self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
+        self.change(|heap| heap.alloc(layout, call))
+    }
+
+    #[inline(always)]
+    unsafe fn give_back(&self, block: NonNull<u8>, size: usize) -> Result<(), Corruption> {
+        // SAFETY: the caller's promise.
+        self.change(|heap| unsafe { heap.free(block, size) })
+    }
+
+    #[inline(always)]
+    unsafe fn resize_in_place(
+        &self,
+        block: NonNull<u8>,
+        size: usize,
+        new_size: usize,
+    ) -> Result<Option<NonNull<u8>>, Corruption> {
+        // SAFETY: the caller's promise.
+        self.change(|heap| unsafe { heap.resize_in_place(block, size, new_size) })
+    }
+}
+
+impl<L: Lock> Metered for Locked<'_, L> {
+    #[inline(always)]
+    fn meter(&self) -> &Meter<'_> {
+        &self.meter
+    }
+}
+
+impl<L: Lock> Region for Locked<'_, L> {
+    fn usage(&self) -> Usage<'static> {
+        let (used, peak, high_water) =
+            self.with(|heap| (heap.used(), heap.peak(), heap.high_water()));
+        Usage {
+            peak: peak as u64,
+            high_water: high_water.map(|bytes| bytes as u64),
+            ..self.meter.usage(used)
+        }
+    }
+
+    fn publish(&self) {
+        self.change(|_| ());
+    }
+
+    fn verify(&self) -> Result<(), Corruption> {
+        self.with(|heap| heap.verify(self.meter.name))?;
+        self.meter.watch.verify()
+    }
+
+    fn next_block(&self, after: Option<&Block>) -> Option<Block> {
+        self.with(|heap| heap.next_block(after))
+    }
+}

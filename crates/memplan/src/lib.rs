@@ -1,0 +1,97 @@
+//! The memory system for programs that must fit a fixed amount of memory.
+//!
+//! One [`memory_map!`] gives every region an exact budget. A blown budget names its region and
+//! the line that asked, and a [`Monitor`] shows where every byte went.
+//!
+//! ```
+//! use memplan::{Arena, KIB, Pool, memory_map};
+//!
+//! memory_map! {
+//!     struct Memory: 256 * KIB {
+//!         frame: Arena = 64 * KIB,
+//!         scores: Pool<u32> = 100,
+//!     }
+//! }
+//!
+//! let mut memory = Memory::take()?;
+//! let best = memory.scores.insert(9000);
+//! let label = memory.frame.alloc_fmt(format_args!("best: {}", memory.scores[best]));
+//! assert_eq!(label, "best: 9000");
+//! memory.frame.reset();
+//! println!("{}", memory.monitor());
+//! # Ok::<(), memplan::MapError>(())
+//! ```
+//!
+//! | what you allocate | region |
+//! |---|---|
+//! | things that die together, such as a frame's or a level's | [`Arena`], [`ArenaPair`], [`SharedArena`] |
+//! | things that die in reverse order, such as nested menus | [`Stack`] |
+//! | many objects of one type, in any order | [`Pool`], [`BoxPool`], [`GrowingPool`] |
+//! | anything, in any order | [`Heap`], [`SharedHeap`], [`GlobalHeap`] |
+//! | bytes that something else manages | [`Reserved`] |
+//!
+//! Every verb that can run out of memory comes twice. The plain one raises a [`Fault`] and
+//! panics; its `try_` twin returns [`Full`]. Either way the region stays usable.
+
+#![no_std]
+
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+mod address;
+#[cfg(any(feature = "allocator-api2-02", feature = "allocator-api2-04"))]
+mod allocator_api;
+mod arena;
+mod bump;
+mod checks;
+mod fault;
+mod grant;
+mod heap;
+mod map;
+mod meter;
+mod owned;
+pub mod parent;
+mod place;
+pub mod pool;
+mod region;
+pub mod report;
+mod reserved;
+mod site;
+mod source;
+mod stack;
+mod sync;
+mod system;
+mod verbs;
+
+pub use arena::{Arena, ArenaPair, SharedArena, SharedArenaBox, Split};
+pub use bump::{ArenaBox, End, High, Kept, Low, Scope};
+pub use fault::{
+    Corruption, Damage, Fault, Full, Problem, Shortage, print_fault, set_fault_handler,
+};
+pub use heap::{GlobalHeap, Heap, HeapBox, SharedHeap, SharedHeapBox};
+pub use map::{Map, MapError, MapErrorKind, MapRegion, Plan, Spec, StaticBytes};
+pub use owned::Owned;
+pub use pool::{BoxPool, GrowingPool, Handle, Pool, PoolBox};
+pub use region::{Block, Blocks, Kind, Region, Usage};
+pub use report::Monitor;
+pub use reserved::Reserved;
+pub use site::Site;
+pub use stack::{BadMark, HighEnd, Mark, Stack, StackBox};
+#[cfg(feature = "critical-section")]
+pub use sync::CriticalSectionLock;
+pub use sync::{DefaultLock, Lock};
+#[cfg(feature = "std")]
+pub use system::with_system_allocator;
+
+#[doc(hidden)]
+pub use map::macro_support as __private;
+
+/// Whether this build of the crate has the checks.
+pub const CHECKED: bool = checks::ON;
+
+/// 1,024 bytes.
+pub const KIB: usize = 1 << 10;
+/// 1,024 KiB.
+pub const MIB: usize = 1 << 20;
+/// 1,024 MiB.
+pub const GIB: usize = 1 << 30;

@@ -1,0 +1,44 @@
+//! The types that can be regions of a map.
+
+use crate::grant::Grant;
+use crate::pool::Shape;
+use crate::region::{Kind, Region};
+use crate::sync::Lock;
+use crate::{Arena, ArenaPair, BoxPool, Heap, Pool, Reserved, SharedArena, SharedHeap, Stack};
+
+/// A type that a [`Map`](crate::Map) can hand out: every region but the growing pool, which has a
+/// parent instead.
+pub trait MapRegion<'m>: Region + Sized {
+    // `Grant` and `Shape` cannot be named elsewhere, which seals the trait.
+    #[doc(hidden)]
+    const KIND: Kind;
+    #[doc(hidden)]
+    const SHAPE: Option<Shape>;
+    #[doc(hidden)]
+    fn from_grant(grant: Grant<'m>) -> Self;
+}
+
+macro_rules! map_regions {
+    ($([$($generics:tt)*] $type:ty: $kind:ident, $shape:expr;)*) => {$(
+        impl<'m, $($generics)*> MapRegion<'m> for $type {
+            const KIND: Kind = Kind::$kind;
+            const SHAPE: Option<Shape> = $shape;
+
+            fn from_grant(grant: Grant<'m>) -> Self {
+                <$type>::from_grant(grant)
+            }
+        }
+    )*};
+}
+
+map_regions! {
+    [] Arena<'m>: Arena, None;
+    [] ArenaPair<'m>: Arena, None;
+    [] SharedArena<'m>: Arena, None;
+    [] Stack<'m>: Stack, None;
+    [T] Pool<'m, T>: Pool, Some(Shape::with_handles::<T>());
+    [T] BoxPool<'m, T>: Pool, Some(Shape::with_boxes::<T>());
+    [] Heap<'m>: Heap, None;
+    [L: Lock] SharedHeap<'m, L>: Heap, None;
+    [] Reserved<'m>: Reserved, None;
+}

@@ -1,0 +1,237 @@
+//! The declarative way to write a plan.
+
+/// Declares a struct of regions, laid out in order within a total.
+///
+/// ```
+/// use memplan::{Arena, Heap, KIB, MIB, Pool, Reserved, Stack, memory_map};
+///
+/// struct Actor {
+///     health: u32,
+/// }
+///
+/// memory_map! {
+///     /// Every byte of the game.
+///     #[origin(0x1000)]
+///     struct Memory: 2 * MIB {
+///         frame: Arena = 64 * KIB,
+///         ui: Stack = 16 * KIB,
+///         actors: Pool<Actor> = 32, // slots
+///         scripts: Heap = 300 * KIB,
+///         #[at(MIB)]
+///         music: Reserved = 512 * KIB,
+///     }
+/// }
+///
+/// let mut memory = Memory::take()?;
+/// let hero = memory.actors.insert(Actor { health: 20 });
+/// assert_eq!(memory.actors[hero].health, 20);
+/// assert!(Memory::take().is_err());
+/// # Ok::<(), memplan::MapError>(())
+/// ```
+///
+/// A map that overflows or overlaps does not compile, and the error names the region.
+///
+/// | on a region | |
+/// |---|---|
+/// | `#[at(OFFSET)]` | pins it; the offset counts the origin |
+/// | `#[align(BYTES)]` | aligns its start; the default is 16 |
+/// | `#[allowance(BYTES)]` | the room for its records in a checked build |
+/// | `#[global_allocator]` | on a `Heap` or `SharedHeap<Lock>`; the field is a [`&'static GlobalHeap`](crate::GlobalHeap) |
+///
+/// | on the struct | |
+/// |---|---|
+/// | `#[origin(OFFSET)]` | the offset of the first byte |
+/// | `#[unsafe(link_section = "NAME")]` | puts the bytes in that section, which must be writable |
+/// | `#[backing(os)]` | takes the bytes from the operating system, not from a static |
+///
+/// The fields are as visible as the struct, and it has these items:
+///
+/// | item | |
+/// |---|---|
+/// | `take()` | the regions, once |
+/// | `PLAN`, `from_map(&'static Map)` | the same regions over bytes of your own |
+/// | `monitor()` | a [`Monitor`](crate::Monitor), which borrows nothing |
+/// | `regions()` | each as a [`&dyn Region`](crate::Region) |
+/// | `publish()`, `verify()` | for every region |
+#[macro_export]
+macro_rules! memory_map {
+    (
+        $(#[$($attribute:tt)*])*
+        $vis:vis struct $name:ident: $($rest:tt)+
+    ) => {
+        $crate::__memory_map! { @attributes [] [] [] [] $([$($attribute)*])* ; {$vis $name} $($rest)+ }
+    };
+}
+
+/// Sorts the attributes of a [`memory_map!`], and then writes it out.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __memory_map {
+    // The struct's attributes go to one of: [its own] [the plan's] [the static's] [the backing].
+    (@attributes $own:tt [$($plan:tt)*] $section:tt $backing:tt [origin($origin:expr)] $($rest:tt)+) => {
+        $crate::__memory_map! { @attributes $own [$($plan)* .origin($origin)] $section $backing $($rest)+ }
+    };
+    (@attributes $own:tt $plan:tt [] $backing:tt [unsafe $section:tt] $($rest:tt)+) => {
+        $crate::__memory_map! { @attributes $own $plan [#[unsafe $section]] $backing $($rest)+ }
+    };
+    (@attributes $own:tt $plan:tt $section:tt [] [backing(os)] $($rest:tt)+) => {
+        $crate::__memory_map! { @attributes $own $plan $section [os] $($rest)+ }
+    };
+    (@attributes $own:tt $plan:tt $section:tt $backing:tt [link_section $($name:tt)*] $($rest:tt)+) => {
+        ::core::compile_error!("write `#[unsafe(link_section = \"NAME\")]`: the section must be writable");
+    };
+    (@attributes [$($own:tt)*] $plan:tt $section:tt $backing:tt [$($other:tt)*] $($rest:tt)+) => {
+        $crate::__memory_map! { @attributes [$($own)* #[$($other)*]] $plan $section $backing $($rest)+ }
+    };
+    (@attributes $own:tt $plan:tt $section:tt $backing:tt ; $head:tt $($rest:tt)+) => {
+        $crate::__memory_map! { @total {$own $plan $section $backing $head} [] $($rest)+ }
+    };
+
+    // An expression may not be followed by braces in a pattern, so the total is gathered by token.
+    (@total $head:tt [$($total:tt)+] {
+        $(
+            $(#[$($attribute:tt)*])*
+            $field_vis:vis $field:ident: $($segment:ident)::+ $(<$parameter:ty>)? = $budget:expr
+        ),+ $(,)?
+    }) => {
+        $crate::__memory_map! { @write $head ($($total)+) $({
+            $field ($($segment)::+<'static $(, $parameter)?>) ($budget) [$([$($attribute)*])*]
+        })+ }
+    };
+    (@total $head:tt [$($total:tt)*] $next:tt $($rest:tt)+) => {
+        $crate::__memory_map! { @total $head [$($total)* $next] $($rest)+ }
+    };
+
+    (@write
+        {[$($own:tt)*] [$($plan:tt)*] $section:tt $backing:tt {$vis:vis $name:ident}}
+        ($total:expr)
+        $({$field:ident ($type:ty) ($budget:expr) [$($attribute:tt)*]})+
+    ) => {
+        $($own)*
+        #[allow(missing_docs, dead_code)]
+        $vis struct $name {
+            $($vis $field: $crate::__memory_map!(@field_type $type, $($attribute)*),)+
+            __monitor: $crate::Monitor<'static>,
+        }
+
+        #[allow(dead_code)]
+        impl $name {
+            const __REGIONS: usize = [$(::core::stringify!($field)),+].len();
+
+            /// The layout, for a `Map` over bytes of your own.
+            $vis const PLAN: $crate::Plan<{ $name::__REGIONS }> = $crate::__private::checked(
+                $crate::Plan::with_capacity(::core::stringify!($name), $total)
+                    $($plan)*
+                    $(.with($crate::__memory_map!(
+                        @spec ($crate::Spec::of::<$type>(::core::stringify!($field), $budget)) $($attribute)*
+                    )))+
+            );
+
+            /// A view of all the regions that borrows none of them.
+            $vis fn monitor(&self) -> $crate::Monitor<'static> {
+                self.__monitor
+            }
+
+            /// The regions, in order.
+            $vis fn regions(&self) -> [&dyn $crate::Region; $name::__REGIONS] {
+                [$(&self.$field),+]
+            }
+
+            /// Makes every region's current figures visible to the monitor.
+            $vis fn publish(&self) {
+                $($crate::Region::publish(&self.$field);)+
+            }
+
+            /// Looks for damage in every region.
+            $vis fn verify(&self) -> ::core::result::Result<(), $crate::Corruption> {
+                $($crate::Region::verify(&self.$field)?;)+
+                ::core::result::Result::Ok(())
+            }
+        }
+
+        const _: () = {
+            let _ = &$name::PLAN;
+            $crate::__memory_map! { @backing $name $backing $section }
+
+            #[allow(dead_code)]
+            impl $name {
+                /// The regions. It fails the second time, or if the system refuses the memory.
+                $vis fn take() -> ::core::result::Result<Self, $crate::MapError> {
+                    Self::from_map(__memplan_map()?)
+                }
+
+                /// The regions of `map`, which was made from `PLAN`. A global heap is the exception:
+                /// it is in use before `main`, so it stays where `take` would find it.
+                $vis fn from_map(
+                    map: &'static $crate::Map<'static, { $name::__REGIONS }>,
+                ) -> ::core::result::Result<Self, $crate::MapError> {
+                    ::core::result::Result::Ok(Self {
+                        $($field: $crate::__memory_map!(@take map $field $type, $($attribute)*),)+
+                        __monitor: map.monitor(),
+                    })
+                }
+            }
+        };
+    };
+
+    (@backing $name:ident [os] []) => {
+        fn __memplan_map() -> ::core::result::Result<&'static $crate::Map<'static, { $name::__REGIONS }>, $crate::MapError> {
+            static MAP: $crate::__private::LazyLock<
+                ::core::result::Result<$crate::Map<'static, { $name::__REGIONS }>, $crate::MapError>,
+            > = $crate::__private::LazyLock::new(|| $crate::Map::from_os(&$name::PLAN));
+            MAP.as_ref().map_err(|error| *error)
+        }
+    };
+    (@backing $name:ident [os] $section:tt) => {
+        ::core::compile_error!("a map that is backed by the operating system has no link section");
+    };
+    (@backing $name:ident [] []) => {
+        $crate::__memory_map! { @static $name ($name::PLAN) }
+    };
+    (@backing $name:ident [] [$($section:tt)+]) => {
+        $crate::__memory_map! { @static $name ($crate::__private::lean($name::PLAN)) $($section)+ }
+    };
+    (@static $name:ident ($plan:expr) $($section:tt)*) => {
+        fn __memplan_map() -> ::core::result::Result<&'static $crate::Map<'static, { $name::__REGIONS }>, $crate::MapError> {
+            const PLAN: $crate::Plan<{ $name::__REGIONS }> = $plan;
+            $($section)*
+            static BYTES: $crate::__private::Storage<
+                { $crate::__private::static_len(&PLAN) },
+                <() as $crate::__private::Aligned<{ $crate::__private::static_align(&PLAN) }>>::Type,
+            > = $crate::__private::Storage::uninit();
+            // SAFETY: nothing else can name `BYTES`, and its parameters are the plan's.
+            static MAP: $crate::Map<'static, { $name::__REGIONS }> = unsafe { $crate::__private::map_over(&PLAN, &BYTES) };
+            ::core::result::Result::Ok(&MAP)
+        }
+    };
+
+    // A region's attributes are searched once for each thing that they decide.
+    (@spec ($spec:expr)) => { $spec };
+    (@spec ($spec:expr) [global_allocator] $($rest:tt)*) => { $crate::__memory_map!(@spec ($spec) $($rest)*) };
+    (@spec ($spec:expr) [doc $($text:tt)*] $($rest:tt)*) => { $crate::__memory_map!(@spec ($spec) $($rest)*) };
+    (@spec ($spec:expr) [$setting:ident($value:expr)] $($rest:tt)*) => {
+        $crate::__memory_map!(@spec ($spec.$setting($value)) $($rest)*)
+    };
+
+    (@field_type $type:ty,) => { $type };
+    (@field_type $type:ty, [global_allocator] $($rest:tt)*) => {
+        &'static $crate::GlobalHeap<<$type as $crate::__private::CanBeGlobal>::Lock>
+    };
+    (@field_type $type:ty, $other:tt $($rest:tt)*) => { $crate::__memory_map!(@field_type $type, $($rest)*) };
+
+    (@take $map:ident $field:ident $type:ty,) => { $map.take(::core::stringify!($field))? };
+    (@take $map:ident $field:ident $type:ty, [global_allocator] $($rest:tt)*) => {{
+        type __Lock = <$type as $crate::__private::CanBeGlobal>::Lock;
+        fn __take() -> ::core::option::Option<$crate::SharedHeap<'static, __Lock>> {
+            __memplan_map().ok()?.take(::core::stringify!($field)).ok()
+        }
+        #[global_allocator]
+        // SAFETY: taking a region does not unwind, and anything it allocates is the system's.
+        static __HEAP: $crate::GlobalHeap<__Lock> =
+            unsafe { $crate::GlobalHeap::from_map(::core::stringify!($field), __take) };
+        &__HEAP
+    }};
+    (@take $map:ident $field:ident $type:ty, $other:tt $($rest:tt)*) => {
+        $crate::__memory_map!(@take $map $field $type, $($rest)*)
+    };
+}

@@ -1,0 +1,116 @@
+//! One region of a plan.
+
+use super::MapRegion;
+use crate::address::max;
+use crate::checks;
+use crate::pool::Shape;
+use crate::region::{Kind, Usage};
+
+/// Every region starts at a multiple of this, unless it is pinned or asks for more.
+pub(super) const DEFAULT_ALIGN: usize = 16;
+
+/// The name, kind and budget of one region of a [`Plan`](crate::Plan).
+///
+/// ```
+/// use memplan::{KIB, Reserved, Spec};
+///
+/// const SCREEN: Spec = Spec::of::<Reserved>("screen", 150 * KIB).at(0x4_0000).align(256);
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Spec {
+    pub(crate) name: &'static str,
+    pub(super) kind: Kind,
+    /// As declared: slots for a pool, otherwise bytes.
+    pub(super) amount: usize,
+    /// What it takes of the map's total.
+    pub(crate) bytes: usize,
+    pub(super) shape: Option<Shape>,
+    pub(super) pin: Option<usize>,
+    pub(super) align: Option<usize>,
+    allowance: Option<usize>,
+}
+
+impl Spec {
+    pub(super) const EMPTY: Self = Self::of::<crate::Reserved<'static>>("", 0);
+
+    /// A region of type `R`. Its budget is in slots for a pool, and otherwise in bytes.
+    pub const fn of<'m, R: MapRegion<'m>>(name: &'static str, budget: usize) -> Self {
+        Self {
+            name,
+            kind: R::KIND,
+            amount: budget,
+            bytes: match R::SHAPE {
+                Some(shape) => shape.release_bytes(budget),
+                None => budget,
+            },
+            shape: R::SHAPE,
+            pin: None,
+            align: None,
+            allowance: None,
+        }
+    }
+
+    /// Pins it at `offset`, which counts the map's origin, as the report does.
+    #[must_use]
+    pub const fn at(mut self, offset: usize) -> Self {
+        self.pin = Some(offset);
+        self
+    }
+
+    /// Starts it at a multiple of `align`, a power of two, both in the map and in memory.
+    #[must_use]
+    pub const fn align(mut self, align: usize) -> Self {
+        self.align = Some(align);
+        self
+    }
+
+    /// Gives the checks `bytes` outside the map's total for this region's records. A release
+    /// build ignores it.
+    #[must_use]
+    pub const fn allowance(mut self, bytes: usize) -> Self {
+        self.allowance = Some(bytes);
+        self
+    }
+
+    /// The alignment that its start must have.
+    pub(super) const fn start_align(&self) -> usize {
+        let asked = match (self.align, self.pin) {
+            (Some(align), _) => align,
+            (None, Some(_)) => 1,
+            (None, None) => DEFAULT_ALIGN,
+        };
+        match self.shape {
+            Some(shape) => max(asked, shape.align),
+            None => asked,
+        }
+    }
+
+    /// The bytes that the checks would like beyond `bytes`.
+    pub(super) const fn wanted_allowance(&self, is_lean: bool) -> usize {
+        match (self.allowance, self.shape, self.kind) {
+            _ if !checks::ON => 0,
+            (_, _, Kind::Reserved) => checks::GUARD_BYTES,
+            (Some(bytes), _, _) => bytes,
+            (_, Some(shape), _) => {
+                (shape.bytes(self.amount) - self.bytes).saturating_add(checks::GUARD_BYTES)
+            }
+            _ => checks::default_allowance(self.bytes, is_lean),
+        }
+    }
+
+    pub(super) fn is_of<'m, R: MapRegion<'m>>(&self) -> bool {
+        self.kind == R::KIND && self.shape == R::SHAPE
+    }
+
+    pub(crate) fn usage(&self) -> Usage<'static> {
+        let slot_size = self.shape.map(|shape| shape.slot_size as u64);
+        Usage {
+            slot_size,
+            ..Usage::new(
+                self.name,
+                self.kind,
+                self.amount as u64 * slot_size.unwrap_or(1),
+            )
+        }
+    }
+}

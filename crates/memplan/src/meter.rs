@@ -1,0 +1,130 @@
+//! A region's name, budget and counters, and how they reach its map.
+
+use crate::checks::Watch;
+use crate::grant::Grant;
+use crate::region::{Kind, Usage};
+use crate::report::Monitor;
+use crate::sync::{AtomicUsize, Ordering::Relaxed, raise_to};
+
+/// The figures that a region has published, for a monitor to read at any time.
+#[derive(Debug)]
+pub struct Gauge {
+    pub(crate) used: AtomicUsize,
+    pub(crate) peak: AtomicUsize,
+    pub(crate) failures: AtomicUsize,
+}
+
+impl Gauge {
+    pub(crate) const fn new() -> Self {
+        Self {
+            used: AtomicUsize::new(0),
+            peak: AtomicUsize::new(0),
+            failures: AtomicUsize::new(0),
+        }
+    }
+
+    #[inline]
+    fn note_peak(&self, peak: usize) {
+        raise_to(&self.peak, peak);
+    }
+}
+
+/// Where a region's figures go.
+#[derive(Clone, Copy)]
+pub(crate) enum Outlet<'m> {
+    Nowhere,
+    Map(&'m Gauge),
+    /// One half of a mapped pair, which needs twice what its fuller half does.
+    Half(&'m Gauge),
+    /// One of `parts` equal shares of what `parent` had free above `base`.
+    Worker {
+        parent: &'m Meter<'m>,
+        base: usize,
+        parts: usize,
+    },
+}
+
+pub struct Meter<'m> {
+    pub(crate) name: &'static str,
+    pub(crate) kind: Kind,
+    pub(crate) budget: usize,
+    peak: AtomicUsize,
+    failures: AtomicUsize,
+    outlet: Outlet<'m>,
+    pub(crate) map: Option<Monitor<'m>>,
+    pub(crate) watch: Watch,
+}
+
+impl<'m> Meter<'m> {
+    /// Leaves in `grant` the bytes that the checks have not taken.
+    pub(crate) fn new(kind: Kind, grant: &mut Grant<'m>) -> Self {
+        Self {
+            name: grant.name,
+            kind,
+            budget: grant.budget,
+            peak: AtomicUsize::new(0),
+            failures: AtomicUsize::new(0),
+            outlet: grant.outlet,
+            map: grant.map,
+            watch: Watch::new(kind, grant),
+        }
+    }
+
+    /// Takes note that use has been as high as `peak` and is now `used`.
+    #[inline]
+    pub(crate) fn record(&self, peak: usize, used: usize) {
+        raise_to(&self.peak, peak);
+        match self.outlet {
+            Outlet::Nowhere => {}
+            Outlet::Map(gauge) => {
+                gauge.used.store(used, Relaxed);
+                gauge.note_peak(peak);
+            }
+            _ => self.pass_peak_on(peak),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_mapped(&self) -> bool {
+        !matches!(self.outlet, Outlet::Nowhere)
+    }
+
+    pub(crate) fn count_failure(&self) {
+        self.failures.fetch_add(1, Relaxed);
+        match self.outlet {
+            Outlet::Nowhere => {}
+            Outlet::Map(gauge) | Outlet::Half(gauge) => {
+                gauge.failures.fetch_add(1, Relaxed);
+            }
+            Outlet::Worker { parent, .. } => parent.count_failure(),
+        }
+    }
+
+    /// The region's figures, given that `used` bytes are in use now.
+    pub(crate) fn usage(&self, used: usize) -> Usage<'static> {
+        Usage {
+            used: used as u64,
+            peak: self.peak.load(Relaxed).max(used) as u64,
+            failures: self.failures.load(Relaxed) as u64,
+            ..Usage::new(self.name, self.kind, self.budget as u64)
+        }
+    }
+
+    #[inline(never)]
+    fn pass_peak_on(&self, peak: usize) {
+        match self.outlet {
+            Outlet::Nowhere => {}
+            Outlet::Map(gauge) => gauge.note_peak(peak),
+            Outlet::Half(gauge) => gauge.note_peak(peak.saturating_mul(2)),
+            Outlet::Worker {
+                parent,
+                base,
+                parts,
+            } => {
+                let need = peak.saturating_mul(parts).saturating_add(base);
+                raise_to(&parent.peak, need);
+                parent.pass_peak_on(need);
+            }
+        }
+    }
+}

@@ -1,0 +1,284 @@
+//! How every region describes itself, so that each report is written once.
+
+use core::fmt;
+
+use crate::fault::Corruption;
+use crate::site::Site;
+
+/// Memory with a name and a budget.
+///
+/// Every region has these as methods of its own too. The trait is for code that handles regions of
+/// all kinds, and for allocators of your own that should appear beside ours.
+///
+/// ```
+/// use core::mem::MaybeUninit;
+/// use memplan::{Arena, Region};
+///
+/// fn is_nearly_full(region: &dyn Region) -> bool {
+///     let usage = region.usage();
+///     usage.peak > usage.budget / 10 * 9
+/// }
+///
+/// let mut buffer = [MaybeUninit::uninit(); 1024];
+/// assert!(!is_nearly_full(&Arena::new("frame", &mut buffer)));
+/// ```
+pub trait Region {
+    /// The figures as they are now.
+    fn usage(&self) -> Usage<'static>;
+
+    /// Makes the current figures visible to the map's [`Monitor`](crate::Monitor).
+    fn publish(&self) {}
+
+    /// Looks for damage to the region's own records.
+    fn verify(&self) -> Result<(), Corruption> {
+        Ok(())
+    }
+
+    /// The block that follows `after`, or the first one. [`Blocks`] calls this.
+    fn next_block(&self, after: Option<&Block>) -> Option<Block> {
+        let _ = after;
+        None
+    }
+}
+
+impl<R: Region + ?Sized> Region for &R {
+    fn usage(&self) -> Usage<'static> {
+        R::usage(self)
+    }
+
+    fn publish(&self) {
+        R::publish(self);
+    }
+
+    fn verify(&self) -> Result<(), Corruption> {
+        R::verify(self)
+    }
+
+    fn next_block(&self, after: Option<&Block>) -> Option<Block> {
+        R::next_block(self, after)
+    }
+}
+
+/// What sort of region something is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Kind {
+    /// An [`Arena`](crate::Arena), a pair of them, or a shared one.
+    Arena,
+    /// A [`Stack`](crate::Stack).
+    Stack,
+    /// A pool of any form.
+    Pool,
+    /// A heap of any form.
+    Heap,
+    /// [`Reserved`](crate::Reserved) bytes.
+    Reserved,
+    /// What the system allocator served on behalf of a [`GlobalHeap`](crate::GlobalHeap).
+    System,
+}
+
+impl Kind {
+    /// The word that reports use.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Arena => "arena",
+            Self::Stack => "stack",
+            Self::Pool => "pool",
+            Self::Heap => "heap",
+            Self::Reserved => "reserved",
+            Self::System => "system",
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// One region's figures, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage<'a> {
+    /// The region's name.
+    pub name: &'a str,
+    /// What sort of region it is.
+    pub kind: Kind,
+    /// The most it may use, or [`Usage::NO_BUDGET`].
+    pub budget: u64,
+    /// What it uses now, padding included.
+    pub used: u64,
+    /// The most it has used.
+    pub peak: u64,
+    /// How many requests it has refused.
+    pub failures: u64,
+    /// For a pool, the size of one slot.
+    pub slot_size: Option<u64>,
+    /// For a heap, the furthest byte it has reached, which counts its tables and its holes.
+    pub high_water: Option<u64>,
+}
+
+impl<'a> Usage<'a> {
+    /// The budget of something that is only measured.
+    pub const NO_BUDGET: u64 = u64::MAX;
+
+    /// The figures of a region that has never been used.
+    pub const fn new(name: &'a str, kind: Kind, budget: u64) -> Self {
+        Self {
+            name,
+            kind,
+            budget,
+            used: 0,
+            peak: 0,
+            failures: 0,
+            slot_size: None,
+            high_water: None,
+        }
+    }
+}
+
+/// A stretch of a region that is in use.
+///
+/// A checked build lists each allocation with its owner. A release build keeps no records, so it
+/// lists runs of neighbouring allocations, with no owner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Block {
+    /// Bytes from the start of the region.
+    pub offset: u64,
+    /// Its length in bytes.
+    pub size: u64,
+    /// The line that allocated it.
+    pub site: Option<Site>,
+    /// Where the listing goes on from.
+    pub(crate) position: u64,
+}
+
+impl Block {
+    /// A block with no known owner.
+    pub const fn new(offset: u64, size: u64) -> Self {
+        Self {
+            offset,
+            size,
+            site: None,
+            position: 0,
+        }
+    }
+
+    pub(crate) fn spanning(range: core::ops::Range<usize>) -> Self {
+        Self::new(range.start as u64, range.len() as u64)
+    }
+
+    /// The offset of the first byte past it.
+    pub const fn end(&self) -> u64 {
+        self.offset.saturating_add(self.size)
+    }
+}
+
+/// The blocks of a region. It holds no lock, so the region may be used between steps.
+#[derive(Clone)]
+pub struct Blocks<'a> {
+    region: Option<&'a dyn Region>,
+    last: Option<Block>,
+}
+
+impl<'a> Blocks<'a> {
+    /// Starts at the first block of `region`.
+    pub fn of(region: &'a dyn Region) -> Self {
+        Self {
+            region: Some(region),
+            last: None,
+        }
+    }
+}
+
+impl Iterator for Blocks<'_> {
+    type Item = Block;
+
+    fn next(&mut self) -> Option<Block> {
+        self.last = self.region?.next_block(self.last.as_ref());
+        if self.last.is_none() {
+            self.region = None;
+        }
+        self.last
+    }
+}
+
+/// Gives a type that implements [`Region`] the methods that all regions share, and `Debug`.
+macro_rules! region_methods {
+    ([$($generics:tt)*] $type:ty) => {
+        impl<$($generics)*> $type {
+            /// The name that reports and errors use.
+            pub fn name(&self) -> &'static str {
+                $crate::Region::usage(self).name
+            }
+
+            /// The most bytes it may use.
+            pub fn budget(&self) -> usize {
+                $crate::Region::usage(self).budget as usize
+            }
+
+            /// The bytes in use now, padding included.
+            pub fn used(&self) -> usize {
+                $crate::Region::usage(self).used as usize
+            }
+
+            /// The most bytes it has used.
+            pub fn peak(&self) -> usize {
+                $crate::Region::usage(self).peak as usize
+            }
+
+            /// How many requests it has refused.
+            pub fn failures(&self) -> usize {
+                $crate::Region::usage(self).failures as usize
+            }
+
+            /// Makes the current figures visible to the map's [`Monitor`](crate::Monitor).
+            pub fn publish(&self) {
+                $crate::Region::publish(self);
+            }
+
+            /// Looks for damage to the region's own records. It survives any damage that it finds.
+            pub fn verify(&self) -> Result<(), $crate::Corruption> {
+                $crate::Region::verify(self)
+            }
+
+            /// Lists what is allocated.
+            pub fn blocks(&self) -> $crate::Blocks<'_> {
+                $crate::Blocks::of(self)
+            }
+        }
+
+        impl<$($generics)*> core::fmt::Debug for $type {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                $crate::Region::usage(self).fmt(f)
+            }
+        }
+    };
+}
+
+/// Implements [`Region`] by passing every call on to a field.
+macro_rules! region_by_field {
+    ([$($generics:tt)*] $type:ty, $($field:tt)+) => {
+        impl<$($generics)*> $crate::Region for $type {
+            fn usage(&self) -> $crate::Usage<'static> {
+                self.$($field)+.usage()
+            }
+
+            fn publish(&self) {
+                self.$($field)+.publish();
+            }
+
+            fn verify(&self) -> Result<(), $crate::Corruption> {
+                self.$($field)+.verify()
+            }
+
+            fn next_block(&self, after: Option<&$crate::Block>) -> Option<$crate::Block> {
+                self.$($field)+.next_block(after)
+            }
+        }
+    };
+}
+
+pub(crate) use {region_by_field, region_methods};

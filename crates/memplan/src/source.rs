@@ -1,0 +1,196 @@
+//! The three operations that every typed verb, box and allocator trait is built from.
+
+use core::alloc::Layout;
+use core::ptr::{self, NonNull};
+
+use crate::address::padding;
+use crate::checks;
+use crate::fault::{self, Corruption, Shortage};
+use crate::meter::Meter;
+use crate::region::Region;
+use crate::site::Call;
+
+/// A region with our counters.
+pub trait Metered: Region + Sized {
+    fn meter(&self) -> &Meter<'_>;
+}
+
+/// A region that hands out raw blocks. No size that it sees is zero.
+///
+/// # Safety
+///
+/// A block fits its layout and overlaps no other. It stays valid until it is given back, or for as
+/// long as the borrow of the source that it came through, whichever is shorter.
+pub unsafe trait Source: Metered {
+    fn take(&self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble>;
+
+    /// # Safety
+    ///
+    /// `block` must be a live block of this source, and `size` its current size.
+    unsafe fn give_back(&self, block: NonNull<u8>, size: usize) -> Result<(), Corruption>;
+
+    /// Shrinking always succeeds. On `None` the block is unchanged. The pointer returned comes
+    /// from the region's base, since the caller's may not cover the bytes gained.
+    ///
+    /// # Safety
+    ///
+    /// As for `give_back`. `new_size` must be at most `isize::MAX`.
+    unsafe fn resize_in_place(
+        &self,
+        block: NonNull<u8>,
+        size: usize,
+        new_size: usize,
+    ) -> Result<Option<NonNull<u8>>, Corruption>;
+}
+
+/// Why a region handed out no block.
+pub enum Trouble {
+    Short(Shortage),
+    Corrupt(Corruption),
+}
+
+impl Trouble {
+    pub(crate) const FULL: Self = Self::Short(Shortage::Budget);
+}
+
+impl From<Corruption> for Trouble {
+    fn from(corruption: Corruption) -> Self {
+        Self::Corrupt(corruption)
+    }
+}
+
+/// A request that was not met. It is neither counted nor reported yet, so a caller may try again.
+#[derive(Clone, Copy)]
+pub struct Unmet {
+    pub(crate) size: usize,
+    pub(crate) shortage: Shortage,
+}
+
+impl Unmet {
+    /// More bytes than a `Layout` can describe.
+    pub(crate) fn oversized(size: usize) -> Self {
+        Self {
+            size,
+            shortage: Shortage::Budget,
+        }
+    }
+}
+
+/// Runs `take`, a request for `size` bytes, under the checks.
+#[inline(always)]
+pub(crate) fn request<T>(
+    region: &impl Metered,
+    size: usize,
+    call: Call,
+    take: impl FnOnce() -> Result<T, Trouble>,
+) -> Result<T, Unmet> {
+    match checks::before_allocation(region, call).and_then(|()| take()) {
+        Ok(taken) => {
+            checks::after_allocation(region, size, call);
+            Ok(taken)
+        }
+        Err(Trouble::Short(shortage)) => Err(Unmet { size, shortage }),
+        Err(Trouble::Corrupt(corruption)) => fault::raise_corruption(region, corruption, call),
+    }
+}
+
+/// A block for `layout`. A zero-sized one always succeeds and touches no state.
+#[inline(always)]
+pub(crate) fn allocate(
+    source: &impl Source,
+    layout: Layout,
+    call: Call,
+) -> Result<NonNull<u8>, Unmet> {
+    if layout.size() == 0 {
+        return Ok(dangling(layout));
+    }
+    request(source, layout.size(), call, || source.take(layout, call))
+}
+
+/// # Safety
+///
+/// `block` must be a live block from [`allocate`] on `source`, and `size` its current size.
+#[inline(always)]
+pub(crate) unsafe fn free(source: &impl Source, block: NonNull<u8>, size: usize, call: Call) {
+    if size == 0 {
+        return;
+    }
+    // SAFETY: the caller's promise, and the size is not zero.
+    let outcome =
+        checks::before_free(source).and_then(|()| unsafe { source.give_back(block, size) });
+    fault::expect_intact(source, outcome, call);
+}
+
+/// Resizes `block` without moving it, if that can be done.
+///
+/// # Safety
+///
+/// As for [`free`]. `new_size` must be at most `isize::MAX`.
+#[inline(always)]
+pub(crate) unsafe fn resize_in_place(
+    source: &impl Source,
+    block: NonNull<u8>,
+    size: usize,
+    new_size: usize,
+    call: Call,
+) -> Option<NonNull<u8>> {
+    if size == 0 || new_size == 0 {
+        return (size == new_size).then_some(block);
+    }
+    // SAFETY: the caller's promise, and neither size is zero.
+    match unsafe { source.resize_in_place(block, size, new_size) } {
+        Ok(resized) => {
+            checks::after_allocation(source, new_size, call);
+            resized
+        }
+        Err(corruption) => fault::raise_corruption(source, corruption, call),
+    }
+}
+
+/// Gives `block` a new layout, moving it if it must. On an error the old block is untouched.
+///
+/// # Safety
+///
+/// As for [`free`].
+#[inline(always)]
+pub(crate) unsafe fn resize(
+    source: &impl Source,
+    block: NonNull<u8>,
+    size: usize,
+    new: Layout,
+    call: Call,
+) -> Result<NonNull<u8>, Unmet> {
+    if padding(block.addr().get(), new.align()) == 0 {
+        // SAFETY: the caller's promise; a layout's size is at most `isize::MAX`.
+        if let Some(block) = unsafe { resize_in_place(source, block, size, new.size(), call) } {
+            return Ok(block);
+        }
+    }
+    let moved = allocate(source, new, call)?;
+    // SAFETY: both blocks are live, so they do not overlap, and each holds the smaller size.
+    unsafe {
+        moved.copy_from_nonoverlapping(block, size.min(new.size()));
+        free(source, block, size, call);
+    }
+    Ok(moved)
+}
+
+#[inline(always)]
+fn dangling(layout: Layout) -> NonNull<u8> {
+    NonNull::new(ptr::without_provenance_mut(layout.align())).unwrap_or(NonNull::dangling())
+}
+
+/// Invokes `$macro` for each region that serves any layout, with the way to its source.
+macro_rules! for_each_general_region {
+    ($macro:ident) => {
+        $macro!([] $crate::Arena<'_>, |region| region.source());
+        $macro!([] $crate::ArenaPair<'_>, |region| region.source());
+        $macro!([] $crate::SharedArena<'_>, |region| region);
+        $macro!([E: $crate::End] $crate::Scope<'_, '_, E>, |region| region.source());
+        $macro!([] $crate::Stack<'_>, |region| region);
+        $macro!([] $crate::Heap<'_>, |region| region.source());
+        $macro!([L: $crate::Lock] $crate::SharedHeap<'_, L>, |region| region.source());
+    };
+}
+
+pub(crate) use for_each_general_region;

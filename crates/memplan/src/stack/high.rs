@@ -1,0 +1,40 @@
+//! The second end of a stack.
+
+use super::Stack;
+use crate::bump::{ArenaBox, Epoch, High, Keeper, Side, Way};
+use crate::verbs::{alloc_verbs, box_verbs, keep_verbs};
+
+/// Allocates downwards from the last byte of a [`Stack`], out of the same budget.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// let mut stack = memplan::Stack::new("level", &mut buffer);
+/// let before_loading = stack.mark_high();
+/// let file = stack.high().alloc_slice(2000, 3u8);
+/// let tiles = stack.keep_iter(file.iter().copied().step_by(20));
+/// stack.rewind(before_loading)?;
+/// assert_eq!((stack[tiles].len(), stack.used()), (100, 100));
+/// # Ok::<(), memplan::BadMark>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct HighEnd<'a> {
+    pub(super) stack: &'a Stack<'a>,
+}
+
+impl<'a> HighEnd<'a> {
+    alloc_verbs!('a);
+    box_verbs!(ArenaBox<'a, High>);
+    keep_verbs!();
+
+    #[inline(always)]
+    fn source(&self) -> &'a Side<'a, High> {
+        self.stack.bump.side()
+    }
+}
+
+impl Keeper for HighEnd<'_> {
+    #[inline]
+    fn epoch_for_new_block(&self) -> Epoch {
+        self.stack.epoch_on_top(Way::Down)
+    }
+}

@@ -1,0 +1,226 @@
+//! Single blocks that are popped in reverse order.
+//!
+//! Blocks have no headers, so popping one finds its start, but not the end of the block below if
+//! padding lies between them. Such padding is therefore widened into a *gap*: a block of its own,
+//! which holds a link to the gap before it and is popped along with the block that it aligns.
+
+use core::alloc::Layout;
+use core::ptr::NonNull;
+
+use super::Stack;
+use crate::address::padding;
+use crate::bump::Way;
+use crate::fault::{self, Corruption, Full};
+use crate::meter::Meter;
+use crate::owned::Owned;
+use crate::place;
+use crate::site::Call;
+use crate::source::{Metered, Source, Trouble, Unmet};
+
+/// A value on a [`Stack`]. Dropping it pops it, if it is on top; otherwise its destructor runs and
+/// its bytes wait for the next rewind.
+pub type StackBox<'a, T> = Owned<'a, T, Stack<'a>>;
+
+/// A live block that begins with the `Option<Gap>` below it, unaligned.
+#[derive(Clone, Copy)]
+pub(super) struct Gap {
+    block: NonNull<u8>,
+    size: usize,
+    /// Where the cursor is when the gap is on top.
+    end: usize,
+}
+
+impl Stack<'_> {
+    /// Moves `value` onto the low end, to be popped again.
+    ///
+    /// A block that needs padding gets at least three words of it, so that popping it restores the
+    /// cursor exactly.
+    ///
+    /// ```
+    /// # let mut buffer = [core::mem::MaybeUninit::uninit(); 1024];
+    /// let stack = memplan::Stack::new("menus", &mut buffer);
+    /// let main = stack.push(1u8);
+    /// let options = stack.push(2u64);
+    /// assert_eq!((stack.pop(options), stack.pop(main)), (2, 1));
+    /// assert_eq!(stack.used(), 0);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Raises a [`Fault`](crate::Fault) if the stack is full.
+    #[inline]
+    #[track_caller]
+    pub fn push<T>(&self, value: T) -> StackBox<'_, T> {
+        self.own_or_raise(place::value(self, Call::direct(), value))
+    }
+
+    /// Like [`push`](Self::push), but returns an error if the region is full.
+    #[inline]
+    #[track_caller]
+    pub fn try_push<T>(&self, value: T) -> Result<StackBox<'_, T>, Full> {
+        self.own_or_refuse(place::value(self, Call::direct(), value))
+    }
+
+    /// Collects `items` into one block, which is popped by dropping it.
+    ///
+    /// # Panics
+    ///
+    /// Raises a [`Fault`](crate::Fault) if the stack is full.
+    #[inline]
+    #[track_caller]
+    pub fn push_iter<T>(&self, items: impl IntoIterator<Item = T>) -> StackBox<'_, [T]> {
+        self.own_or_raise(place::iter(self, Call::direct(), items))
+    }
+
+    /// Like [`push_iter`](Self::push_iter), but returns an error if the region is full.
+    #[inline]
+    #[track_caller]
+    pub fn try_push_iter<T>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+    ) -> Result<StackBox<'_, [T]>, Full> {
+        self.own_or_refuse(place::iter(self, Call::direct(), items))
+    }
+
+    /// Takes the value of the top block back.
+    ///
+    /// # Panics
+    ///
+    /// Raises a [`Fault`](crate::Fault), in every build, if `block` is not on top of this stack.
+    /// No memory is harmed.
+    #[inline]
+    #[track_caller]
+    pub fn pop<T>(&self, block: StackBox<'_, T>) -> T {
+        match self.try_pop(block) {
+            Ok(value) => value,
+            Err(block) => {
+                let misuse = self.bump.out_of_order(Owned::block(&block), size_of::<T>());
+                fault::raise_corruption(self, misuse, Call::direct())
+            }
+        }
+    }
+
+    /// Like [`pop`](Self::pop), but gives the box back if it is not on top.
+    #[inline]
+    #[track_caller]
+    pub fn try_pop<'a, T>(&self, block: StackBox<'a, T>) -> Result<T, StackBox<'a, T>> {
+        let is_top = match size_of::<T>() {
+            0 => Ok(true),
+            _ if !Owned::is_from(&block, self) => Ok(false),
+            size => self.bump.is_top(Owned::block(&block), size),
+        };
+        match is_top {
+            Ok(true) => Ok(Owned::into_inner(block)),
+            Ok(false) => Err(block),
+            Err(corruption) => fault::raise_corruption(self, corruption, Call::direct()),
+        }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn own_or_raise<T: ?Sized>(&self, placed: Result<NonNull<T>, Unmet>) -> StackBox<'_, T> {
+        match placed {
+            // SAFETY: the callers pass what `place` has just made on this stack.
+            Ok(value) => unsafe { Owned::from_raw(value, self) },
+            Err(unmet) => fault::raise_full(self, unmet),
+        }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn own_or_refuse<T: ?Sized>(
+        &self,
+        placed: Result<NonNull<T>, Unmet>,
+    ) -> Result<StackBox<'_, T>, Full> {
+        match placed {
+            Ok(_) => Ok(self.own_or_raise(placed)),
+            Err(unmet) => Err(fault::refuse(self, unmet, Call::direct())),
+        }
+    }
+
+    #[inline(never)]
+    fn take_above_gap(&self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
+        let link_end = self
+            .bump
+            .cursor(Way::Up)
+            .wrapping_add(size_of::<Option<Gap>>());
+        let size = size_of::<Option<Gap>>() + padding(link_end, layout.align());
+        if size.saturating_add(layout.size()) > self.bump.room() {
+            return Err(Trouble::FULL);
+        }
+        let gap_layout = Layout::from_size_align(size, 1).map_err(|_| Trouble::FULL)?;
+        let block = self.bump.take(Way::Up, gap_layout, call)?;
+        let end = self.bump.cursor(Way::Up);
+        let below = self.top_gap.replace(Some(Gap { block, size, end }));
+        // SAFETY: the block is new, and large enough for the link.
+        unsafe { block.cast().write_unaligned(below) };
+
+        let taken = self.bump.take(Way::Up, layout, call);
+        if taken.is_err() {
+            self.pop_gap_if_on_top()?;
+        }
+        taken
+    }
+
+    #[inline]
+    fn pop_gap_if_on_top(&self) -> Result<(), Corruption> {
+        match self.top_gap.get() {
+            Some(gap) if gap.end == self.bump.cursor(Way::Up) => {
+                self.top_gap.set(gap.below());
+                // SAFETY: the gap is a live block of the low end, and is off the chain now.
+                unsafe { self.bump.give_back(Way::Up, gap.block, gap.size) }
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn forget_gaps_above(&self, cursor: usize) {
+        while let Some(gap) = self.top_gap.get().filter(|gap| gap.end > cursor) {
+            self.top_gap.set(gap.below());
+        }
+    }
+}
+
+impl Gap {
+    fn below(self) -> Option<Self> {
+        // SAFETY: a gap on the chain is live, and begins with this link.
+        unsafe { self.block.cast::<Option<Self>>().read_unaligned() }
+    }
+}
+
+impl Metered for Stack<'_> {
+    #[inline(always)]
+    fn meter(&self) -> &Meter<'_> {
+        self.bump.meter()
+    }
+}
+
+// SAFETY: the blocks are those of the low end, which is a `Source` itself.
+unsafe impl Source for Stack<'_> {
+    #[inline]
+    fn take(&self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
+        if padding(self.bump.cursor(Way::Up), layout.align()) == 0 {
+            self.bump.take(Way::Up, layout, call)
+        } else {
+            self.take_above_gap(layout, call)
+        }
+    }
+
+    #[inline]
+    unsafe fn give_back(&self, block: NonNull<u8>, size: usize) -> Result<(), Corruption> {
+        // SAFETY: the caller's promise.
+        unsafe { self.bump.give_back(Way::Up, block, size) }?;
+        self.pop_gap_if_on_top()
+    }
+
+    #[inline]
+    unsafe fn resize_in_place(
+        &self,
+        block: NonNull<u8>,
+        size: usize,
+        new_size: usize,
+    ) -> Result<Option<NonNull<u8>>, Corruption> {
+        // SAFETY: the caller's promise.
+        unsafe { self.bump.resize_in_place(Way::Up, block, size, new_size) }
+    }
+}

@@ -1,0 +1,106 @@
+//! The locks that a shared heap can use.
+
+use core::cell::Cell;
+use core::marker::PhantomData;
+
+use super::{AtomicBool, steps};
+
+/// Guards a [`SharedHeap`](crate::SharedHeap). Every `RawMutex` of lock_api 0.4 is one.
+///
+/// The lock of a global heap must not allocate.
+///
+/// # Safety
+///
+/// If the type is `Sync`, no two threads or interrupt handlers may be inside `with` at once, and
+/// each must see what the one before it wrote. `with` must not unwind. It is never entered again
+/// from inside, and `section` never unwinds.
+pub unsafe trait Lock {
+    /// A lock that nobody holds.
+    const UNLOCKED: Self;
+
+    /// Runs `section` while holding the lock.
+    fn with<R>(&self, section: impl FnOnce() -> R) -> R;
+}
+
+// SAFETY: a `RawMutex` is exclusive, and orders memory as a lock does.
+unsafe impl<M: lock_api::RawMutex> Lock for M {
+    const UNLOCKED: Self = M::INIT;
+
+    #[inline]
+    fn with<R>(&self, section: impl FnOnce() -> R) -> R {
+        self.lock();
+        let result = section();
+        // SAFETY: this context has just locked it.
+        unsafe { self.unlock() };
+        result
+    }
+}
+
+/// A lock that allocates nothing and works before `main`.
+///
+/// Under std it spins briefly, then yields, then sleeps, so that a holder of lower priority gets
+/// to run. Without std it is a critical section if the feature `critical-section` is on, and
+/// otherwise spins, which an interrupt handler must not do.
+#[derive(Debug)]
+pub struct DefaultLock(AtomicBool);
+
+// SAFETY: it is a critical section or the lock of `steps`, which the loom tests check.
+unsafe impl Lock for DefaultLock {
+    const UNLOCKED: Self = Self(AtomicBool::new(false));
+
+    #[inline]
+    fn with<R>(&self, section: impl FnOnce() -> R) -> R {
+        #[cfg(feature = "critical-section")]
+        if !cfg!(feature = "std") {
+            return CriticalSectionLock.with(section);
+        }
+        steps::lock(&self.0, wait);
+        let result = section();
+        steps::unlock(&self.0);
+        result
+    }
+}
+
+#[cfg(feature = "std")]
+#[cold]
+fn wait(earlier_waits: u32) {
+    match earlier_waits {
+        0..6 => (0..8 << earlier_waits).for_each(|_| core::hint::spin_loop()),
+        6..32 => std::thread::yield_now(),
+        _ => std::thread::sleep(core::time::Duration::from_micros(50)),
+    }
+}
+
+#[cfg(not(feature = "std"))]
+fn wait(_earlier_waits: u32) {
+    core::hint::spin_loop();
+}
+
+/// Holds a critical section, as the `critical-section` crate defines it for the chip.
+#[cfg(feature = "critical-section")]
+#[derive(Debug)]
+pub struct CriticalSectionLock;
+
+#[cfg(feature = "critical-section")]
+// SAFETY: a critical section is exclusive across threads, cores and interrupts, and orders memory.
+unsafe impl Lock for CriticalSectionLock {
+    const UNLOCKED: Self = Self;
+
+    #[inline]
+    fn with<R>(&self, section: impl FnOnce() -> R) -> R {
+        critical_section::with(|_| section())
+    }
+}
+
+/// The lock of a heap that stays on one thread at a time.
+pub struct Unshared(PhantomData<Cell<()>>);
+
+// SAFETY: it is not `Sync`.
+unsafe impl Lock for Unshared {
+    const UNLOCKED: Self = Self(PhantomData);
+
+    #[inline(always)]
+    fn with<R>(&self, section: impl FnOnce() -> R) -> R {
+        section()
+    }
+}

@@ -1,0 +1,85 @@
+//! The system allocator, under std.
+
+use core::alloc::{GlobalAlloc, Layout};
+use core::cell::Cell;
+use std::alloc::System;
+
+use crate::region::{Kind, Usage};
+use crate::sync::{AtomicUsize, Ordering::Relaxed, raise_to};
+
+pub(crate) const EXISTS: bool = true;
+
+static USED: AtomicUsize = AtomicUsize::new(0);
+static PEAK: AtomicUsize = AtomicUsize::new(0);
+
+std::thread_local! {
+    static IS_APART: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `body` with a [`GlobalHeap`](crate::GlobalHeap) passing this thread's new allocations to
+/// the system, for code whose memory is not yours to budget.
+///
+/// The blocks may be freed anywhere, at any time. The monitor shows them apart, as `system`.
+///
+/// ```
+/// let arguments: Vec<String> = memplan::with_system_allocator(|| std::env::args().collect());
+/// assert!(!arguments.is_empty());
+/// ```
+pub fn with_system_allocator<R>(body: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_APART.set(self.0);
+        }
+    }
+
+    let _on_the_way_out = Restore(IS_APART.replace(true));
+    body()
+}
+
+#[inline]
+pub(crate) fn is_in_charge() -> bool {
+    IS_APART.get() || is_panicking()
+}
+
+#[inline]
+pub(crate) fn is_panicking() -> bool {
+    std::thread::panicking()
+}
+
+/// # Safety
+///
+/// As for [`GlobalAlloc::alloc`].
+#[cold]
+pub(crate) unsafe fn alloc(layout: Layout) -> *mut u8 {
+    // SAFETY: the caller's promise.
+    let block = unsafe { System.alloc(layout) };
+    if !block.is_null() {
+        raise_to(
+            &PEAK,
+            USED.fetch_add(layout.size(), Relaxed) + layout.size(),
+        );
+    }
+    block
+}
+
+/// # Safety
+///
+/// `block` must be a live block from [`alloc`], with this layout.
+#[cold]
+pub(crate) unsafe fn dealloc(block: *mut u8, layout: Layout) {
+    USED.fetch_sub(layout.size(), Relaxed);
+    // SAFETY: the caller's promise.
+    unsafe { System.dealloc(block, layout) }
+}
+
+/// `None` if the system has never been needed.
+pub(crate) fn usage() -> Option<Usage<'static>> {
+    let peak = PEAK.load(Relaxed) as u64;
+    (peak > 0).then(|| Usage {
+        used: USED.load(Relaxed) as u64,
+        peak,
+        ..Usage::new("system", Kind::System, Usage::NO_BUDGET)
+    })
+}
