@@ -45,6 +45,7 @@ mod arena;
 mod bump;
 mod checks;
 mod fault;
+mod frame;
 mod grant;
 mod heap;
 mod map;
@@ -61,6 +62,7 @@ mod source;
 mod stack;
 mod sync;
 mod system;
+mod tag;
 mod verbs;
 
 pub use arena::{Arena, ArenaPair, SharedArena, SharedArenaBox, Split};
@@ -68,6 +70,7 @@ pub use bump::{ArenaBox, End, High, Kept, Low, Scope};
 pub use fault::{
     Corruption, Damage, Fault, Full, Problem, Shortage, print_fault, set_fault_handler,
 };
+pub use frame::{end_frame, frame_number};
 pub use heap::{GlobalHeap, Heap, HeapBox, SharedHeap, SharedHeapBox};
 pub use map::{Map, MapError, MapErrorKind, MapRegion, Plan, Spec, StaticBytes};
 pub use owned::Owned;
@@ -80,6 +83,7 @@ pub use stack::{BadMark, HighEnd, Mark, Stack, StackBox};
 #[cfg(feature = "critical-section")]
 pub use sync::CriticalSectionLock;
 pub use sync::{DefaultLock, Lock};
+pub use tag::Tag;
 #[cfg(feature = "std")]
 pub use system::with_system_allocator;
 
