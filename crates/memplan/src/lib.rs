@@ -67,6 +67,9 @@ mod verbs;
 
 pub use arena::{Arena, ArenaPair, SharedArena, SharedArenaBox, Split};
 pub use bump::{ArenaBox, End, High, Kept, Low, Scope};
+#[cfg(feature = "std")]
+pub use checks::count_overflow;
+pub use checks::{NotChecked, Reclaimed};
 pub use fault::{
     Corruption, Damage, Fault, Full, Problem, Shortage, print_fault, set_fault_handler,
 };
@@ -90,7 +93,7 @@ pub use system::with_system_allocator;
 #[doc(hidden)]
 pub use map::macro_support as __private;
 
-/// Whether this build of the crate has the checks.
+/// Whether the checks are on: in a debug build of this crate, or with its feature `checked`.
 pub const CHECKED: bool = checks::ON;
 
 /// 1,024 bytes.

@@ -2,7 +2,9 @@
 
 use core::fmt;
 
+use crate::checks::NotChecked;
 use crate::fault::Corruption;
+use crate::report::Commas;
 use crate::site::Site;
 
 /// Memory with a name and a budget.
@@ -39,6 +41,12 @@ pub trait Region {
         let _ = after;
         None
     }
+
+    /// Makes the `nth` allocation from now fail, counting from 1. Zero calls it off.
+    fn fail_allocation(&self, nth: usize) -> Result<(), NotChecked> {
+        let _ = nth;
+        Err(NotChecked)
+    }
 }
 
 impl<R: Region + ?Sized> Region for &R {
@@ -56,6 +64,10 @@ impl<R: Region + ?Sized> Region for &R {
 
     fn next_block(&self, after: Option<&Block>) -> Option<Block> {
         R::next_block(self, after)
+    }
+
+    fn fail_allocation(&self, nth: usize) -> Result<(), NotChecked> {
+        R::fail_allocation(self, nth)
     }
 }
 
@@ -151,6 +163,10 @@ pub struct Block {
     pub size: u64,
     /// The line that allocated it.
     pub site: Option<Site>,
+    /// The tag that it was allocated under.
+    pub tag: Option<&'static str>,
+    /// The [frame](crate::frame_number) that it was allocated in.
+    pub frame: Option<u32>,
     /// Where the listing goes on from.
     pub(crate) position: u64,
 }
@@ -162,6 +178,8 @@ impl Block {
             offset,
             size,
             site: None,
+            tag: None,
+            frame: None,
             position: 0,
         }
     }
@@ -176,7 +194,19 @@ impl Block {
     }
 }
 
-/// The blocks of a region. It holds no lock, so the region may be used between steps.
+impl fmt::Display for Block {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.size {
+            0 => f.write_str("a block")?,
+            size => write!(f, "the {} B block", Commas(size))?,
+        }
+        self.site.map_or(Ok(()), |site| write!(f, " from {site}"))?;
+        self.tag.map_or(Ok(()), |tag| write!(f, ", tag `{tag}`"))?;
+        self.frame.filter(|&frame| frame > 0).map_or(Ok(()), |frame| write!(f, ", frame {frame}"))
+    }
+}
+
+/// The blocks of a region, in address order; a checked heap's come newest first. It holds no lock, so the region may be used between steps.
 #[derive(Clone)]
 pub struct Blocks<'a> {
     region: Option<&'a dyn Region>,
@@ -248,6 +278,17 @@ macro_rules! region_methods {
             pub fn blocks(&self) -> $crate::Blocks<'_> {
                 $crate::Blocks::of(self)
             }
+
+            /// Sums what is still allocated by call site, largest first. It needs a checked build.
+            pub fn leaks(&self) -> $crate::report::Sites<'_> {
+                $crate::report::Sites::of(self)
+            }
+
+            /// Makes the `nth` allocation from now fail, counting from 1, to test how a program
+            /// copes. Zero calls it off.
+            pub fn fail_allocation(&self, nth: usize) -> Result<(), $crate::NotChecked> {
+                $crate::Region::fail_allocation(self, nth)
+            }
         }
 
         impl<$($generics)*> core::fmt::Debug for $type {
@@ -276,6 +317,10 @@ macro_rules! region_by_field {
 
             fn next_block(&self, after: Option<&$crate::Block>) -> Option<$crate::Block> {
                 self.$($field)+.next_block(after)
+            }
+
+            fn fail_allocation(&self, nth: usize) -> Result<(), $crate::NotChecked> {
+                self.$($field)+.fail_allocation(nth)
             }
         }
     };

@@ -66,6 +66,15 @@ impl Call {
         }
     }
 
+    /// The bytes that the caller will use of a block that is charged as `size`.
+    #[allow(dead_code, reason = "in a release build the two are the same")]
+    pub(crate) fn real_size(self, size: usize) -> usize {
+        match self {
+            Self::Chunk { size, .. } => size,
+            _ => size,
+        }
+    }
+
     pub(crate) fn site(self) -> Option<Site> {
         match self {
             Self::Direct(site) => Some(site),

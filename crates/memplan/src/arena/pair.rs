@@ -6,6 +6,7 @@ use core::ops::Deref;
 use super::Arena;
 use super::split::share_of;
 use crate::bump::{Kept, Scope, index_by_kept};
+use crate::checks::NotChecked;
 use crate::fault::Corruption;
 use crate::grant::{Grant, part_of};
 use crate::meter::{Gauge, Outlet};
@@ -114,6 +115,10 @@ impl Region for ArenaPair<'_> {
         if let Some(gauge) = self.gauge {
             gauge.used.store(self.used(), Relaxed);
         }
+    }
+
+    fn fail_allocation(&self, nth: usize) -> Result<(), NotChecked> {
+        self.halves[self.current].fail_allocation(nth)
     }
 
     fn verify(&self) -> Result<(), Corruption> {

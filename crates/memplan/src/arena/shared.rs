@@ -6,7 +6,7 @@ use core::ptr::NonNull;
 
 use crate::address::fit_up;
 use crate::bump::Way;
-use crate::checks::{BumpRecords, RecordsLock};
+use crate::checks::{NotChecked, BumpRecords, RecordsLock};
 use crate::fault::{self, Corruption};
 use crate::grant::Grant;
 use crate::meter::Meter;
@@ -174,6 +174,10 @@ impl Region for SharedArena<'_> {
     fn publish(&self) {
         let used = self.used();
         self.meter.record(used, used);
+    }
+
+    fn fail_allocation(&self, nth: usize) -> Result<(), NotChecked> {
+        self.meter.watch.fail_allocation(nth)
     }
 
     fn verify(&self) -> Result<(), Corruption> {

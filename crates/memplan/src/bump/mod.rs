@@ -22,7 +22,7 @@ pub use self::scope::Scope;
 pub use self::side::{ArenaBox, End, High, Low};
 pub(crate) use self::side::{Side, Way};
 use crate::address::{fit_down, fit_up};
-use crate::checks::BumpRecords;
+use crate::checks::{NotChecked, BumpRecords};
 use crate::fault::{self, Corruption};
 use crate::grant::Grant;
 use crate::meter::Meter;
@@ -251,6 +251,10 @@ impl Region for Bump<'_> {
     #[inline]
     fn publish(&self) {
         self.meter.record(self.used(), self.used());
+    }
+
+    fn fail_allocation(&self, nth: usize) -> Result<(), NotChecked> {
+        self.meter.watch.fail_allocation(nth)
     }
 
     fn verify(&self) -> Result<(), Corruption> {

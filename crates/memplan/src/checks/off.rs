@@ -5,6 +5,7 @@ use core::ops::Range;
 use core::ptr::NonNull;
 
 use crate::bump::Way;
+use crate::checks::{NotChecked, Reclaimed};
 use crate::fault::{Corruption, Damage};
 use crate::grant::Grant;
 use crate::heap::raw::RawHeap;
@@ -41,6 +42,21 @@ pub(crate) fn before_free(_region: &impl Metered) -> Result<(), Corruption> {
     Ok(())
 }
 
+#[cfg(feature = "std")]
+pub(super) fn set_counts_overflow(_is_on: bool) -> Result<(), NotChecked> {
+    Err(NotChecked)
+}
+
+/// Tells the sanitizers that `bytes` may be used freely.
+#[inline(always)]
+pub(crate) fn expose(_bytes: NonNull<[u8]>) {}
+
+/// Runs `access` on `len` bytes that the sanitizers forbid to the program.
+#[inline(always)]
+pub(crate) fn peek<R>(_start: NonNull<u8>, _len: usize, access: impl FnOnce() -> R) -> R {
+    access()
+}
+
 /// What the checks keep for a region as a whole.
 pub(crate) struct Watch;
 
@@ -53,6 +69,10 @@ impl Watch {
     #[inline(always)]
     pub(crate) fn overdraft(&self) -> usize {
         0
+    }
+
+    pub(crate) fn fail_allocation(&self, _nth: usize) -> Result<(), NotChecked> {
+        Err(NotChecked)
     }
 
     pub(crate) fn verify(&self) -> Result<(), Corruption> {
@@ -124,9 +144,15 @@ impl BumpRecords {
         Ok(())
     }
 
+    /// What has been freed since the last call, and what is live.
+    #[inline(always)]
+    pub(crate) fn take_tally(&self) -> Option<Reclaimed> {
+        None
+    }
+
     /// Lends out the `len` free bytes between the cursors, of which `low` is the first.
-    pub(crate) fn free_bytes(&self, low: usize, len: usize) -> NonNull<[u8]> {
-        NonNull::slice_from_raw_parts(self.pointer_to(low), len)
+    pub(crate) fn free_bytes(&self, low: usize, len: usize) -> Result<NonNull<[u8]>, Corruption> {
+        Ok(NonNull::slice_from_raw_parts(self.pointer_to(low), len))
     }
 
     pub(crate) fn out_of_order(
@@ -137,7 +163,7 @@ impl BumpRecords {
         range: Range<usize>,
     ) -> Corruption {
         let offset = block.addr().get().clamp(range.start, range.end) - range.start;
-        Corruption::new(region, Damage::OutOfOrder, offset)
+        Corruption::new(region, Damage::OutOfOrder { on_top: None }, offset)
     }
 
     pub(crate) fn verify(&self) -> Result<(), Corruption> {
@@ -180,16 +206,16 @@ impl SlotRecords {
 
     /// Makes a slot that has never been used a vacant one.
     #[inline(always)]
-    pub(crate) unsafe fn prepare<Link>(&self, object: NonNull<u8>, link: Link) {
+    pub(crate) unsafe fn prepare<Link>(&self, object: NonNull<u8>, _index: usize, link: Link) {
         // SAFETY: a slot is large enough for a link, and this one is not in use.
         unsafe { object.cast().write_unaligned(link) }
     }
 
-    /// The link in a vacant slot.
+    /// The link in a vacant slot, unless it is known to be damaged.
     #[inline(always)]
-    pub(crate) unsafe fn link<Link>(&self, object: NonNull<u8>) -> Link {
+    pub(crate) unsafe fn link<Link>(&self, object: NonNull<u8>) -> Option<Link> {
         // SAFETY: a vacant slot holds a link.
-        unsafe { object.cast().read_unaligned() }
+        Some(unsafe { object.cast().read_unaligned() })
     }
 
     /// Takes a vacant slot, and returns its link.
@@ -200,8 +226,8 @@ impl SlotRecords {
         _index: usize,
         _call: Call,
     ) -> Result<Link, Corruption> {
-        // SAFETY: the caller's promise.
-        Ok(unsafe { self.link(object) })
+        // SAFETY: a vacant slot holds a link.
+        Ok(unsafe { object.cast().read_unaligned() })
     }
 
     /// Makes an occupied slot vacant, unless it is damaged.
@@ -209,10 +235,11 @@ impl SlotRecords {
     pub(crate) unsafe fn vacate<Link>(
         &self,
         object: NonNull<u8>,
+        index: usize,
         link: Link,
     ) -> Result<(), Corruption> {
         // SAFETY: the object is gone, so the slot is as good as new.
-        unsafe { self.prepare(object, link) };
+        unsafe { self.prepare(object, index, link) };
         Ok(())
     }
 

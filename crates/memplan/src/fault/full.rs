@@ -4,9 +4,10 @@ use core::error::Error;
 use core::fmt;
 
 use crate::region::Region;
-use crate::report::Commas;
+use crate::report::{Commas, SiteTotal, Sites, write_sites};
 use crate::site::{Call, Site};
 use crate::source::Unmet;
+use crate::tag;
 
 /// A region could not meet a request. It is unchanged, and stays usable.
 ///
@@ -24,7 +25,7 @@ use crate::source::Unmet;
 pub struct Full {
     /// The region's name.
     pub region: &'static str,
-    /// The line that asked, unless the request came through an allocator trait.
+    /// The line that asked, or through an allocator trait, the line that entered the current tag.
     pub site: Option<Site>,
     /// The bytes asked for.
     pub requested: u64,
@@ -35,6 +36,7 @@ pub struct Full {
     pub budget: u64,
     /// What ran out.
     pub shortage: Shortage,
+    largest: Largest,
 }
 
 /// What a [`Full`] region ran out of.
@@ -47,57 +49,72 @@ pub enum Shortage {
     Parent,
     /// The budget has room, but the checks have none for another record.
     Allowance,
+    /// Nothing: a test asked for this failure with `fail_allocation`.
+    Planned,
+}
+
+/// The three largest call sites, in arrays of their own to keep the error small.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Largest {
+    sites: [Option<Site>; 3],
+    bytes: [u64; 3],
+    blocks: [u32; 3],
 }
 
 impl Full {
     pub(super) fn of(region: &dyn Region, unmet: Unmet, call: Call) -> Self {
-        let usage = region.usage();
+        let (usage, mut largest) = (region.usage(), Largest::default());
+        for (index, total) in Sites::of(region).take(largest.sites.len()).enumerate() {
+            largest.sites[index] = total.site;
+            largest.bytes[index] = total.bytes;
+            largest.blocks[index] = total.blocks.try_into().unwrap_or(u32::MAX);
+        }
         Self {
             region: usage.name,
-            site: call.site(),
+            site: call.site().or(tag::current().map(|(_, site)| site)),
             requested: unmet.size as u64,
             free: usage.budget.saturating_sub(usage.used),
             budget: usage.budget,
             shortage: unmet.shortage,
+            largest,
         }
     }
 
-    /// The first line of the message.
-    pub(super) fn headline(&self) -> impl fmt::Display {
-        Headline(*self)
+    /// The call sites that held the most of the region, up to three. It needs a checked build.
+    pub fn largest_sites(&self) -> impl Iterator<Item = SiteTotal> + Clone + use<> {
+        let Largest { sites, bytes, blocks } = self.largest;
+        let totals = (0..sites.len()).map(move |index| SiteTotal {
+            site: sites[index],
+            bytes: bytes[index],
+            blocks: blocks[index].into(),
+        });
+        totals.take_while(|total| total.blocks > 0)
     }
 }
 
-struct Headline(Full);
-
-impl fmt::Display for Headline {
+impl fmt::Display for Full {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self(full) = self;
-        write!(f, "region `{}` is full: ", full.region)?;
-        match full.site {
+        write!(f, "region `{}` is full: ", self.region)?;
+        match self.site {
             Some(site) => write!(f, "{site}")?,
             None => f.write_str("a collection or library")?,
         }
-        let [requested, free, budget] = [full.requested, full.free, full.budget].map(Commas);
-        write!(
-            f,
-            " asked for {requested} B, and {free} of {budget} B are free"
-        )?;
-        f.write_str(match full.shortage {
-            Shortage::Budget if full.requested <= full.free => ", but not in one aligned piece",
+        let [requested, free, budget] = [self.requested, self.free, self.budget].map(Commas);
+        write!(f, " asked for {requested} B, and {free} of {budget} B are free")?;
+        f.write_str(match self.shortage {
+            Shortage::Budget if self.requested <= self.free => ", but not in one aligned piece",
             Shortage::Budget => "",
             Shortage::Parent => ", but its parent has no room for another chunk",
             Shortage::Allowance => {
                 ", but the checks have no room for another record: give the region a larger \
                  `#[allowance(BYTES)]` in its map, or a larger buffer"
             }
-        })
-    }
-}
-
-impl fmt::Display for Full {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.headline().fmt(f)
+            Shortage::Planned => ", but `fail_allocation` planned for this one to fail",
+        })?;
+        if self.largest_sites().next().is_some() {
+            f.write_str("\n")?;
+        }
+        write_sites(f, self.largest_sites())
     }
 }
 

@@ -33,6 +33,8 @@ pub struct Fault<'a> {
 pub enum Problem {
     /// A request was refused.
     Full(Full),
+    /// A request went past the budget and was met, because [overflow is counted](crate::count_overflow).
+    Overflow(Full),
     /// Memory was damaged or misused.
     Corruption(Corruption),
 }
@@ -52,6 +54,7 @@ impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Full(full) => full.fmt(f),
+            Self::Overflow(full) => write!(f, "{full}\n  the system lends the rest, and the peak will show how much"),
             Self::Corruption(corruption) => corruption.fmt(f),
         }
     }

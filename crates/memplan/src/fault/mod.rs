@@ -29,7 +29,7 @@ pub(crate) fn refuse(region: &impl Metered, unmet: Unmet, call: Call) -> Full {
 pub(crate) fn raise_full(region: &impl Metered, unmet: Unmet) -> ! {
     let full = refuse(region, unmet, Call::direct());
     handler::tell(&Fault::new(region, Problem::Full(full), true));
-    panic!("{}", full.headline())
+    panic!("{full}")
 }
 
 /// A request through an allocator trait has failed: tells the handler. Never unwinds.
@@ -39,6 +39,21 @@ pub(crate) fn report_full(region: &impl Metered, unmet: Unmet) {
     abort_on_unwind(|| {
         let full = refuse(region, unmet, Call::Trait);
         handler::tell(&Fault::new(region, Problem::Full(full), false));
+    });
+}
+
+/// A request has just taken a region past its budget: tells the handler. Never unwinds.
+#[cold]
+#[allow(dead_code, reason = "a release build never overflows")]
+pub(crate) fn report_overflow(region: &impl Metered, size: usize, call: Call) {
+    abort_on_unwind(|| {
+        region.publish();
+        let usage = region.usage();
+        let full = Full {
+            free: (usage.budget + size as u64).saturating_sub(usage.used),
+            ..Full::of(region, Unmet::oversized(size), call)
+        };
+        handler::tell(&Fault::new(region, Problem::Overflow(full), false));
     });
 }
 

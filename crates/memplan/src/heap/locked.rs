@@ -5,7 +5,7 @@ use core::cell::UnsafeCell;
 use core::ops::Range;
 use core::ptr::NonNull;
 
-use crate::checks::RecordedHeap;
+use crate::checks::{NotChecked, RecordedHeap};
 use crate::fault::Corruption;
 use crate::grant::Grant;
 use crate::meter::Meter;
@@ -123,6 +123,10 @@ impl<L: Lock> Region for Locked<'_, L> {
 
     fn publish(&self) {
         self.change(|_| ());
+    }
+
+    fn fail_allocation(&self, nth: usize) -> Result<(), NotChecked> {
+        self.meter.watch.fail_allocation(nth)
     }
 
     fn verify(&self) -> Result<(), Corruption> {

@@ -6,7 +6,7 @@ use core::iter;
 use core::ptr::{self, NonNull};
 
 use super::shape::Shape;
-use crate::checks::SlotRecords;
+use crate::checks::{NotChecked, SlotRecords};
 use crate::fault::{Corruption, Damage, Shortage};
 use crate::grant::{Grant, slice_of};
 use crate::meter::Meter;
@@ -254,6 +254,10 @@ impl Region for Slots<'_> {
         self.headroom.set(0);
         let used = self.len() * self.shape.slot_size;
         self.meter.record(used, used);
+    }
+
+    fn fail_allocation(&self, nth: usize) -> Result<(), NotChecked> {
+        self.meter.watch.fail_allocation(nth)
     }
 
     fn verify(&self) -> Result<(), Corruption> {

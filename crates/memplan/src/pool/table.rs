@@ -6,7 +6,7 @@ use core::ptr::NonNull;
 use super::handle::Handle;
 use super::iter::Occupied;
 use super::shape::{Shape, WORD_BITS};
-use crate::checks::{self, SlotRecords};
+use crate::checks::{NotChecked, self, SlotRecords};
 use crate::fault::{Corruption, Damage, Shortage};
 use crate::grant::{Grant, slice_of};
 use crate::meter::Meter;
@@ -280,6 +280,10 @@ impl Region for Table<'_> {
     fn publish(&self) {
         self.ceiling.store(self.len(), Relaxed);
         self.meter.record(self.bytes_used(), self.bytes_used());
+    }
+
+    fn fail_allocation(&self, nth: usize) -> Result<(), NotChecked> {
+        self.meter.watch.fail_allocation(nth)
     }
 
     fn verify(&self) -> Result<(), Corruption> {

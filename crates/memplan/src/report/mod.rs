@@ -2,8 +2,11 @@
 
 mod monitor;
 mod number;
+mod sites;
 mod table;
 
 pub use self::monitor::Monitor;
 pub use self::number::Commas;
+pub(crate) use self::sites::write_sites;
+pub use self::sites::{SiteTotal, Sites};
 pub use self::table::{Placement, Row, Table};

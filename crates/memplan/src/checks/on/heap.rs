@@ -1,0 +1,236 @@
+//! The records of a heap.
+//!
+//! Live blocks form one chain, oldest first. A freed block waits in a second, the quarantine,
+//! before the algorithm gets it back. While it waits, a second free or a late write can name it.
+
+use core::alloc::Layout;
+use core::ptr::NonNull;
+
+use super::book::Book;
+use super::chain::Chain;
+use super::poison;
+use super::record::{FOOTER, HEADER, Header, Record};
+use crate::fault::{Corruption, Damage, Shortage};
+use crate::grant::Grant;
+use crate::heap::raw::{GRANULE, RawHeap};
+use crate::region::Block;
+use crate::site::Call;
+use crate::source::Trouble;
+
+/// The quarantine holds the newest freed block, and older ones up to these limits. It is emptied
+/// when the heap would otherwise be full.
+const QUARANTINE_BLOCKS: usize = 128;
+const QUARANTINE_BYTES: usize = 256 * crate::KIB;
+
+pub(crate) struct RecordedHeap {
+    raw: RawHeap,
+    book: Book,
+    live: Chain,
+    quarantine: Chain,
+    /// The bytes of the algorithm's that the quarantine holds.
+    quarantined: usize,
+    allocations: usize,
+    /// As a release build counts them, without the records.
+    used: usize,
+    peak: usize,
+    budget: usize,
+    overdraft: usize,
+}
+
+impl RecordedHeap {
+    pub(crate) unsafe fn new(grant: &Grant<'_>, overdraft: usize) -> Self {
+        Self {
+            // SAFETY: the caller's promise, and a grant is exclusive.
+            raw: unsafe { RawHeap::new(grant.bytes) },
+            book: Book::new(grant.name, grant.bytes),
+            live: Chain::default(),
+            quarantine: Chain::default(),
+            quarantined: 0,
+            allocations: 0,
+            used: 0,
+            peak: 0,
+            budget: grant.budget,
+            overdraft,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn alloc(&mut self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
+        const NO_ROOM: Trouble = Trouble::Short(Shortage::Allowance);
+        if !self.affords(charge(layout.size())) {
+            return Err(Trouble::FULL);
+        }
+        let (size, lead) = (call.real_size(layout.size()), lead(layout.align()));
+        let whole = size.checked_add(lead + FOOTER).ok_or(NO_ROOM)?;
+        let whole = Layout::from_size_align(whole, layout.align()).map_err(|_| NO_ROOM)?;
+        let block = match self.raw.alloc(whole) {
+            Some(block) => block,
+            None => {
+                self.empty_quarantine()?;
+                self.raw.alloc(whole).ok_or(NO_ROOM)?
+            }
+        };
+        self.allocations = self.allocations.wrapping_add(1);
+        let offset = block.addr().get() + lead - self.book.start();
+        let mut header = Header::live(size, offset, self.allocations, call);
+        header.previous = self.live.last.get();
+        header.align_log2 = layout.align().ilog2() as u16;
+        // SAFETY: the block is new, and was sized for the header, this payload and the footer.
+        let record = unsafe {
+            let record = Record::before(block.add(lead));
+            record.write(self.book.key, header);
+            record
+        };
+        record.fill_fresh(&header, 0);
+        self.live.link(record, &header);
+        self.set_used(self.used + charge(layout.size()));
+        Ok(record.payload())
+    }
+
+    #[inline]
+    pub(crate) unsafe fn free(&mut self, block: NonNull<u8>, size: usize) -> Result<(), Corruption> {
+        let (record, mut header) = self.book.find(block, size, &[&self.live, &self.quarantine])?;
+        self.live.unlink(&header);
+        (header.previous, header.next) = (self.quarantine.last.get(), None);
+        record.edit(|stored| (stored.previous, stored.next) = (header.previous, None));
+        record.retire(&header);
+        self.quarantine.link(record, &header);
+        self.quarantined += whole_size(&header);
+        self.used -= charge(size);
+
+        while self.quarantine.len() > QUARANTINE_BLOCKS || (self.quarantined > QUARANTINE_BYTES && self.quarantine.len() > 1) {
+            self.release_oldest()?;
+        }
+        Ok(())
+    }
+
+    pub(crate) unsafe fn resize_in_place(&mut self, block: NonNull<u8>, size: usize, new_size: usize) -> Result<Option<NonNull<u8>>, Corruption> {
+        let (record, old) = self.book.find(block, size, &[&self.live, &self.quarantine])?;
+        let mut header = old;
+        header.size = new_size;
+        let is_affordable = self.affords(charge(new_size).saturating_sub(charge(size)));
+        if !is_affordable || new_size > self.raw.capacity() {
+            return Ok(None);
+        }
+        if new_size < size {
+            poison::forbid(self.book.pointer_to(block.addr().get() + new_size), size - new_size);
+        }
+        // SAFETY: the record is live, so this is the algorithm's block and size.
+        if !unsafe { self.raw.resize_in_place(self.block_of(record, &old), whole_size(&old), whole_size(&header)) } {
+            return Ok(None);
+        }
+        // SAFETY: the block now has the size for this record.
+        unsafe { record.write(self.book.key, header) };
+        record.fill_fresh(&header, size.min(new_size));
+        self.set_used(self.used - charge(size) + charge(new_size));
+        Ok(Some(record.payload()))
+    }
+
+    #[inline]
+    pub(crate) fn used(&self) -> usize {
+        self.used
+    }
+
+    pub(crate) fn peak(&self) -> usize {
+        self.peak
+    }
+
+    pub(crate) fn high_water(&self) -> Option<usize> {
+        None
+    }
+
+    pub(crate) fn remaining(&self) -> usize {
+        self.payload_in(self.raw.capacity() - self.raw.used() + self.quarantined)
+    }
+
+    /// A damaged block stays in the quarantine, for the next free or `verify` to report.
+    pub(crate) fn drain(&mut self) {
+        if self.empty_quarantine().is_ok() {
+            self.raw.drain();
+        }
+    }
+
+    pub(crate) fn largest_free(&mut self) -> usize {
+        self.drain();
+        let largest = self.raw.largest_free();
+        self.payload_in(largest)
+    }
+
+    pub(crate) fn verify(&self, region: &'static str) -> Result<(), Corruption> {
+        let outcome = self.live.verify(&self.book).and(self.quarantine.verify(&self.book));
+        outcome.map_err(|found| self.culprit(found))?;
+        self.raw.verify().map_err(|offset| Corruption::new(region, Damage::Bookkeeping, offset))
+    }
+
+    /// Newest first, so that a listing ends even if it allocates from this heap as it goes.
+    pub(crate) fn next_block(&mut self, after: Option<&Block>) -> Option<Block> {
+        self.live.next_block(&self.book, after, false)
+    }
+
+    /// A smashed header is most often the work of an overrun, which may lie later in the chain.
+    #[cold]
+    fn culprit(&self, found: Corruption) -> Corruption {
+        let newest_first = core::iter::successors(self.live.last.get(), |record| record.header(self.book.key)?.previous);
+        let mut damage = newest_first.take(self.live.len()).filter_map(|record| self.book.inspect(record).err());
+        match found.damage {
+            Damage::SmashedHeader => damage.find(|other| other.damage == Damage::Overrun).unwrap_or(found),
+            _ => found,
+        }
+    }
+
+    #[inline]
+    fn affords(&self, bytes: usize) -> bool {
+        bytes <= self.budget + self.overdraft - self.used
+    }
+
+    #[inline]
+    fn set_used(&mut self, used: usize) {
+        (self.used, self.peak) = (used, self.peak.max(used));
+    }
+
+    /// The largest payload that `bytes` free bytes and the budget allow.
+    fn payload_in(&self, bytes: usize) -> usize {
+        let payload = bytes.saturating_sub(lead(GRANULE) + FOOTER).min(self.budget.saturating_sub(self.used));
+        payload - payload % GRANULE
+    }
+
+    #[inline]
+    fn block_of(&self, record: Record, header: &Header) -> NonNull<u8> {
+        self.book.pointer_to(record.payload().addr().get() - lead(1 << header.align_log2))
+    }
+
+    #[cold]
+    fn empty_quarantine(&mut self) -> Result<(), Corruption> {
+        (0..self.quarantine.len()).try_for_each(|_| self.release_oldest())
+    }
+
+    #[inline]
+    fn release_oldest(&mut self) -> Result<(), Corruption> {
+        if let Some(record) = self.quarantine.first.get() {
+            let header = self.book.inspect(record)?;
+            self.quarantine.unlink(&header);
+            self.quarantined -= whole_size(&header);
+            // SAFETY: the record was in the quarantine, so the algorithm still counts it as live.
+            unsafe { self.raw.free(self.block_of(record, &header), whole_size(&header)) };
+        }
+        Ok(())
+    }
+}
+
+/// What a block takes of the budget.
+#[inline]
+fn charge(size: usize) -> usize {
+    size.next_multiple_of(GRANULE)
+}
+
+/// The bytes of the algorithm's block that come before the payload.
+#[inline]
+fn lead(align: usize) -> usize {
+    let mask = (align - 1) | (GRANULE - 1);
+    (HEADER + mask) & !mask
+}
+
+#[inline]
+fn whole_size(header: &Header) -> usize {
+    lead(1 << header.align_log2) + header.size + FOOTER
+}

@@ -1,0 +1,49 @@
+//! Counted overflow: a region trades its own bytes for far more of the system's address space.
+
+use core::ptr::NonNull;
+use std::sync::LazyLock;
+
+use memmap2::{MmapMut, MmapOptions};
+
+use crate::checks::NotChecked;
+use crate::grant::Grant;
+use crate::meter::Outlet;
+use crate::sync::{AtomicBool, Ordering::Relaxed};
+use crate::{MIB, with_system_allocator};
+
+/// A loan is the region's budget and this many bytes more.
+const EXTRA: usize = if usize::BITS < 64 { 32 * MIB } else { 1024 * MIB };
+
+static IS_ON: LazyLock<AtomicBool> = LazyLock::new(|| {
+    let variable = with_system_allocator(|| std::env::var_os("MEMPLAN_OVERFLOW"));
+    AtomicBool::new(variable.is_some_and(|value| !value.is_empty() && value != "0"))
+});
+
+pub(in crate::checks) fn set_counts_overflow(is_on: bool) -> Result<(), NotChecked> {
+    IS_ON.store(is_on, Relaxed);
+    Ok(())
+}
+
+pub(super) struct Loan {
+    _mapping: MmapMut,
+}
+
+impl Loan {
+    /// Puts the loan's bytes in `grant`. `None` if overflow is not counted, or the system refuses.
+    pub(super) fn for_region(grant: &mut Grant<'_>) -> Option<Self> {
+        let is_on = match grant.outlet {
+            Outlet::Worker { parent, .. } => parent.watch.overdraft() > 0,
+            _ => IS_ON.load(Relaxed),
+        };
+        let len = grant.budget.checked_add(EXTRA).filter(|&len| is_on && len < usize::MAX / 8)?;
+        let mut mapping = MmapOptions::new().len(len).no_reserve_swap().map_anon().ok()?;
+        grant.bytes = NonNull::from(&mut *mapping);
+        // The cursors need room to pass both ends without wrapping, and the same padding as before.
+        grant.start = (1 << (usize::BITS - 2)) + grant.start % MIB;
+        Some(Self { _mapping: mapping })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        EXTRA
+    }
+}

@@ -1,0 +1,306 @@
+//! The bytes round one block.
+//!
+//! ```text
+//! | links, size, owner, state | check | canary | payload ... | canary | owner again | seal |
+//! '------------------ Header ------------------'             '----------- Footer ----------'
+//! ```
+//!
+//! No pointer or size in a header is believed until its check value has been.
+
+use core::mem::offset_of;
+use core::ops::Range;
+use core::panic::Location;
+use core::ptr::{self, NonNull};
+use core::slice;
+
+use super::poison::{self, peek};
+use crate::site::{Call, Site};
+use crate::tag::{self, Tag};
+
+pub(super) const HEADER: usize = size_of::<Header>();
+pub(super) const FOOTER: usize = size_of::<Footer>();
+pub(super) const OVERHEAD: usize = HEADER + FOOTER;
+pub(super) const ALIGN: usize = align_of::<Header>();
+
+/// What new and freed payloads are filled with. As pointers, both lead nowhere.
+pub(super) const FRESH: u8 = 0xCD;
+pub(super) const FREED: u8 = 0xDD;
+
+/// No byte is one that a stray write is likely to hold: zero, text, all ones or a fill.
+pub(super) const CANARY: [u8; 8] = [0xFD, 0xB7, 0x9B, 0xE5, 0x93, 0xF1, 0xA7, 0xEB];
+
+pub(super) const LIVE: u16 = 1;
+/// Live, and larger than the size that it is charged and freed with. See [`Call::Chunk`].
+pub(super) const CHUNK: u16 = 2;
+pub(super) const VACANT: u16 = 3;
+
+/// Every bit pattern is valid, and there is no padding, so a damaged one can be read.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Header {
+    pub(super) next: Option<Record>,
+    pub(super) previous: Option<Record>,
+    pub(super) size: usize,
+    /// In the region, as reports show it.
+    pub(super) offset: usize,
+    /// Orders the records of a chain, so that a listing can go on after a change.
+    pub(super) position: usize,
+    site: *const Location<'static>,
+    tag: *const Tag,
+    pub(super) frame: u32,
+    pub(super) state: u16,
+    pub(super) align_log2: u16,
+    check: usize,
+    canary: [u8; 8],
+}
+
+/// The copy of the owner is for naming a block whose header is lost.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Footer {
+    canary: [u8; 8],
+    site: *const Location<'static>,
+    seal: usize,
+}
+
+impl Header {
+    /// The header of a slot that has never had an owner.
+    pub(super) fn vacant(size: usize, offset: usize) -> Self {
+        Self {
+            next: None,
+            previous: None,
+            size,
+            offset,
+            position: 0,
+            site: ptr::null(),
+            tag: ptr::null(),
+            frame: 0,
+            state: VACANT,
+            align_log2: 0,
+            check: 0,
+            canary: CANARY,
+        }
+    }
+
+    /// The header of a block that `call` asks for now.
+    #[inline]
+    pub(super) fn live(size: usize, offset: usize, position: usize, call: Call) -> Self {
+        let tag = tag::current();
+        let site = call.site().or(tag.map(|(_, site)| site));
+        Self {
+            position,
+            site: site.map_or(ptr::null(), |site| site.0),
+            tag: tag.map_or(ptr::null(), |(tag, _)| tag),
+            frame: crate::frame_number(),
+            state: if matches!(call, Call::Chunk { .. }) { CHUNK } else { LIVE },
+            ..Self::vacant(size, offset)
+        }
+    }
+
+    /// The header must have come from [`Record::header`].
+    pub(super) fn owner(&self) -> (Option<Site>, Option<&'static Tag>) {
+        // SAFETY: the check value vouches that these are still null or the references stored.
+        unsafe { (self.site.as_ref().map(Site), self.tag.as_ref()) }
+    }
+
+    /// Linear in each field, so that changing one updates the check without blessing any damage.
+    #[inline(always)]
+    fn digest(&self) -> usize {
+        let address = |link: Option<Record>| link.map_or(0, Record::address);
+        let kind = usize::from(self.state) << 16 | usize::from(self.align_log2);
+        address(self.next)
+            ^ address(self.previous).rotate_left(3)
+            ^ self.size.rotate_left(7)
+            ^ self.offset.rotate_left(10)
+            ^ self.position.rotate_left(13)
+            ^ self.site.addr().rotate_left(17)
+            ^ self.tag.addr().rotate_left(22)
+            ^ (self.frame as usize).rotate_left(25)
+            ^ kind.rotate_left(28)
+    }
+}
+
+/// Makes a record good only at its own address and in its own region, so that neither a copy nor
+/// one left in the buffer by an earlier region is believed.
+#[derive(Clone, Copy)]
+pub(super) struct Key(pub(super) usize);
+
+/// The place of a header, in bytes that the region owns and has not handed out. It is aligned, and
+/// its pointer comes from the region's base.
+///
+/// A `header` argument is the one that [`header`](Self::header) gave or [`write`](Self::write) was
+/// given. It vouches that a payload of its size and a footer follow.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub(super) struct Record(NonNull<Header>);
+
+impl Record {
+    /// # Safety
+    ///
+    /// The `HEADER` bytes before `payload` must be as this type describes.
+    #[inline(always)]
+    pub(super) unsafe fn before(payload: NonNull<u8>) -> Self {
+        // SAFETY: the caller's promise.
+        Self(unsafe { payload.sub(HEADER) }.cast())
+    }
+
+    #[inline(always)]
+    pub(super) fn address(self) -> usize {
+        self.0.addr().get()
+    }
+
+    #[inline(always)]
+    pub(super) fn payload(self) -> NonNull<u8> {
+        self.at(0)
+    }
+
+    /// The address past its footer.
+    #[inline(always)]
+    pub(super) fn end(self, header: &Header) -> usize {
+        self.address() + OVERHEAD + header.size
+    }
+
+    /// The header, unless it is damaged or there is none here.
+    #[inline(always)]
+    pub(super) fn header(self, key: Key) -> Option<Header> {
+        // SAFETY: by this type's invariant a header's bytes are here, and any bits are valid.
+        let header = peek(self.0.cast(), HEADER, || unsafe { self.0.read() });
+        (header.check == header.digest() ^ self.salt(key)).then_some(header)
+    }
+
+    /// Writes the header and the footer.
+    ///
+    /// # Safety
+    ///
+    /// The region must have set aside `OVERHEAD + header.size` bytes here for this record.
+    #[inline(always)]
+    pub(super) unsafe fn write(self, key: Key, mut header: Header) {
+        header.check = header.digest() ^ self.salt(key);
+        let (at, footer) = (self.at(header.size), self.footer(key, header.site));
+        // SAFETY: the caller's promise.
+        unsafe {
+            peek(self.0.cast(), HEADER, || self.0.write(header));
+            peek(at, FOOTER, || at.cast().write_unaligned(footer));
+        }
+    }
+
+    /// Changes the links or the state. A damaged header stays damaged.
+    #[inline(always)]
+    pub(super) fn edit(self, change: impl FnOnce(&mut Header)) {
+        peek(self.0.cast(), HEADER, || {
+            // SAFETY: by this type's invariant a header is here, and nothing else refers to it.
+            let header = unsafe { &mut *self.0.as_ptr() };
+            let before = header.digest();
+            change(header);
+            header.check ^= before ^ header.digest();
+        });
+    }
+
+    /// Fills the payload from `from` on, and lets the program use all of it.
+    #[inline(always)]
+    pub(super) fn fill_fresh(self, header: &Header, from: usize) {
+        let (start, len) = (self.at(from), header.size - from);
+        poison::allow(start, len);
+        // SAFETY: these bytes of the payload have not been handed out yet.
+        unsafe { start.write_bytes(FRESH, len) };
+        poison::allow_as_uninitialised(start, len);
+    }
+
+    /// Marks a block that has been given back, and fills it.
+    #[inline(always)]
+    pub(super) fn retire(self, header: &Header) {
+        self.edit(|header| header.state = VACANT);
+        // SAFETY: the payload is the region's again.
+        peek(self.payload(), header.size, || unsafe { self.payload().write_bytes(FREED, header.size) });
+    }
+
+    /// How far before the payload the nearest damaged byte of the front canary is.
+    #[inline(always)]
+    pub(super) fn underrun(header: &Header) -> Option<usize> {
+        const { assert!(offset_of!(Header, canary) + CANARY.len() == HEADER) };
+        if header.canary == CANARY {
+            return None;
+        }
+        (1..=CANARY.len()).find(|back| header.canary[CANARY.len() - back] != CANARY[CANARY.len() - back])
+    }
+
+    /// How far past the start of the payload the first damaged byte of the footer is.
+    #[inline(always)]
+    pub(super) fn overrun(self, key: Key, header: &Header) -> Option<usize> {
+        let (at, expected) = (self.at(header.size), self.footer(key, header.site));
+        // SAFETY: the header vouches for the footer's place. A footer has no padding, and reading a
+        // pointer as bytes only drops its provenance.
+        let (found, expected) = unsafe {
+            let found = peek(at, FOOTER, || at.cast::<[u8; FOOTER]>().read());
+            (found, ptr::from_ref(&expected).cast::<[u8; FOOTER]>().read())
+        };
+        if header.state == VACANT {
+            // A sanitizer tracks whole words, so the peek may have opened the payload's last bytes.
+            poison::forbid(self.payload(), header.size + FOOTER);
+        }
+        if found == expected {
+            return None;
+        }
+        (0..FOOTER).find(|&index| found[index] != expected[index]).map(|index| header.size + index)
+    }
+
+    /// The first byte in `range`, a part of a vacant payload, that has been written to.
+    #[inline(always)]
+    pub(super) fn stray_write(self, header: &Header, range: Range<usize>) -> Option<usize> {
+        let (start, len) = (self.at(range.start), range.end.min(header.size) - range.start);
+        let found = peek(start, len, || {
+            // SAFETY: a vacant payload is the region's own, and was filled.
+            let bytes = unsafe { slice::from_raw_parts(start.as_ptr(), len) };
+            // Comparing with itself, shifted, is one `memcmp`, which is fast even unoptimised.
+            match bytes {
+                [] => None,
+                [FREED, rest @ ..] if *rest == bytes[..rest.len()] => None,
+                _ => bytes.iter().position(|&byte| byte != FREED),
+            }
+        });
+        found.map(|index| range.start + index)
+    }
+
+    /// Finds the size and owner of a block whose header is lost, by searching for its footer.
+    ///
+    /// This is the one reader of live payloads. It runs only after a stray write, when the program
+    /// is past being sound and the culprit's line is what is left to get.
+    ///
+    /// # Safety
+    ///
+    /// The region must own the bytes from here to the address `limit`.
+    #[cold]
+    pub(super) unsafe fn recover(self, key: Key, limit: usize) -> Option<(usize, Option<Site>)> {
+        if poison::IS_ON {
+            return None;
+        }
+        let longest = limit.checked_sub(self.address() + OVERHEAD)?;
+        (0..=longest).find_map(|size| {
+            // SAFETY: the caller's promise covers a footer here, and any bits are valid.
+            let footer = unsafe { self.at(size).cast::<Footer>().read_unaligned() };
+            let is_ours = footer.canary == CANARY && footer.seal == self.footer(key, footer.site).seal;
+            // SAFETY: the seal vouches that the pointer is still null or the reference stored.
+            is_ours.then(|| (size, unsafe { footer.site.as_ref() }.map(Site)))
+        })
+    }
+
+    #[inline(always)]
+    fn footer(self, key: Key, site: *const Location<'static>) -> Footer {
+        Footer {
+            canary: CANARY,
+            site,
+            seal: self.salt(key) ^ site.addr().rotate_left(11),
+        }
+    }
+
+    #[inline(always)]
+    fn salt(self, key: Key) -> usize {
+        key.0 ^ self.address().rotate_left(19)
+    }
+
+    #[inline(always)]
+    fn at(self, offset: usize) -> NonNull<u8> {
+        // SAFETY: callers stay within the record, which is in the region.
+        unsafe { self.0.cast::<u8>().add(HEADER + offset) }
+    }
+}

@@ -1,0 +1,135 @@
+//! What is checked for a region as a whole: its end guard, a planned failure, an overflow.
+
+use core::ptr::NonNull;
+
+use super::overflow::Loan;
+use super::poison;
+use crate::checks::NotChecked;
+use crate::fault::{self, Corruption, Damage, Shortage};
+use crate::grant::{Grant, slice_of};
+use crate::meter::Outlet;
+use crate::region::Kind;
+use crate::site::Call;
+use crate::source::{Metered, Trouble};
+use crate::sync::{AtomicBool, AtomicUsize, Ordering::Relaxed, claim_once};
+
+pub(crate) const GUARD_BYTES: usize = 16;
+
+const GUARD: [u8; GUARD_BYTES] = 0xF5E3_D1C7_B9AB_9D8F_F7E9_DBC5_B3A1_978B_u128.to_le_bytes();
+
+pub(crate) struct Watch {
+    name: &'static str,
+    /// `None` if there was no room for one. It is never handed out.
+    guard: Option<NonNull<[u8; GUARD_BYTES]>>,
+    /// Where reports put the guard.
+    budget: usize,
+    /// The bytes to give back to the sanitizers.
+    poisoned: Option<NonNull<[u8]>>,
+    /// The allocation that takes this from 1 to 0 fails.
+    countdown: AtomicUsize,
+    loan: Option<Loan>,
+    has_overflowed: AtomicBool,
+}
+
+// SAFETY: the guard is only read after it is written, and the rest is atomic or constant.
+unsafe impl Send for Watch {}
+// SAFETY: as above.
+unsafe impl Sync for Watch {}
+
+impl Watch {
+    pub(crate) fn new(kind: Kind, grant: &mut Grant<'_>) -> Self {
+        let is_raw = kind == Kind::Reserved;
+        let loan = if is_raw { None } else { Loan::for_region(grant) };
+        let guard_at = match grant.bytes.len().checked_sub(GUARD_BYTES) {
+            Some(last) if is_raw => (grant.budget <= last).then_some(grant.budget),
+            last => last,
+        };
+        let guard = guard_at.map(|offset| {
+            let guard = slice_of(grant.bytes, offset, GUARD_BYTES).cast();
+            grant.bytes = slice_of(grant.bytes, 0, offset);
+            poison::allow(guard.cast(), GUARD_BYTES);
+            // SAFETY: the bytes were granted, and have just been taken out of the grant.
+            unsafe { guard.write(GUARD) };
+            guard
+        });
+        if !is_raw {
+            poison::forbid(grant.bytes.cast(), grant.bytes.len());
+        }
+        // A worker's bytes go back to its parent as free ones, so they stay poisoned.
+        let is_lent = loan.is_none() && matches!(grant.outlet, Outlet::Worker { .. });
+        Self {
+            name: grant.name,
+            guard,
+            budget: grant.budget,
+            poisoned: (!is_raw && !is_lent).then_some(grant.bytes),
+            countdown: AtomicUsize::new(0),
+            loan,
+            has_overflowed: AtomicBool::new(false),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn overdraft(&self) -> usize {
+        self.loan.as_ref().map_or(0, Loan::len)
+    }
+
+    pub(crate) fn fail_allocation(&self, nth: usize) -> Result<(), NotChecked> {
+        self.countdown.store(nth, Relaxed);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn verify(&self) -> Result<(), Corruption> {
+        // SAFETY: the guard is ours, and was written when the region was made.
+        match self.guard.map(|guard| unsafe { guard.read() }) {
+            Some(found) if found != GUARD => Err(self.smashed(found)),
+            _ => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn smashed(&self, found: [u8; GUARD_BYTES]) -> Corruption {
+        let intact = found.iter().zip(GUARD).take_while(|&(&found, expected)| found == expected);
+        Corruption::new(self.name, Damage::SmashedGuard, self.budget + intact.count())
+    }
+
+    #[inline]
+    fn is_planned_failure(&self) -> bool {
+        self.countdown.load(Relaxed) != 0 && self.countdown.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)) == Ok(1)
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        if let Some(bytes) = self.poisoned {
+            poison::allow(bytes.cast(), bytes.len());
+        }
+    }
+}
+
+#[inline]
+pub(crate) fn before_allocation(region: &impl Metered, _call: Call) -> Result<(), Trouble> {
+    before_free(region)?;
+    if region.meter().watch.is_planned_failure() {
+        return Err(Trouble::Short(Shortage::Planned));
+    }
+    Ok(())
+}
+
+#[inline]
+pub(crate) fn after_allocation(region: &impl Metered, size: usize, call: Call) {
+    let watch = &region.meter().watch;
+    if watch.loan.is_some() && !watch.has_overflowed.load(Relaxed) {
+        let usage = region.usage();
+        if usage.used > usage.budget && claim_once(&watch.has_overflowed) {
+            fault::report_overflow(region, size, call);
+        }
+    }
+}
+
+/// If the guard is smashed, the region's own walk may find the block that did it.
+#[inline]
+pub(crate) fn before_free(region: &impl Metered) -> Result<(), Corruption> {
+    let outcome = region.meter().watch.verify();
+    outcome.map_err(|guard| region.verify().err().unwrap_or(guard))
+}
