@@ -34,18 +34,18 @@ macro_rules! memplan_contender {
                 Self::new("bench", region)
             }
 
-            #[inline]
+            #[inline(always)]
             unsafe fn alloc(&mut self, layout: Layout) -> Option<Block> {
                 self.try_alloc_layout(layout).ok()
             }
 
-            #[inline]
+            #[inline(always)]
             unsafe fn free(&mut self, block: Block, layout: Layout) {
                 // SAFETY: the caller's contract is the same.
                 unsafe { <$heap>::free(self, block, layout) }
             }
 
-            #[inline]
+            #[inline(always)]
             unsafe fn resize(&mut self, block: Block, old: Layout, new: Layout) -> Option<Block> {
                 // SAFETY: the caller's contract is the same.
                 unsafe { self.try_resize(block, old, new) }.ok()
@@ -91,19 +91,19 @@ impl<A: GlobalPeer> Contender for Global<A> {
         Self(unsafe { A::over(region) })
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn alloc(&mut self, layout: Layout) -> Option<Block> {
         // SAFETY: the caller's contract is the same.
         NonNull::new(unsafe { self.0.alloc(layout) })
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn free(&mut self, block: Block, layout: Layout) {
         // SAFETY: the caller's contract is the same.
         unsafe { self.0.dealloc(block.as_ptr(), layout) }
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn resize(&mut self, block: Block, old: Layout, new: Layout) -> Option<Block> {
         // SAFETY: the caller's contract is the same.
         NonNull::new(unsafe { self.0.realloc(block.as_ptr(), old, new.size()) })
@@ -203,19 +203,19 @@ impl Contender for Dlmalloc {
         heap
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn alloc(&mut self, layout: Layout) -> Option<Block> {
         // SAFETY: the caller's contract is the same.
         NonNull::new(unsafe { self.malloc(layout.size(), layout.align()) })
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn free(&mut self, block: Block, _: Layout) {
         // SAFETY: the block is live, and this form of free takes any alignment.
         unsafe { self.c_free(block.as_ptr()) }
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn resize(&mut self, block: Block, old: Layout, new: Layout) -> Option<Block> {
         // SAFETY: the caller's contract is the same.
         NonNull::new(unsafe { self.realloc(block.as_ptr(), old.size(), old.align(), new.size()) })
@@ -232,18 +232,18 @@ impl Contender for Rlsf {
         heap
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn alloc(&mut self, layout: Layout) -> Option<Block> {
         self.allocate(layout)
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn free(&mut self, block: Block, layout: Layout) {
         // SAFETY: the caller's contract is the same.
         unsafe { self.deallocate(block, layout.align()) }
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn resize(&mut self, block: Block, _: Layout, new: Layout) -> Option<Block> {
         // SAFETY: the caller's contract is the same.
         unsafe { self.reallocate(block, new) }

@@ -44,7 +44,7 @@ pub(crate) const MAX_BYTES: u64 = (WORD as u64) << u32::BITS;
 const DRAIN_STEP: usize = 8;
 
 /// The top rises without draining while the cache holds at most this fraction of what is below.
-const IDLE_FRACTION: usize = 4;
+const IDLE_FRACTION: usize = 8;
 
 pub(crate) struct RawHeap {
     words: Words,
@@ -88,7 +88,7 @@ impl RawHeap {
     }
 
     /// Fails only if no free span fits `layout` even with the cache drained.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn alloc(&mut self, layout: Layout) -> Option<NonNull<u8>> {
         let len = granules_for(layout.size());
         if layout.align() > GRANULE {
@@ -107,7 +107,7 @@ impl RawHeap {
     /// # Safety
     ///
     /// `block` must be live in this heap, and `size` what it was allocated or last resized with.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn free(&mut self, block: NonNull<u8>, size: usize) {
         self.take_back(Span {
             start: self.words.granule_of(block),
@@ -121,7 +121,7 @@ impl RawHeap {
     /// # Safety
     ///
     /// As for [`free`](Self::free), with `old_size` as the size.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn resize_in_place(
         &mut self,
         block: NonNull<u8>,
@@ -210,14 +210,14 @@ impl RawHeap {
             .map_err(|Damage(word)| self.skipped_bytes + word * WORD)
     }
 
-    #[inline]
+    #[inline(always)]
     fn hand_out(&mut self, block: Span) -> NonNull<u8> {
         self.used += block.len;
         self.peak = self.peak.max(self.used);
         self.words.pointer_to(block.start)
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_back(&mut self, block: Span) {
         self.used -= block.len;
         if self.cache.has_list(block.len) && self.used >= self.cache_floor {

@@ -180,7 +180,7 @@ impl Spans {
     }
 
     /// Files the loose span, if there is one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn file_loose(&mut self, words: Words) {
         if self.loose.len > 0 {
             let span = mem::replace(&mut self.loose, Span::EMPTY);
