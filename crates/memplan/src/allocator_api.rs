@@ -52,7 +52,7 @@ macro_rules! allocator {
             ) -> Result<NonNull<[u8]>, $api::alloc::AllocError> {
                 let $region = *self;
                 // SAFETY: as in `deallocate`.
-                let block = unsafe { source::resize($source, block, old.size(), new, Call::Trait) };
+                let block = unsafe { source::resize($source, block, old, new, Call::Trait) };
                 as_bytes($source, new, block).ok_or($api::alloc::AllocError)
             }
 

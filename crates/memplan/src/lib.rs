@@ -86,9 +86,9 @@ pub use stack::{BadMark, HighEnd, Mark, Stack, StackBox};
 #[cfg(feature = "critical-section")]
 pub use sync::CriticalSectionLock;
 pub use sync::{DefaultLock, Lock};
-pub use tag::Tag;
 #[cfg(feature = "std")]
 pub use system::with_system_allocator;
+pub use tag::Tag;
 
 #[doc(hidden)]
 pub use map::macro_support as __private;

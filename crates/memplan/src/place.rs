@@ -87,6 +87,11 @@ pub(crate) fn iter<T>(
     let mut slice = Filling::new(source, call);
     // Only a hint: if it is too large, the items themselves will show whether they fit.
     let hinted = slice.set_capacity(items.size_hint().0);
+    if let Err(unmet) = hinted
+        && unmet.is_planned()
+    {
+        return Err(unmet);
+    }
     for item in items {
         if let Err(unmet) = slice.reserve(1) {
             return Err(hinted.err().unwrap_or(unmet));
@@ -156,17 +161,9 @@ impl<'a, T, S: Source> Filling<'a, T, S> {
     /// `capacity` must be at least `len`.
     #[inline(always)]
     fn set_capacity(&mut self, capacity: usize) -> Result<(), Unmet> {
-        let layout = array::<T>(capacity)?;
+        let (old, new) = (array::<T>(self.capacity)?, array::<T>(capacity)?);
         // SAFETY: `items` is a live block of this size.
-        let block = unsafe {
-            source::resize(
-                self.source,
-                self.items.cast(),
-                self.size(),
-                layout,
-                self.call,
-            )
-        }?;
+        let block = unsafe { source::resize(self.source, self.items.cast(), old, new, self.call) }?;
         (self.items, self.capacity) = (block.cast(), capacity);
         Ok(())
     }
@@ -202,10 +199,10 @@ impl<'a, T, S: Source> Filling<'a, T, S> {
     #[inline]
     fn move_to_fit(&mut self, needed: usize) -> Result<(), Unmet> {
         let doubled = self.capacity.saturating_mul(2);
-        if doubled > needed && self.set_capacity(doubled).is_ok() {
-            return Ok(());
+        match self.set_capacity(doubled.max(needed)) {
+            Err(unmet) if doubled > needed && !unmet.is_planned() => self.set_capacity(needed),
+            outcome => outcome,
         }
-        self.set_capacity(needed)
     }
 
     /// # Safety

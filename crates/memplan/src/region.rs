@@ -202,7 +202,9 @@ impl fmt::Display for Block {
         }
         self.site.map_or(Ok(()), |site| write!(f, " from {site}"))?;
         self.tag.map_or(Ok(()), |tag| write!(f, ", tag `{tag}`"))?;
-        self.frame.filter(|&frame| frame > 0).map_or(Ok(()), |frame| write!(f, ", frame {frame}"))
+        self.frame
+            .filter(|&frame| frame > 0)
+            .map_or(Ok(()), |frame| write!(f, ", frame {frame}"))
     }
 }
 

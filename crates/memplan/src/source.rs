@@ -3,7 +3,6 @@
 use core::alloc::Layout;
 use core::ptr::{self, NonNull};
 
-use crate::address::padding;
 use crate::checks;
 use crate::fault::{self, Corruption, Shortage};
 use crate::meter::Meter;
@@ -67,6 +66,11 @@ pub struct Unmet {
 }
 
 impl Unmet {
+    /// A failure that a test asked for must not be worked round.
+    pub(crate) fn is_planned(self) -> bool {
+        self.shortage == Shortage::Planned
+    }
+
     /// More bytes than a `Layout` can describe.
     pub(crate) fn oversized(size: usize) -> Self {
         Self {
@@ -84,7 +88,10 @@ pub(crate) fn request<T>(
     call: Call,
     take: impl FnOnce() -> Result<T, Trouble>,
 ) -> Result<T, Unmet> {
-    match checks::before_allocation(region, call).and_then(|()| take()) {
+    match checks::before_allocation(region, call).and_then(
+        #[inline(always)]
+        |()| take(),
+    ) {
         Ok(taken) => {
             checks::after_allocation(region, size, call);
             Ok(taken)
@@ -104,7 +111,13 @@ pub(crate) fn allocate(
     if layout.size() == 0 {
         return Ok(dangling(layout));
     }
-    request(source, layout.size(), call, || source.take(layout, call))
+    request(
+        source,
+        layout.size(),
+        call,
+        #[inline(always)]
+        || source.take(layout, call),
+    )
 }
 
 /// # Safety
@@ -116,8 +129,10 @@ pub(crate) unsafe fn free(source: &impl Source, block: NonNull<u8>, size: usize,
         return;
     }
     // SAFETY: the caller's promise, and the size is not zero.
-    let outcome =
-        checks::before_free(source).and_then(|()| unsafe { source.give_back(block, size) });
+    let outcome = checks::before_free(source).and_then(
+        #[inline(always)]
+        |()| unsafe { source.give_back(block, size) },
+    );
     fault::expect_intact(source, outcome, call);
 }
 
@@ -156,21 +171,29 @@ pub(crate) unsafe fn resize_in_place(
 pub(crate) unsafe fn resize(
     source: &impl Source,
     block: NonNull<u8>,
-    size: usize,
+    old: Layout,
     new: Layout,
     call: Call,
 ) -> Result<NonNull<u8>, Unmet> {
-    if padding(block.addr().get(), new.align()) == 0 {
+    // A stricter alignment always moves, so that the outcome does not depend on the address.
+    let in_place = || match new.align() <= old.align() {
         // SAFETY: the caller's promise; a layout's size is at most `isize::MAX`.
-        if let Some(block) = unsafe { resize_in_place(source, block, size, new.size(), call) } {
-            return Ok(block);
-        }
+        true => unsafe { resize_in_place(source, block, old.size(), new.size(), call) },
+        false => None,
+    };
+    if let Some(block) = in_place() {
+        return Ok(block);
     }
-    let moved = allocate(source, new, call)?;
+    let moved = match allocate(source, new, call) {
+        Ok(moved) => moved,
+        Err(unmet) if unmet.is_planned() => return Err(unmet),
+        // Before a heap gives up it merges its free blocks, which may have freed the neighbour.
+        Err(unmet) => return in_place().ok_or(unmet),
+    };
     // SAFETY: both blocks are live, so they do not overlap, and each holds the smaller size.
     unsafe {
-        moved.copy_from_nonoverlapping(block, size.min(new.size()));
-        free(source, block, size, call);
+        moved.copy_from_nonoverlapping(block, old.size().min(new.size()));
+        free(source, block, old.size(), call);
     }
     Ok(moved)
 }

@@ -122,6 +122,10 @@ macro_rules! keep_verbs {
             fn keep_slice / try_keep_slice [T: Clone + 'static] (len: usize, value: T) -> $crate::Kept<[T]>
                 = filled as crate::bump::kept::<T>;
 
+            /// A handle to a copy of `items`.
+            fn keep_copy / try_keep_copy [T: Copy + 'static] (items: &[T]) -> $crate::Kept<[T]>
+                = copy as crate::bump::kept::<T>;
+
             /// Collects `items`, and gives a handle to the slice.
             fn keep_iter / try_keep_iter [T: 'static] (items: impl IntoIterator<Item = T>) -> $crate::Kept<[T]>
                 = iter as crate::bump::kept::<T>;

@@ -12,6 +12,7 @@ pub use self::split::Split;
 use crate::bump::{
     ArenaBox, Bump, Epoch, Identity, Keeper, Kept, Low, Scope, Side, Way, index_by_kept,
 };
+use crate::checks::Reclaimed;
 use crate::grant::Grant;
 use crate::region::{Kind, region_by_field, region_methods};
 use crate::verbs::{alloc_verbs, box_verbs, keep_verbs};
@@ -56,8 +57,16 @@ impl<'m> Arena<'m> {
     #[inline]
     #[track_caller]
     pub fn reset(&mut self) {
+        self.reset_counted();
+    }
+
+    /// Like [`reset`](Self::reset). In a checked build it tells how many bytes had been freed
+    /// before, and how many were still live.
+    #[inline]
+    #[track_caller]
+    pub fn reset_counted(&mut self) -> Option<Reclaimed> {
         self.resets += 1;
-        self.bump.reset(Way::Up);
+        self.bump.reset(Way::Up)
     }
 
     /// Runs `body`, and then frees all that it allocated, also if it panics. See [`Scope`].
@@ -68,6 +77,7 @@ impl<'m> Arena<'m> {
     }
 
     /// Divides the free bytes equally among `parts` arenas, one for each thread. See [`Split`].
+    #[track_caller]
     pub fn split(&mut self, parts: usize) -> Split<'_> {
         Split::new(self, parts)
     }

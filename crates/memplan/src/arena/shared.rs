@@ -6,7 +6,7 @@ use core::ptr::NonNull;
 
 use crate::address::fit_up;
 use crate::bump::Way;
-use crate::checks::{NotChecked, BumpRecords, RecordsLock};
+use crate::checks::{BumpRecords, NotChecked, RecordsLock};
 use crate::fault::{self, Corruption};
 use crate::grant::Grant;
 use crate::meter::Meter;

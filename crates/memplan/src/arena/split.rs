@@ -6,8 +6,10 @@ use core::ptr::NonNull;
 
 use super::Arena;
 use crate::bump::Way;
+use crate::fault;
 use crate::grant::{Grant, part_of};
 use crate::meter::{Meter, Outlet};
+use crate::site::Call;
 use crate::source::Metered;
 
 /// The arenas that [`Arena::split`] makes. Each can be sent to a thread of its own.
@@ -54,12 +56,16 @@ pub(super) fn share_of(bytes: usize, parts: usize) -> usize {
 }
 
 impl<'a> Split<'a> {
+    #[track_caller]
     pub(super) fn new(arena: &'a mut Arena<'_>, parts: usize) -> Self {
         let bump = &arena.bump;
         Self {
             parent: bump.meter(),
             parent_used: bump.used(),
-            bytes: bump.free_bytes(),
+            bytes: match bump.free_bytes() {
+                Ok(bytes) => bytes,
+                Err(corruption) => fault::raise_corruption(bump, corruption, Call::direct()),
+            },
             start: bump.cursor(Way::Up),
             share: share_of(bump.remaining(), parts),
             parts_left: 0..parts,

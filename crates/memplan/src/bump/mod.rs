@@ -22,7 +22,7 @@ pub use self::scope::Scope;
 pub use self::side::{ArenaBox, End, High, Low};
 pub(crate) use self::side::{Side, Way};
 use crate::address::{fit_down, fit_up};
-use crate::checks::{NotChecked, BumpRecords};
+use crate::checks::{BumpRecords, NotChecked, Reclaimed};
 use crate::fault::{self, Corruption};
 use crate::grant::Grant;
 use crate::meter::Meter;
@@ -94,7 +94,7 @@ impl<'m> Bump<'m> {
     }
 
     /// The bytes that no block or record occupies.
-    pub(crate) fn free_bytes(&self) -> NonNull<[u8]> {
+    pub(crate) fn free_bytes(&self) -> Result<NonNull<[u8]>, Corruption> {
         self.records
             .free_bytes(self.cursor(Way::Up), self.remaining())
     }
@@ -202,11 +202,13 @@ impl<'m> Bump<'m> {
 
     #[inline]
     #[track_caller]
-    pub(crate) fn reset(&mut self, way: Way) {
+    pub(crate) fn reset(&mut self, way: Way) -> Option<Reclaimed> {
+        let held = self.records.take_tally();
         self.set_floor(way, self.bottom(way));
         // SAFETY: references to blocks borrow `self`, and the callers have made their handles stale.
         let outcome = unsafe { self.rewind(way, self.bottom(way)) };
         fault::expect_intact(self, outcome, Call::direct());
+        held
     }
 
     /// The peak is taken here, so that allocating need not keep it.

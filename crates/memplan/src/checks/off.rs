@@ -261,8 +261,6 @@ impl SlotRecords {
 pub(crate) struct RecordedHeap {
     raw: RawHeap,
     base: NonNull<u8>,
-    /// Where the next listed block starts, if the heap has not changed since the last was listed.
-    listed_to: usize,
 }
 
 impl RecordedHeap {
@@ -274,13 +272,11 @@ impl RecordedHeap {
             // SAFETY: the caller's promise, and a grant is exclusive.
             raw: unsafe { RawHeap::new(grant.bytes) },
             base: grant.bytes.cast(),
-            listed_to: 0,
         }
     }
 
     #[inline(always)]
     pub(crate) fn alloc(&mut self, layout: Layout, _call: Call) -> Result<NonNull<u8>, Trouble> {
-        self.listed_to = 0;
         self.raw.alloc(layout).ok_or(Trouble::FULL)
     }
 
@@ -290,7 +286,6 @@ impl RecordedHeap {
         block: NonNull<u8>,
         size: usize,
     ) -> Result<(), Corruption> {
-        self.listed_to = 0;
         // SAFETY: the caller's promise, as for `Source::give_back`.
         unsafe { self.raw.free(block, size) };
         Ok(())
@@ -303,7 +298,6 @@ impl RecordedHeap {
         size: usize,
         new_size: usize,
     ) -> Result<Option<NonNull<u8>>, Corruption> {
-        self.listed_to = 0;
         // SAFETY: the caller's promise, as for `Source::resize_in_place`.
         let is_resized = unsafe { self.raw.resize_in_place(block, size, new_size) };
         Ok(is_resized.then(|| self.base.with_addr(block.addr())))
@@ -314,6 +308,15 @@ impl RecordedHeap {
         self.raw.used()
     }
 
+    /// The most that has been used since the last call.
+    #[inline(always)]
+    pub(crate) fn take_peak(&mut self) -> usize {
+        let peak = self.raw.peak();
+        self.raw.restart_peak();
+        peak
+    }
+
+    /// The most that has been used since `take_peak` was called.
     pub(crate) fn peak(&self) -> usize {
         self.raw.peak()
     }
@@ -341,35 +344,22 @@ impl RecordedHeap {
             .map_err(|offset| Corruption::new(region, Damage::Bookkeeping, offset))
     }
 
-    fn used_run_from(&self, mut at: usize) -> Option<Range<usize>> {
-        let mut end = self.raw.blocks_start() + self.raw.capacity();
-        self.raw.free_spans(&mut |offset, len| {
-            if offset == at {
-                at += len;
-            } else if offset > at {
-                end = end.min(offset);
-            }
-        });
-        (at < end).then_some(at..end)
-    }
-
     /// Lists the runs between the free spans.
     pub(crate) fn next_block(&mut self, after: Option<&Block>) -> Option<Block> {
-        let from = usize::try_from(after.map_or(0, Block::end)).ok()?;
-        // The bitmap can be read only from a known boundary, so after a change it starts again.
-        let mut at = from;
-        if from == 0 || from != self.listed_to {
+        if after.is_none() {
             self.raw.drain();
-            at = self.raw.blocks_start();
         }
-        let run = loop {
-            let run = self.used_run_from(at)?;
-            at = run.end;
-            if run.end > from {
-                break run.start.max(from)..run.end;
+        let first = self.raw.blocks_start();
+        let (mut start, end) = (
+            after.map_or(first, |block| block.end() as usize).max(first),
+            first + self.raw.capacity(),
+        );
+        loop {
+            match self.raw.next_free_span(start) {
+                Some(free) if free.start == start => start = free.end,
+                Some(free) => return Some(Block::spanning(start..free.start)),
+                None => return (start < end).then(|| Block::spanning(start..end)),
             }
-        };
-        self.listed_to = run.end;
-        Some(Block::spanning(run))
+        }
     }
 }

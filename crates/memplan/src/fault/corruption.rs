@@ -111,15 +111,29 @@ impl fmt::Display for Corruption {
         }
         let at = Commas(self.offset_in_block().unwrap_or(0).unsigned_abs());
         match (self.damage, self.block) {
-            (Damage::Overrun | Damage::WriteAfterFree, _) => write!(f, ": something wrote to byte {at} of ")?,
+            (Damage::Overrun | Damage::WriteAfterFree, _) => {
+                write!(f, ": something wrote to byte {at} of ")?
+            }
             (Damage::Underrun, _) => write!(f, ": something wrote {at} B before ")?,
-            (Damage::SmashedHeader, _) => f.write_str(": something wrote over the record in front of ")?,
-            (Damage::SmashedGuard, _) => f.write_str(": something wrote past the end of the region")?,
+            (Damage::SmashedHeader, _) => {
+                f.write_str(": something wrote over the record in front of ")?
+            }
+            (Damage::SmashedGuard, _) => {
+                f.write_str(": something wrote past the end of the region")?
+            }
             (Damage::DoubleFree, _) => f.write_str(": it has already freed ")?,
-            (Damage::ForeignPointer, Some(_)) => write!(f, ": it was given a pointer to byte {at} of ")?,
-            (Damage::ForeignPointer, None) => f.write_str(": it was given a pointer to none of its blocks")?,
-            (Damage::WrongSize { given }, _) => write!(f, ": it was told {} B for ", Commas(given))?,
-            (Damage::OutOfOrder { .. }, Some(_)) => f.write_str(": a newer block or mark lies above ")?,
+            (Damage::ForeignPointer, Some(_)) => {
+                write!(f, ": it was given a pointer to byte {at} of ")?
+            }
+            (Damage::ForeignPointer, None) => {
+                f.write_str(": it was given a pointer to none of its blocks")?
+            }
+            (Damage::WrongSize { given }, _) => {
+                write!(f, ": it was told {} B for ", Commas(given))?
+            }
+            (Damage::OutOfOrder { .. }, Some(_)) => {
+                f.write_str(": a newer block or mark lies above ")?
+            }
             (Damage::OutOfOrder { .. }, None) => f.write_str(": the block is not on top")?,
             (Damage::Bookkeeping, _) => f.write_str(": most likely a write to freed memory")?,
         }
@@ -129,7 +143,8 @@ impl fmt::Display for Corruption {
         if let Damage::OutOfOrder { on_top: Some(site) } = self.damage {
             write!(f, "\n  on top is the block from {site}")?;
         }
-        self.found_at.map_or(Ok(()), |site| write!(f, "\n  found at {site}"))
+        self.found_at
+            .map_or(Ok(()), |site| write!(f, "\n  found at {site}"))
     }
 }
 

@@ -82,7 +82,11 @@ impl Full {
 
     /// The call sites that held the most of the region, up to three. It needs a checked build.
     pub fn largest_sites(&self) -> impl Iterator<Item = SiteTotal> + Clone + use<> {
-        let Largest { sites, bytes, blocks } = self.largest;
+        let Largest {
+            sites,
+            bytes,
+            blocks,
+        } = self.largest;
         let totals = (0..sites.len()).map(move |index| SiteTotal {
             site: sites[index],
             bytes: bytes[index],
@@ -100,7 +104,10 @@ impl fmt::Display for Full {
             None => f.write_str("a collection or library")?,
         }
         let [requested, free, budget] = [self.requested, self.free, self.budget].map(Commas);
-        write!(f, " asked for {requested} B, and {free} of {budget} B are free")?;
+        write!(
+            f,
+            " asked for {requested} B, and {free} of {budget} B are free"
+        )?;
         f.write_str(match self.shortage {
             Shortage::Budget if self.requested <= self.free => ", but not in one aligned piece",
             Shortage::Budget => "",

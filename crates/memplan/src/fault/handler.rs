@@ -54,7 +54,10 @@ impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Full(full) => full.fmt(f),
-            Self::Overflow(full) => write!(f, "{full}\n  the system lends the rest, and the peak will show how much"),
+            Self::Overflow(full) => write!(
+                f,
+                "{full}\n  the system lends the rest, and the peak will show how much"
+            ),
             Self::Corruption(corruption) => corruption.fmt(f),
         }
     }

@@ -49,10 +49,8 @@ pub(crate) fn report_overflow(region: &impl Metered, size: usize, call: Call) {
     abort_on_unwind(|| {
         region.publish();
         let usage = region.usage();
-        let full = Full {
-            free: (usage.budget + size as u64).saturating_sub(usage.used),
-            ..Full::of(region, Unmet::oversized(size), call)
-        };
+        let mut full = Full::of(region, Unmet::oversized(size), call);
+        full.free = (usage.budget + size as u64).saturating_sub(usage.used);
         handler::tell(&Fault::new(region, Problem::Overflow(full), false));
     });
 }

@@ -169,7 +169,7 @@ unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
                 return self.or_null(source::resize(
                     &self.locked,
                     block,
-                    layout.size(),
+                    layout,
                     new,
                     Call::Trait,
                 ));

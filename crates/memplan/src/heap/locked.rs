@@ -61,20 +61,26 @@ impl<'m, L: Lock> Locked<'m, L> {
     #[inline(always)]
     fn with<R>(&self, section: impl FnOnce(&mut RecordedHeap) -> R) -> R {
         // SAFETY: the lock keeps other threads out, and this thread does not come back in.
-        self.lock.with(|| section(unsafe { &mut *self.heap.get() }))
+        self.lock.with(
+            #[inline(always)]
+            || section(unsafe { &mut *self.heap.get() }),
+        )
     }
 
-    /// Like `with`, for a section that changes the figures. A heap has no rewind at which to
-    /// publish them, so a mapped one does so each time.
+    /// Like `with`, for a section that changes the figures. Next to a lock, publishing them costs
+    /// little, and a global heap has no other moment to do so.
     #[inline(always)]
     fn change<R>(&self, section: impl FnOnce(&mut RecordedHeap) -> R) -> R {
-        self.with(|heap| {
-            let result = section(heap);
-            if self.meter.is_mapped() {
-                self.meter.record(heap.used(), heap.used());
-            }
-            result
-        })
+        self.with(
+            #[inline(always)]
+            |heap| {
+                let result = section(heap);
+                if L::IS_SHARED && self.meter.is_mapped() {
+                    self.meter.record(heap.used(), heap.used());
+                }
+                result
+            },
+        )
     }
 }
 
@@ -82,13 +88,19 @@ impl<'m, L: Lock> Locked<'m, L> {
 unsafe impl<L: Lock> Source for Locked<'_, L> {
     #[inline(always)]
     fn take(&self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
-        self.change(|heap| heap.alloc(layout, call))
+        self.change(
+            #[inline(always)]
+            |heap| heap.alloc(layout, call),
+        )
     }
 
     #[inline(always)]
     unsafe fn give_back(&self, block: NonNull<u8>, size: usize) -> Result<(), Corruption> {
         // SAFETY: the caller's promise.
-        self.change(|heap| unsafe { heap.free(block, size) })
+        self.change(
+            #[inline(always)]
+            |heap| unsafe { heap.free(block, size) },
+        )
     }
 
     #[inline(always)]
@@ -99,7 +111,16 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
         new_size: usize,
     ) -> Result<Option<NonNull<u8>>, Corruption> {
         // SAFETY: the caller's promise.
-        self.change(|heap| unsafe { heap.resize_in_place(block, size, new_size) })
+        self.change(
+            #[inline(always)]
+            |heap| unsafe { heap.resize_in_place(block, size, new_size) },
+        )
+    }
+}
+
+impl<L: Lock> Drop for Locked<'_, L> {
+    fn drop(&mut self) {
+        self.publish();
     }
 }
 
@@ -114,15 +135,16 @@ impl<L: Lock> Region for Locked<'_, L> {
     fn usage(&self) -> Usage<'static> {
         let (used, peak, high_water) =
             self.with(|heap| (heap.used(), heap.peak(), heap.high_water()));
+        let usage = self.meter.usage(used);
         Usage {
-            peak: peak as u64,
+            peak: usage.peak.max(peak as u64),
             high_water: high_water.map(|bytes| bytes as u64),
-            ..self.meter.usage(used)
+            ..usage
         }
     }
 
     fn publish(&self) {
-        self.change(|_| ());
+        self.with(|heap| self.meter.record(heap.take_peak(), heap.used()));
     }
 
     fn fail_allocation(&self, nth: usize) -> Result<(), NotChecked> {

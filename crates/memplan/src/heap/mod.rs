@@ -2,6 +2,7 @@
 
 mod global;
 mod locked;
+#[allow(dead_code, reason = "the checks keep their own figures and lists")]
 pub(crate) mod raw;
 
 use core::alloc::Layout;
@@ -125,7 +126,7 @@ macro_rules! heap_methods {
             #[track_caller]
             pub unsafe fn resize(&self, block: NonNull<u8>, old: Layout, new: Layout) -> NonNull<u8> {
                 // SAFETY: the caller's promise.
-                match unsafe { source::resize(&self.locked, block, old.size(), new, Call::direct()) } {
+                match unsafe { source::resize(&self.locked, block, old, new, Call::direct()) } {
                     Ok(block) => block,
                     Err(unmet) => fault::raise_full(&self.locked, unmet),
                 }
@@ -141,7 +142,7 @@ macro_rules! heap_methods {
             pub unsafe fn try_resize(&self, block: NonNull<u8>, old: Layout, new: Layout) -> Result<NonNull<u8>, Full> {
                 let call = Call::direct();
                 // SAFETY: the caller's promise.
-                unsafe { source::resize(&self.locked, block, old.size(), new, call) }
+                unsafe { source::resize(&self.locked, block, old, new, call) }
                     .map_err(|unmet| fault::refuse(&self.locked, unmet, call))
             }
 

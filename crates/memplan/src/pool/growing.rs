@@ -8,6 +8,7 @@ use core::ptr::NonNull;
 use super::boxes::PoolBox;
 use super::shape::{MAX_SLOTS, Shape};
 use super::slots::{Chunk, Slots};
+use crate::checks;
 use crate::fault::{self, Full, Shortage};
 use crate::grant::Grant;
 use crate::owned::Owned;
@@ -171,6 +172,10 @@ impl<T, P: Parent> Drop for GrowingPool<T, P> {
                 chunk.older,
                 Self::chunk_size(chunk.end_index - chunk.first_index),
             ) {
+                checks::expose(NonNull::slice_from_raw_parts(
+                    block.cast(),
+                    size.layout.size(),
+                ));
                 // SAFETY: the parent lent this block with this size, and no box outlives the pool.
                 unsafe { self.parent.take_back(block.cast(), size) };
             }

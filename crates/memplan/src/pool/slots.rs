@@ -6,7 +6,7 @@ use core::iter;
 use core::ptr::{self, NonNull};
 
 use super::shape::Shape;
-use crate::checks::{NotChecked, SlotRecords};
+use crate::checks::{self, NotChecked, SlotRecords};
 use crate::fault::{Corruption, Damage, Shortage};
 use crate::grant::{Grant, slice_of};
 use crate::meter::Meter;
@@ -20,9 +20,12 @@ pub(super) fn lay_out<'m>(
     shape: Shape,
     grant: &mut Grant<'m>,
 ) -> (Meter<'m>, usize, usize, NonNull<[u8]>) {
+    let own_bytes = grant.bytes.len().saturating_sub(checks::GUARD_BYTES);
+    let declared = grant
+        .slots
+        .unwrap_or(shape.fit(grant.bytes.addr().get(), own_bytes).1);
     let mut meter = Meter::new(Kind::Pool, grant);
     let (skip, present) = shape.fit(grant.bytes.addr().get(), grant.bytes.len());
-    let declared = grant.slots.unwrap_or(present);
     meter.budget = declared * shape.slot_size;
     (
         meter,
@@ -143,7 +146,7 @@ impl<'m> Slots<'m> {
         admit(index, self.declared, chunk.end_index, &self.meter)?;
         let object = self.object_in(chunk, index);
         // SAFETY: the slot is in the chunk, and has never been used.
-        unsafe { self.records.prepare(object, self.free.get()) };
+        unsafe { self.records.prepare(object, index, self.free.get()) };
         self.free.set(object.as_ptr());
         self.touched.set(index + 1);
         Ok(())
@@ -196,7 +199,7 @@ impl<'m> Slots<'m> {
             holder = next.ok_or_else(|| damage_at(holder))?;
             let object = self.object(holder).ok_or_else(|| damage_at(holder))?;
             // SAFETY: the slot is touched and on the free list, so it holds a link.
-            link = unsafe { self.records.link(object) };
+            link = unsafe { self.records.link(object) }.ok_or_else(|| damage_at(holder))?;
         }
         if link.is_null() {
             Ok(())
@@ -216,9 +219,10 @@ unsafe impl Source for Slots<'_> {
 
     #[inline(always)]
     unsafe fn give_back(&self, block: NonNull<u8>, _size: usize) -> Result<(), Corruption> {
+        let index = self.records.index_if_needed(|| self.index_of(block));
         // SAFETY: the caller's promise. A box keeps the pointer that it was given, so `block`
         // covers its slot.
-        unsafe { self.records.vacate(block, self.free.get()) }?;
+        unsafe { self.records.vacate(block, index, self.free.get()) }?;
         self.free.set(block.as_ptr());
         self.headroom.set(self.headroom.get() + 1);
         Ok(())
@@ -275,7 +279,7 @@ impl Region for Slots<'_> {
         let from =
             usize::try_from(after.map_or(0, |block| block.end().div_ceil(size as u64))).ok()?;
         let touched = from..self.touched.get();
-        if !crate::checks::ON {
+        if !checks::ON {
             return (self.len() > 0 && !touched.is_empty())
                 .then(|| Block::spanning(from * size..touched.end * size));
         }

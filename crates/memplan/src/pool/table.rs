@@ -6,7 +6,7 @@ use core::ptr::NonNull;
 use super::handle::Handle;
 use super::iter::Occupied;
 use super::shape::{Shape, WORD_BITS};
-use crate::checks::{NotChecked, self, SlotRecords};
+use crate::checks::{self, NotChecked, SlotRecords};
 use crate::fault::{Corruption, Damage, Shortage};
 use crate::grant::{Grant, slice_of};
 use crate::meter::Meter;
@@ -89,6 +89,7 @@ impl<'m> Table<'m> {
     pub(super) fn new(shape: Shape, mut grant: Grant<'m>) -> Self {
         let (meter, declared, present, bytes) = super::slots::lay_out(shape, &mut grant);
         let sections = shape.sections(present);
+        checks::expose(slice_of(bytes, sections.bits, bytes.len() - sections.bits));
         Self {
             arrays: Arrays {
                 slots: bytes.cast(),
@@ -166,7 +167,7 @@ impl<'m> Table<'m> {
             let object = self.arrays.object(shape, index);
             (
                 self.arrays.flip(index),
-                self.records.vacate(object, self.free.get()),
+                self.records.vacate(object, index, self.free.get()),
             )
         };
         if generation == self.first_generation || outcome.is_err() {
@@ -210,7 +211,7 @@ impl<'m> Table<'m> {
                 .add(index)
                 .write(self.first_generation);
             self.records
-                .prepare(self.arrays.object(self.shape, index), NO_SLOT);
+                .prepare(self.arrays.object(self.shape, index), index, NO_SLOT);
         }
         self.touched.set(index + 1);
         self.free.set(index as u32);
@@ -252,7 +253,8 @@ impl<'m> Table<'m> {
             }
             holder = link as usize;
             // SAFETY: the slot is touched and vacant, so it holds a link.
-            link = unsafe { self.records.link(self.arrays.object(self.shape, holder)) };
+            link = unsafe { self.records.link(self.arrays.object(self.shape, holder)) }
+                .ok_or_else(|| self.damage_at(holder))?;
         }
         if link == NO_SLOT {
             Ok(())

@@ -11,8 +11,8 @@ use crate::system;
 /// Shows what the regions of a map have published. It can be copied to any thread, and displayed
 /// at any time without allocating.
 ///
-/// An arena or stack publishes whenever it frees something, a pool whenever it grows, and a heap on
-/// every call. All of them publish on a failure and on `publish()`.
+/// An arena or stack publishes whenever it frees something, a pool whenever it grows, and a shared
+/// heap on every call. All of them publish on a failure and on `publish()`.
 ///
 /// ```
 /// use memplan::{Arena, KIB, memory_map};

@@ -75,7 +75,11 @@ impl<'a> Sites<'a> {
         let (mut best, mut summed_to) = (Smallest::default(), None);
         loop {
             let sums = sum_lines_after(self.region, summed_to);
-            for total in sums.items().iter().filter(|total| Some(total.rank()) > last_given) {
+            for total in sums
+                .items()
+                .iter()
+                .filter(|total| Some(total.rank()) > last_given)
+            {
                 best.entry(*total, SiteTotal::rank);
             }
             match sums.items() {
@@ -90,7 +94,10 @@ impl<'a> Sites<'a> {
 fn sum_lines_after(region: &dyn Region, after: Option<Line>) -> Smallest {
     let mut sums = Smallest::default();
     for Block { site, size, .. } in Blocks::of(region) {
-        let empty = SiteTotal { site, ..SiteTotal::default() };
+        let empty = SiteTotal {
+            site,
+            ..SiteTotal::default()
+        };
         if Some(empty.line()) > after
             && let Some(total) = sums.entry(empty, SiteTotal::line)
         {
@@ -127,14 +134,26 @@ impl fmt::Debug for Sites<'_> {
 }
 
 /// An indented line for each, in columns.
-pub(crate) fn write_sites(f: &mut fmt::Formatter<'_>, totals: impl Iterator<Item = SiteTotal> + Clone) -> fmt::Result {
-    let most = totals.clone().fold([0, 0], |[bytes, blocks], total| [total.bytes.max(bytes), total.blocks.max(blocks)]);
+pub(crate) fn write_sites(
+    f: &mut fmt::Formatter<'_>,
+    totals: impl Iterator<Item = SiteTotal> + Clone,
+) -> fmt::Result {
+    let most = totals.clone().fold([0, 0], |[bytes, blocks], total| {
+        [total.bytes.max(bytes), total.blocks.max(blocks)]
+    });
     let [bytes_width, blocks_width] = most.map(|most| width_of(Commas(most)));
     for (index, total) in totals.enumerate() {
         let (bytes, blocks) = (Commas(total.bytes), Commas(total.blocks));
-        let noun = if total.blocks == 1 { "block " } else { "blocks" };
+        let noun = if total.blocks == 1 {
+            "block "
+        } else {
+            "blocks"
+        };
         let separator = if index == 0 { "" } else { "\n" };
-        write!(f, "{separator}  {bytes:bytes_width$} B in {blocks:blocks_width$} {noun}  ")?;
+        write!(
+            f,
+            "{separator}  {bytes:bytes_width$} B in {blocks:blocks_width$} {noun}  "
+        )?;
         match total.site {
             Some(site) => write!(f, "{site}")?,
             None => f.write_str("(collections under no tag)")?,
@@ -156,7 +175,11 @@ impl Smallest {
     }
 
     /// The item with the key of `new`, which is put in if there is none. `None` if it is too large.
-    fn entry<K: Ord>(&mut self, new: SiteTotal, key: impl Fn(&SiteTotal) -> K) -> Option<&mut SiteTotal> {
+    fn entry<K: Ord>(
+        &mut self,
+        new: SiteTotal,
+        key: impl Fn(&SiteTotal) -> K,
+    ) -> Option<&mut SiteTotal> {
         let index = match self.items().binary_search_by_key(&key(&new), &key) {
             Ok(index) => index,
             Err(BATCH) => return None,

@@ -211,7 +211,7 @@ impl Display for Cell<'_> {
             ("budget", None, Some(placement)) => Commas(placement.size).fmt(f),
             ("region", Some(usage), _) => Text(usage.name).fmt(f),
             ("kind", Some(usage), _) => match usage.slot_size {
-                Some(size @ 1..) => write!(f, "{} {}x{size}", usage.kind, usage.budget / size),
+                Some(size @ 1..) => write!(f, "{}[{}]", usage.kind, usage.budget / size),
                 _ => usage.kind.fmt(f),
             },
             ("budget" | "usage", Some(usage), _) if usage.budget == Usage::NO_BUDGET => {

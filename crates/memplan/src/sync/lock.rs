@@ -18,6 +18,9 @@ pub unsafe trait Lock {
     /// A lock that nobody holds.
     const UNLOCKED: Self;
 
+    #[doc(hidden)]
+    const IS_SHARED: bool = true;
+
     /// Runs `section` while holding the lock.
     fn with<R>(&self, section: impl FnOnce() -> R) -> R;
 }
@@ -48,7 +51,7 @@ pub struct DefaultLock(AtomicBool);
 unsafe impl Lock for DefaultLock {
     const UNLOCKED: Self = Self(AtomicBool::new(false));
 
-    #[inline]
+    #[inline(always)]
     fn with<R>(&self, section: impl FnOnce() -> R) -> R {
         #[cfg(feature = "critical-section")]
         if !cfg!(feature = "std") {
@@ -98,6 +101,7 @@ pub struct Unshared(PhantomData<Cell<()>>);
 // SAFETY: it is not `Sync`.
 unsafe impl Lock for Unshared {
     const UNLOCKED: Self = Self(PhantomData);
+    const IS_SHARED: bool = false;
 
     #[inline(always)]
     fn with<R>(&self, section: impl FnOnce() -> R) -> R {

@@ -42,14 +42,17 @@ impl Book {
     /// A pointer to `address`, which is in the region or at its end.
     #[inline(always)]
     pub(super) fn pointer_to(&self, address: usize) -> NonNull<u8> {
-        self.base.map_addr(|base| base.saturating_add(address - base.get()))
+        self.base
+            .map_addr(|base| base.saturating_add(address - base.get()))
     }
 
     /// The record that a payload at `address` would have, if one could lie there.
     #[inline(always)]
     pub(super) fn record_at(&self, address: usize) -> Option<Record> {
         let offset = address.wrapping_sub(self.start());
-        let is_possible = offset >= HEADER && offset.saturating_add(FOOTER) <= self.len && address.is_multiple_of(ALIGN);
+        let is_possible = offset >= HEADER
+            && offset.saturating_add(FOOTER) <= self.len
+            && address.is_multiple_of(ALIGN);
         // SAFETY: the header's bytes are in the region, aligned, and reached from its base. They
         // are a payload's only if the caller has broken the contract of a free.
         is_possible.then(|| unsafe { Record::before(self.pointer_to(address)) })
@@ -75,7 +78,12 @@ impl Book {
 
     /// Checks the canaries, and the first `fill` bytes of a vacant payload.
     #[inline(always)]
-    pub(super) fn check(&self, record: Record, header: &Header, fill: usize) -> Result<(), Corruption> {
+    pub(super) fn check(
+        &self,
+        record: Record,
+        header: &Header,
+        fill: usize,
+    ) -> Result<(), Corruption> {
         if header.state == VACANT
             && let Some(at) = record.stray_write(header, 0..fill)
         {
@@ -92,7 +100,12 @@ impl Book {
 
     /// Checks a block that is being freed or resized, which its caller says has `size` bytes.
     #[inline(always)]
-    pub(super) fn check_given(&self, record: Record, header: &Header, size: usize) -> Result<(), Corruption> {
+    pub(super) fn check_given(
+        &self,
+        record: Record,
+        header: &Header,
+        size: usize,
+    ) -> Result<(), Corruption> {
         if header.state == VACANT {
             return Err(self.blame(header, Damage::DoubleFree, 0));
         }
@@ -104,9 +117,16 @@ impl Book {
 
     /// The record of a pointer that a caller gives back, trusting nothing about it.
     #[inline(always)]
-    pub(super) fn find(&self, block: NonNull<u8>, size: usize, chains: &[&Chain]) -> Result<(Record, Header), Corruption> {
+    pub(super) fn find(
+        &self,
+        block: NonNull<u8>,
+        size: usize,
+        chains: &[&Chain],
+    ) -> Result<(Record, Header), Corruption> {
         let record = self.record_at(block.addr().get());
-        let Some((record, header)) = record.and_then(|record| Some((record, record.header(self.key)?))) else {
+        let Some((record, header)) =
+            record.and_then(|record| Some((record, record.header(self.key)?)))
+        else {
             return Err(self.explain_missing_header(block.addr().get(), chains));
         };
         self.check_given(record, &header, size)?;
@@ -117,10 +137,11 @@ impl Book {
     #[cold]
     fn explain_missing_header(&self, address: usize, chains: &[&Chain]) -> Corruption {
         for link in chains.iter().flat_map(|chain| chain.walk(self)) {
-            let (record, header) = match link.and_then(|(record, _)| Ok((record, self.inspect(record)?))) {
-                Ok(intact) => intact,
-                Err(corruption) => return corruption,
-            };
+            let (record, header) =
+                match link.and_then(|(record, _)| Ok((record, self.inspect(record)?))) {
+                    Ok(intact) => intact,
+                    Err(corruption) => return corruption,
+                };
             let within = address.wrapping_sub(record.payload().addr().get());
             if within < header.size {
                 return self.blame(&header, Damage::ForeignPointer, within as isize);

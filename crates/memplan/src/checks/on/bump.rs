@@ -54,9 +54,17 @@ impl BumpRecords {
         }
     }
 
-    pub(crate) fn place(&self, way: Way, start: usize, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
+    pub(crate) fn place(
+        &self,
+        way: Way,
+        start: usize,
+        layout: Layout,
+        call: Call,
+    ) -> Result<NonNull<u8>, Trouble> {
         let size = call.real_size(layout.size());
-        let payload = self.fit(way, size, layout.align().max(ALIGN)).ok_or(NO_ROOM)?;
+        let payload = self
+            .fit(way, size, layout.align().max(ALIGN))
+            .ok_or(NO_ROOM)?;
         let record = self.book.record_at(payload).ok_or(NO_ROOM)?;
         let mut header = Header::live(size, start.saturating_sub(self.start), start, call);
         let edge = match way {
@@ -89,12 +97,18 @@ impl BumpRecords {
         }
     }
 
-    pub(crate) fn resize(&self, block: NonNull<u8>, new_size: usize) -> Result<Option<NonNull<u8>>, Corruption> {
+    pub(crate) fn resize(
+        &self,
+        block: NonNull<u8>,
+        new_size: usize,
+    ) -> Result<Option<NonNull<u8>>, Corruption> {
         let Some((record, old)) = self.located(block) else {
             return Ok(None);
         };
         let is_on_top = self.top(Way::Up) == Some(record);
-        let room = self.edge(Way::Down).saturating_sub(record.address() + OVERHEAD);
+        let room = self
+            .edge(Way::Down)
+            .saturating_sub(record.address() + OVERHEAD);
         if new_size > old.size && !(is_on_top && new_size <= room) {
             return Ok(None);
         }
@@ -105,7 +119,10 @@ impl BumpRecords {
             self.edges[Way::Up as usize].set(record.end(&header));
         }
         if new_size < old.size {
-            poison::forbid(self.book.pointer_to(block.addr().get() + new_size), old.size - new_size);
+            poison::forbid(
+                self.book.pointer_to(block.addr().get() + new_size),
+                old.size - new_size,
+            );
         }
         // SAFETY: the record has shrunk, or has grown below the other edge, where no ghost is left.
         unsafe { record.write(self.book.key, header) };
@@ -147,14 +164,25 @@ impl BumpRecords {
     pub(crate) fn free_bytes(&self, _low: usize, _len: usize) -> Result<NonNull<[u8]>, Corruption> {
         let (low, high) = (self.edge(Way::Up), self.edge(Way::Down));
         self.clear_ghosts(Way::Up, high)?;
-        Ok(NonNull::slice_from_raw_parts(self.book.pointer_to(low), high - low))
+        Ok(NonNull::slice_from_raw_parts(
+            self.book.pointer_to(low),
+            high - low,
+        ))
     }
 
-    pub(crate) fn out_of_order(&self, _region: &'static str, block: NonNull<u8>, size: usize, _range: Range<usize>) -> Corruption {
+    pub(crate) fn out_of_order(
+        &self,
+        _region: &'static str,
+        block: NonNull<u8>,
+        size: usize,
+        _range: Range<usize>,
+    ) -> Corruption {
         let top = self.top(Way::Up).and_then(|top| top.header(self.book.key));
         match self.book.find(block, size, &[&self.chain]) {
             Ok((_, header)) => {
-                let on_top = top.filter(|top| top.position != header.position).and_then(|top| top.owner().0);
+                let on_top = top
+                    .filter(|top| top.position != header.position)
+                    .and_then(|top| top.owner().0);
                 self.book.blame(&header, Damage::OutOfOrder { on_top }, 0)
             }
             Err(corruption) => corruption,
@@ -165,7 +193,11 @@ impl BumpRecords {
         self.chain.verify(&self.book)
     }
 
-    pub(crate) fn next_block(&self, after: Option<&Block>, _ends: [Range<usize>; 2]) -> Option<Block> {
+    pub(crate) fn next_block(
+        &self,
+        after: Option<&Block>,
+        _ends: [Range<usize>; 2],
+    ) -> Option<Block> {
         self.chain.next_block(&self.book, after, true)
     }
 
@@ -193,7 +225,10 @@ impl BumpRecords {
     /// The address for a payload whose whole record fits between the edges.
     fn fit(&self, way: Way, size: usize, align: usize) -> Option<usize> {
         let lowest = self.edge(Way::Up).checked_add(HEADER)?;
-        let limit = self.edge(Way::Down).checked_sub(FOOTER).filter(|&limit| limit >= lowest)?;
+        let limit = self
+            .edge(Way::Down)
+            .checked_sub(FOOTER)
+            .filter(|&limit| limit >= lowest)?;
         match way {
             Way::Up => {
                 let payload = lowest.checked_add(padding(lowest, align))?;
@@ -213,7 +248,9 @@ impl BumpRecords {
                 (Way::Up, None) => self.chain.first.get(),
                 (Way::Down, None) => self.chain.last.get(),
             };
-            let Some(ghost) = beyond.filter(|&record| self.tops.iter().all(|top| top.get() != Some(record))) else {
+            let Some(ghost) =
+                beyond.filter(|&record| self.tops.iter().all(|top| top.get() != Some(record)))
+            else {
                 return Ok(beyond);
             };
             let header = self.book.header(ghost)?;
@@ -246,7 +283,9 @@ impl BumpRecords {
     fn trim_back(&self, ghost: Record, mut header: Header, edge: usize) -> Result<(), Corruption> {
         let kept = header.size.saturating_sub(ghost.end(&header) - edge);
         if let Some(at) = ghost.stray_write(&header, kept..header.size) {
-            return Err(self.book.blame(&header, Damage::WriteAfterFree, at as isize));
+            return Err(self
+                .book
+                .blame(&header, Damage::WriteAfterFree, at as isize));
         }
         self.book.check(ghost, &header, 0)?;
         if kept == 0 {

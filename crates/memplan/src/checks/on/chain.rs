@@ -39,7 +39,13 @@ impl Chain {
 
     /// Points `before` forwards to `forwards`, and `after` backwards to `backwards`.
     #[inline(always)]
-    fn join(&self, before: Option<Record>, forwards: Option<Record>, backwards: Option<Record>, after: Option<Record>) {
+    fn join(
+        &self,
+        before: Option<Record>,
+        forwards: Option<Record>,
+        backwards: Option<Record>,
+        after: Option<Record>,
+    ) {
         match before {
             Some(before) => before.edit(|header| header.next = forwards),
             None => self.first.set(forwards),
@@ -54,18 +60,30 @@ impl Chain {
     ///
     /// Even a link that passes its check is followed only into the region, and only as often as
     /// the chain has records.
-    pub(super) fn walk<'a>(&self, book: &'a Book) -> impl Iterator<Item = Result<(Record, Header), Corruption>> + use<'a> {
+    pub(super) fn walk<'a>(
+        &self,
+        book: &'a Book,
+    ) -> impl Iterator<Item = Result<(Record, Header), Corruption>> + use<'a> {
         let (mut next, mut left) = (self.first.get(), self.len());
         iter::from_fn(move || {
             let record = next.take()?;
             Some(book.header(record).and_then(|header| {
                 left = left.saturating_sub(1);
-                let is_inside = |link: Record| book.record_at(link.address().wrapping_add(super::record::HEADER)).is_some();
+                let is_inside = |link: Record| {
+                    book.record_at(link.address().wrapping_add(super::record::HEADER))
+                        .is_some()
+                };
                 let is_sound = header.size <= book.end() - record.address()
                     && record.end(&header) <= book.end()
-                    && header.next.map_or(left == 0, |link| left > 0 && is_inside(link));
+                    && header
+                        .next
+                        .map_or(left == 0, |link| left > 0 && is_inside(link));
                 if !is_sound {
-                    return Err(Corruption::new(book.region, Damage::Bookkeeping, record.address() - book.start()));
+                    return Err(Corruption::new(
+                        book.region,
+                        Damage::Bookkeeping,
+                        record.address() - book.start(),
+                    ));
                 }
                 next = header.next;
                 Ok((record, header))
@@ -81,15 +99,31 @@ impl Chain {
     }
 
     /// The live block after `after`, going from the first to the last or the reverse.
-    pub(super) fn next_block(&self, book: &Book, after: Option<&Block>, is_forwards: bool) -> Option<Block> {
+    pub(super) fn next_block(
+        &self,
+        book: &Book,
+        after: Option<&Block>,
+        is_forwards: bool,
+    ) -> Option<Block> {
         let read = |record: Record| Some((record, record.header(book.key)?));
         let end = if is_forwards { &self.first } else { &self.last };
         let is_where_it_stopped = |(_, header): &(Record, Header)| {
-            header.state != VACANT && Some(header.position as u64) == after.map(|block| block.position)
+            header.state != VACANT
+                && Some(header.position as u64) == after.map(|block| block.position)
         };
         let start = self.listed.get().and_then(read).filter(is_where_it_stopped);
-        let is_ahead = |position: u64| after.is_none_or(|block| position != block.position && (position > block.position) == is_forwards);
-        let step = |(_, header): &(Record, Header)| read(if is_forwards { header.next } else { header.previous }?);
+        let is_ahead = |position: u64| {
+            after.is_none_or(|block| {
+                position != block.position && (position > block.position) == is_forwards
+            })
+        };
+        let step = |(_, header): &(Record, Header)| {
+            read(if is_forwards {
+                header.next
+            } else {
+                header.previous
+            }?)
+        };
 
         let (record, header) = iter::successors(start.or_else(|| read(end.get()?)), step)
             .take(self.len())

@@ -88,8 +88,14 @@ impl RecordedHeap {
     }
 
     #[inline]
-    pub(crate) unsafe fn free(&mut self, block: NonNull<u8>, size: usize) -> Result<(), Corruption> {
-        let (record, mut header) = self.book.find(block, size, &[&self.live, &self.quarantine])?;
+    pub(crate) unsafe fn free(
+        &mut self,
+        block: NonNull<u8>,
+        size: usize,
+    ) -> Result<(), Corruption> {
+        let (record, mut header) = self
+            .book
+            .find(block, size, &[&self.live, &self.quarantine])?;
         self.live.unlink(&header);
         (header.previous, header.next) = (self.quarantine.last.get(), None);
         record.edit(|stored| (stored.previous, stored.next) = (header.previous, None));
@@ -98,14 +104,23 @@ impl RecordedHeap {
         self.quarantined += whole_size(&header);
         self.used -= charge(size);
 
-        while self.quarantine.len() > QUARANTINE_BLOCKS || (self.quarantined > QUARANTINE_BYTES && self.quarantine.len() > 1) {
+        while self.quarantine.len() > QUARANTINE_BLOCKS
+            || (self.quarantined > QUARANTINE_BYTES && self.quarantine.len() > 1)
+        {
             self.release_oldest()?;
         }
         Ok(())
     }
 
-    pub(crate) unsafe fn resize_in_place(&mut self, block: NonNull<u8>, size: usize, new_size: usize) -> Result<Option<NonNull<u8>>, Corruption> {
-        let (record, old) = self.book.find(block, size, &[&self.live, &self.quarantine])?;
+    pub(crate) unsafe fn resize_in_place(
+        &mut self,
+        block: NonNull<u8>,
+        size: usize,
+        new_size: usize,
+    ) -> Result<Option<NonNull<u8>>, Corruption> {
+        let (record, old) = self
+            .book
+            .find(block, size, &[&self.live, &self.quarantine])?;
         let mut header = old;
         header.size = new_size;
         let is_affordable = self.affords(charge(new_size).saturating_sub(charge(size)));
@@ -113,10 +128,19 @@ impl RecordedHeap {
             return Ok(None);
         }
         if new_size < size {
-            poison::forbid(self.book.pointer_to(block.addr().get() + new_size), size - new_size);
+            poison::forbid(
+                self.book.pointer_to(block.addr().get() + new_size),
+                size - new_size,
+            );
         }
         // SAFETY: the record is live, so this is the algorithm's block and size.
-        if !unsafe { self.raw.resize_in_place(self.block_of(record, &old), whole_size(&old), whole_size(&header)) } {
+        if !unsafe {
+            self.raw.resize_in_place(
+                self.block_of(record, &old),
+                whole_size(&old),
+                whole_size(&header),
+            )
+        } {
             return Ok(None);
         }
         // SAFETY: the block now has the size for this record.
@@ -129,6 +153,11 @@ impl RecordedHeap {
     #[inline]
     pub(crate) fn used(&self) -> usize {
         self.used
+    }
+
+    #[inline]
+    pub(crate) fn take_peak(&mut self) -> usize {
+        core::mem::replace(&mut self.peak, self.used)
     }
 
     pub(crate) fn peak(&self) -> usize {
@@ -157,9 +186,14 @@ impl RecordedHeap {
     }
 
     pub(crate) fn verify(&self, region: &'static str) -> Result<(), Corruption> {
-        let outcome = self.live.verify(&self.book).and(self.quarantine.verify(&self.book));
+        let outcome = self
+            .live
+            .verify(&self.book)
+            .and(self.quarantine.verify(&self.book));
         outcome.map_err(|found| self.culprit(found))?;
-        self.raw.verify().map_err(|offset| Corruption::new(region, Damage::Bookkeeping, offset))
+        self.raw
+            .verify()
+            .map_err(|offset| Corruption::new(region, Damage::Bookkeeping, offset))
     }
 
     /// Newest first, so that a listing ends even if it allocates from this heap as it goes.
@@ -170,10 +204,16 @@ impl RecordedHeap {
     /// A smashed header is most often the work of an overrun, which may lie later in the chain.
     #[cold]
     fn culprit(&self, found: Corruption) -> Corruption {
-        let newest_first = core::iter::successors(self.live.last.get(), |record| record.header(self.book.key)?.previous);
-        let mut damage = newest_first.take(self.live.len()).filter_map(|record| self.book.inspect(record).err());
+        let newest_first = core::iter::successors(self.live.last.get(), |record| {
+            record.header(self.book.key)?.previous
+        });
+        let mut damage = newest_first
+            .take(self.live.len())
+            .filter_map(|record| self.book.inspect(record).err());
         match found.damage {
-            Damage::SmashedHeader => damage.find(|other| other.damage == Damage::Overrun).unwrap_or(found),
+            Damage::SmashedHeader => damage
+                .find(|other| other.damage == Damage::Overrun)
+                .unwrap_or(found),
             _ => found,
         }
     }
@@ -190,13 +230,16 @@ impl RecordedHeap {
 
     /// The largest payload that `bytes` free bytes and the budget allow.
     fn payload_in(&self, bytes: usize) -> usize {
-        let payload = bytes.saturating_sub(lead(GRANULE) + FOOTER).min(self.budget.saturating_sub(self.used));
+        let payload = bytes
+            .saturating_sub(lead(GRANULE) + FOOTER)
+            .min(self.budget.saturating_sub(self.used));
         payload - payload % GRANULE
     }
 
     #[inline]
     fn block_of(&self, record: Record, header: &Header) -> NonNull<u8> {
-        self.book.pointer_to(record.payload().addr().get() - lead(1 << header.align_log2))
+        self.book
+            .pointer_to(record.payload().addr().get() - lead(1 << header.align_log2))
     }
 
     #[cold]
@@ -211,7 +254,10 @@ impl RecordedHeap {
             self.quarantine.unlink(&header);
             self.quarantined -= whole_size(&header);
             // SAFETY: the record was in the quarantine, so the algorithm still counts it as live.
-            unsafe { self.raw.free(self.block_of(record, &header), whole_size(&header)) };
+            unsafe {
+                self.raw
+                    .free(self.block_of(record, &header), whole_size(&header))
+            };
         }
         Ok(())
     }

@@ -20,7 +20,9 @@ pub(crate) use self::heap::RecordedHeap;
 pub(super) use self::overflow::set_counts_overflow;
 pub(crate) use self::poison::peek;
 pub(crate) use self::slots::{SlotRecords, slot_layout};
-pub(crate) use self::watch::{GUARD_BYTES, Watch, after_allocation, before_allocation, before_free};
+pub(crate) use self::watch::{
+    GUARD_BYTES, Watch, after_allocation, before_allocation, before_free,
+};
 use crate::sync::{DefaultLock, Lock};
 
 pub(crate) const ON: bool = true;
@@ -29,7 +31,10 @@ pub(crate) const ON: bool = true;
 /// Elsewhere there is room for a few records, and one more for every 200 bytes or so.
 pub(crate) const fn default_allowance(budget: usize, is_lean: bool) -> usize {
     const MOST: usize = 64 * crate::MIB;
-    let (for_a_few, for_every_byte) = (8 * record::OVERHEAD, budget.saturating_mul(record::OVERHEAD + 8));
+    let (for_a_few, for_every_byte) = (
+        8 * record::OVERHEAD,
+        budget.saturating_mul(record::OVERHEAD + 8),
+    );
     if is_lean {
         budget / 2 + for_a_few
     } else if for_every_byte < MOST {

@@ -12,7 +12,11 @@ use crate::sync::{AtomicBool, Ordering::Relaxed};
 use crate::{MIB, with_system_allocator};
 
 /// A loan is the region's budget and this many bytes more.
-const EXTRA: usize = if usize::BITS < 64 { 32 * MIB } else { 1024 * MIB };
+const EXTRA: usize = if usize::BITS < 64 {
+    32 * MIB
+} else {
+    1024 * MIB
+};
 
 static IS_ON: LazyLock<AtomicBool> = LazyLock::new(|| {
     let variable = with_system_allocator(|| std::env::var_os("MEMPLAN_OVERFLOW"));
@@ -35,8 +39,15 @@ impl Loan {
             Outlet::Worker { parent, .. } => parent.watch.overdraft() > 0,
             _ => IS_ON.load(Relaxed),
         };
-        let len = grant.budget.checked_add(EXTRA).filter(|&len| is_on && len < usize::MAX / 8)?;
-        let mut mapping = MmapOptions::new().len(len).no_reserve_swap().map_anon().ok()?;
+        let len = grant
+            .budget
+            .checked_add(EXTRA)
+            .filter(|&len| is_on && len < usize::MAX / 8)?;
+        let mut mapping = MmapOptions::new()
+            .len(len)
+            .no_reserve_swap()
+            .map_anon()
+            .ok()?;
         grant.bytes = NonNull::from(&mut *mapping);
         // The cursors need room to pass both ends without wrapping, and the same padding as before.
         grant.start = (1 << (usize::BITS - 2)) + grant.start % MIB;

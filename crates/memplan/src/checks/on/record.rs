@@ -92,7 +92,11 @@ impl Header {
             site: site.map_or(ptr::null(), |site| site.0),
             tag: tag.map_or(ptr::null(), |(tag, _)| tag),
             frame: crate::frame_number(),
-            state: if matches!(call, Call::Chunk { .. }) { CHUNK } else { LIVE },
+            state: if matches!(call, Call::Chunk { .. }) {
+                CHUNK
+            } else {
+                LIVE
+            },
             ..Self::vacant(size, offset)
         }
     }
@@ -211,7 +215,9 @@ impl Record {
     pub(super) fn retire(self, header: &Header) {
         self.edit(|header| header.state = VACANT);
         // SAFETY: the payload is the region's again.
-        peek(self.payload(), header.size, || unsafe { self.payload().write_bytes(FREED, header.size) });
+        peek(self.payload(), header.size, || unsafe {
+            self.payload().write_bytes(FREED, header.size)
+        });
     }
 
     /// How far before the payload the nearest damaged byte of the front canary is.
@@ -221,7 +227,8 @@ impl Record {
         if header.canary == CANARY {
             return None;
         }
-        (1..=CANARY.len()).find(|back| header.canary[CANARY.len() - back] != CANARY[CANARY.len() - back])
+        (1..=CANARY.len())
+            .find(|back| header.canary[CANARY.len() - back] != CANARY[CANARY.len() - back])
     }
 
     /// How far past the start of the payload the first damaged byte of the footer is.
@@ -232,7 +239,10 @@ impl Record {
         // pointer as bytes only drops its provenance.
         let (found, expected) = unsafe {
             let found = peek(at, FOOTER, || at.cast::<[u8; FOOTER]>().read());
-            (found, ptr::from_ref(&expected).cast::<[u8; FOOTER]>().read())
+            (
+                found,
+                ptr::from_ref(&expected).cast::<[u8; FOOTER]>().read(),
+            )
         };
         if header.state == VACANT {
             // A sanitizer tracks whole words, so the peek may have opened the payload's last bytes.
@@ -241,13 +251,18 @@ impl Record {
         if found == expected {
             return None;
         }
-        (0..FOOTER).find(|&index| found[index] != expected[index]).map(|index| header.size + index)
+        (0..FOOTER)
+            .find(|&index| found[index] != expected[index])
+            .map(|index| header.size + index)
     }
 
     /// The first byte in `range`, a part of a vacant payload, that has been written to.
     #[inline(always)]
     pub(super) fn stray_write(self, header: &Header, range: Range<usize>) -> Option<usize> {
-        let (start, len) = (self.at(range.start), range.end.min(header.size) - range.start);
+        let (start, len) = (
+            self.at(range.start),
+            range.end.min(header.size) - range.start,
+        );
         let found = peek(start, len, || {
             // SAFETY: a vacant payload is the region's own, and was filled.
             let bytes = unsafe { slice::from_raw_parts(start.as_ptr(), len) };
@@ -278,7 +293,8 @@ impl Record {
         (0..=longest).find_map(|size| {
             // SAFETY: the caller's promise covers a footer here, and any bits are valid.
             let footer = unsafe { self.at(size).cast::<Footer>().read_unaligned() };
-            let is_ours = footer.canary == CANARY && footer.seal == self.footer(key, footer.site).seal;
+            let is_ours =
+                footer.canary == CANARY && footer.seal == self.footer(key, footer.site).seal;
             // SAFETY: the seal vouches that the pointer is still null or the reference stored.
             is_ours.then(|| (size, unsafe { footer.site.as_ref() }.map(Site)))
         })

@@ -11,7 +11,10 @@ use crate::site::Call;
 
 pub(crate) const fn slot_layout(size: usize, _slot_size: usize, align: usize) -> (usize, usize) {
     let object_offset = HEADER.next_multiple_of(align);
-    (object_offset, (object_offset + size + FOOTER).next_multiple_of(align))
+    (
+        object_offset,
+        (object_offset + size + FOOTER).next_multiple_of(align),
+    )
 }
 
 pub(crate) struct SlotRecords {
@@ -22,7 +25,10 @@ pub(crate) struct SlotRecords {
 impl SlotRecords {
     pub(crate) fn new(region: &'static str, shape: Shape) -> Self {
         // The slots are found by number, never by a link, so the book needs no bytes.
-        let book = Book::new(region, NonNull::slice_from_raw_parts(NonNull::dangling(), 0));
+        let book = Book::new(
+            region,
+            NonNull::slice_from_raw_parts(NonNull::dangling(), 0),
+        );
         Self { book, shape }
     }
 
@@ -47,7 +53,12 @@ impl SlotRecords {
         unsafe { Some(link_in(&Record::before(object).header(self.book.key)?)) }
     }
 
-    pub(crate) unsafe fn occupy<Link>(&self, object: NonNull<u8>, index: usize, call: Call) -> Result<Link, Corruption> {
+    pub(crate) unsafe fn occupy<Link>(
+        &self,
+        object: NonNull<u8>,
+        index: usize,
+        call: Call,
+    ) -> Result<Link, Corruption> {
         // SAFETY: the slot is touched.
         let (record, vacant) = unsafe { self.read(object, index) }?;
         self.book.check(record, &vacant, vacant.size)?;
@@ -59,7 +70,12 @@ impl SlotRecords {
         Ok(unsafe { link_in(&vacant) })
     }
 
-    pub(crate) unsafe fn vacate<Link>(&self, object: NonNull<u8>, index: usize, link: Link) -> Result<(), Corruption> {
+    pub(crate) unsafe fn vacate<Link>(
+        &self,
+        object: NonNull<u8>,
+        index: usize,
+        link: Link,
+    ) -> Result<(), Corruption> {
         // SAFETY: the slot is touched.
         let (record, header) = unsafe { self.read(object, index) }?;
         self.book.check_given(record, &header, self.shape.size)?;
@@ -68,7 +84,11 @@ impl SlotRecords {
         Ok(())
     }
 
-    pub(crate) unsafe fn verify(&self, object: NonNull<u8>, index: usize) -> Result<(), Corruption> {
+    pub(crate) unsafe fn verify(
+        &self,
+        object: NonNull<u8>,
+        index: usize,
+    ) -> Result<(), Corruption> {
         // SAFETY: the slot is touched.
         let (record, header) = unsafe { self.read(object, index) }?;
         self.book.check(record, &header, header.size)
@@ -86,13 +106,21 @@ impl SlotRecords {
     /// # Safety
     ///
     /// `object` must be that of a touched slot.
-    unsafe fn read(&self, object: NonNull<u8>, index: usize) -> Result<(Record, Header), Corruption> {
+    unsafe fn read(
+        &self,
+        object: NonNull<u8>,
+        index: usize,
+    ) -> Result<(Record, Header), Corruption> {
         // SAFETY: a touched slot has a record, and the pool owns the bytes to its end.
         unsafe {
             let record = Record::before(object);
             let end = object.addr().get() + self.shape.size + FOOTER;
             let header = record.header(self.book.key);
-            Ok((record, header.ok_or_else(|| self.book.smashed(record, index * self.shape.slot_size, end))?))
+            Ok((
+                record,
+                header
+                    .ok_or_else(|| self.book.smashed(record, index * self.shape.slot_size, end))?,
+            ))
         }
     }
 }

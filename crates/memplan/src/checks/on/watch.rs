@@ -39,7 +39,11 @@ unsafe impl Sync for Watch {}
 impl Watch {
     pub(crate) fn new(kind: Kind, grant: &mut Grant<'_>) -> Self {
         let is_raw = kind == Kind::Reserved;
-        let loan = if is_raw { None } else { Loan::for_region(grant) };
+        let loan = if is_raw {
+            None
+        } else {
+            Loan::for_region(grant)
+        };
         let guard_at = match grant.bytes.len().checked_sub(GUARD_BYTES) {
             Some(last) if is_raw => (grant.budget <= last).then_some(grant.budget),
             last => last,
@@ -89,13 +93,24 @@ impl Watch {
 
     #[cold]
     fn smashed(&self, found: [u8; GUARD_BYTES]) -> Corruption {
-        let intact = found.iter().zip(GUARD).take_while(|&(&found, expected)| found == expected);
-        Corruption::new(self.name, Damage::SmashedGuard, self.budget + intact.count())
+        let intact = found
+            .iter()
+            .zip(GUARD)
+            .take_while(|&(&found, expected)| found == expected);
+        Corruption::new(
+            self.name,
+            Damage::SmashedGuard,
+            self.budget + intact.count(),
+        )
     }
 
     #[inline]
     fn is_planned_failure(&self) -> bool {
-        self.countdown.load(Relaxed) != 0 && self.countdown.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)) == Ok(1)
+        self.countdown.load(Relaxed) != 0
+            && self
+                .countdown
+                .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1))
+                == Ok(1)
     }
 }
 

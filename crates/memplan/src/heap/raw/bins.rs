@@ -1,10 +1,10 @@
 //! Free spans sorted by length, as in TLSF: each power of two is cut into equal bins, and two
 //! levels of masks find the next bin that is not empty in constant time.
 //!
-//! A span carries its own record. In a span of one granule the four words just fit:
+//! A span carries its own record. Its first and last granules, which may be one, end in its length:
 //!
 //! ```text
-//! | back | next | length | ...                         ... | length |
+//! | back | next |      | length | ...                  ... | length |
 //! ```
 //!
 //! `next` is the granule of the next span in the bin. `back` is the *word* that links to this
@@ -18,7 +18,7 @@ use super::words::{NONE, WORDS_PER_GRANULE, Words, first_word};
 /// Word 0 of the heap is spare, so the `back` of `NONE` can be written without a branch.
 const BACK: usize = 0;
 const NEXT: usize = 1;
-const LENGTH: usize = 2;
+const LENGTH: usize = WORDS_PER_GRANULE - 1;
 
 const MASK_BITS: usize = u32::BITS as usize;
 

@@ -27,6 +27,7 @@ mod tests;
 mod words;
 
 use core::alloc::Layout;
+use core::ops::Range;
 use core::ptr::NonNull;
 
 use self::bins::Span;
@@ -188,13 +189,13 @@ impl RawHeap {
         self.spans.longest(self.words) * GRANULE
     }
 
-    /// Calls `each` with the offset in the buffer and the size of every coalesced free span, in
-    /// address order. The list is complete only after a [`drain`](Self::drain).
-    pub(crate) fn free_spans(&self, each: &mut dyn FnMut(usize, usize)) {
-        let top = Some(self.spans.above_top()).filter(|top| top.len > 0);
-        for span in self.spans.walk(self.words).flatten().chain(top) {
-            each(self.offset_of(span.start), span.len * GRANULE);
-        }
+    /// The offsets of the first free span that starts at or after the offset `from`. It sees all
+    /// the free space only after a [`drain`](Self::drain).
+    pub(crate) fn next_free_span(&self, from: usize) -> Option<Range<usize>> {
+        let from = from.saturating_sub(self.skipped_bytes).div_ceil(GRANULE);
+        let top = Some(self.spans.above_top()).filter(|top| top.len > 0 && top.start >= from);
+        let span = self.spans.next_from(self.words, from).or(top)?;
+        Some(self.offset_of(span.start)..self.offset_of(span.end()))
     }
 
     /// Checks all free structures, trusting nothing in the buffer. The error is the offset in the

@@ -189,12 +189,20 @@ impl Spans {
     }
 
     /// The filed spans in address order, ending at the first damage.
-    pub(super) fn walk(&self, words: Words) -> impl Iterator<Item = Result<Span, Damage>> {
+    fn walk(&self, words: Words) -> impl Iterator<Item = Result<Span, Damage>> {
         let span_from = move |from| {
             let start = self.edges.next(words, from, usize::MAX)?;
             Some(self.checked_span(words, start))
         };
         iter::successors(span_from(0), move |span| span_from(span.ok()?.end()))
+    }
+
+    /// The first filed span that starts at or after `from`, which may be any granule.
+    pub(super) fn next_from(&self, words: Words, from: usize) -> Option<Span> {
+        // The first edge may be a span's last. That holds a length too, so it is safe to try.
+        let next_edge = |from| self.edges.next(words, from, self.top);
+        iter::successors(next_edge(from), |edge| next_edge(edge + 1))
+            .find_map(|edge| self.checked_span(words, edge).ok())
     }
 
     /// Whether `block` lies below the top and holds no edge of a span.

@@ -133,6 +133,12 @@ impl Shadowed {
         gaps
     }
 
+    fn free_spans(&self) -> Vec<(usize, usize)> {
+        let next = |from| self.heap.next_free_span(from);
+        let spans = core::iter::successors(next(0), |span| next(span.end));
+        spans.map(|span| (span.start, span.len())).collect()
+    }
+
     fn check(&self) {
         assert_eq!(self.heap.verify(), Ok(()));
         assert_eq!(self.heap.used(), self.used());
@@ -143,10 +149,7 @@ impl Shadowed {
         let gaps = self.gaps();
         let largest = gaps.iter().map(|&(_, len)| len).max().unwrap_or(0);
         assert_eq!(self.heap.largest_free(), largest);
-        let mut spans = Vec::new();
-        self.heap
-            .free_spans(&mut |offset, len| spans.push((offset, len)));
-        assert_eq!(spans, gaps);
+        assert_eq!(self.free_spans(), gaps);
         self.check();
     }
 
@@ -272,7 +275,7 @@ proptest! {
             if let Err(offset) = heap.heap.verify() {
                 prop_assert!(offset < len);
             }
-            heap.heap.free_spans(&mut |offset, size| assert!(offset + size <= len));
+            prop_assert!(heap.free_spans().iter().all(|(offset, size)| offset + size <= len));
         }
     }
 }

@@ -3,6 +3,7 @@
 use core::ptr::NonNull;
 
 use super::GRANULE;
+use crate::checks;
 
 pub(super) const WORD: usize = size_of::<u32>();
 pub(super) const WORDS_PER_GRANULE: usize = GRANULE / WORD;
@@ -46,19 +47,19 @@ impl Words {
     #[inline]
     pub(super) fn get(self, index: usize) -> usize {
         // SAFETY: by the access invariant the word is the heap's own and has been written.
-        unsafe { self.range(index, 1).read() as usize }
+        self.access(index, 1, |word| unsafe { word.read() }) as usize
     }
 
     /// Stores `value`, which fits because a heap has at most 2^32 words.
     #[inline]
     pub(super) fn set(self, index: usize, value: usize) {
         // SAFETY: by the access invariant the word is the heap's own.
-        unsafe { self.range(index, 1).write(value as u32) }
+        self.access(index, 1, |word| unsafe { word.write(value as u32) });
     }
 
     pub(super) fn zero(self, index: usize, count: usize) {
         // SAFETY: by the access invariant the words are the heap's own.
-        unsafe { self.range(index, count).write_bytes(0, count) }
+        self.access(index, count, |first| unsafe { first.write_bytes(0, count) });
     }
 
     #[inline]
@@ -70,6 +71,22 @@ impl Words {
     #[inline]
     pub(super) fn granule_of(self, block: NonNull<u8>) -> usize {
         (block.addr().get() - self.base.addr().get()) / GRANULE
+    }
+
+    /// Sanitizers forbid these words to the program. They track no less than half a granule, so
+    /// whole ones are opened. This module's own tests use bare buffers, which must stay open.
+    #[inline(always)]
+    fn access<R>(self, index: usize, count: usize, act: impl FnOnce(NonNull<u32>) -> R) -> R {
+        let (words, before) = (self.range(index, count), index % WORDS_PER_GRANULE);
+        if cfg!(test) {
+            return act(words);
+        }
+        let granules = self.range(index - before, 0).cast();
+        checks::peek(
+            granules,
+            (before + count).next_multiple_of(WORDS_PER_GRANULE) * WORD,
+            || act(words),
+        )
     }
 
     #[inline]
