@@ -1,0 +1,41 @@
+//! A small game that shows each of memplan's regions at work.
+//!
+//! | region | kind | read |
+//! |---|---|---|
+//! | `frame` | `Arena`, reset each frame | `path.rs`, `screen.rs`, `view.rs` |
+//! | `room` | `Arena`, reached through `Kept` handles | `room/mod.rs` |
+//! | `ui` | `Stack`, with a mark for each open menu | `menu.rs` |
+//! | `actors`, `sprites` | `Pool` | `game/turn.rs`, `sprite.rs` |
+//! | `heap` | the global allocator | `journal.rs`, `pack.rs` |
+//! | `music` | `Reserved` | `music.rs` |
+//!
+//! The binary declares the map, in `memory.rs`, and runs the loop: each frame it gives the [`Game`]
+//! one [`Input`] and [`draw`]s the result. This library installs no allocator, so that tests can run
+//! it over bytes of their own.
+
+#![forbid(unsafe_code)]
+
+mod actor;
+pub mod autopilot;
+mod game;
+mod grid;
+mod item;
+mod journal;
+mod menu;
+mod music;
+mod pack;
+mod path;
+mod room;
+mod screen;
+mod sprite;
+#[cfg(test)]
+mod testing;
+mod view;
+
+pub use actor::Actor;
+pub use game::{Game, Input, Regions};
+pub use grid::Direction;
+pub use journal::Moment;
+pub use screen::Screen;
+pub use sprite::Sprite;
+pub use view::draw;

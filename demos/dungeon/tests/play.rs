@@ -1,0 +1,63 @@
+//! Runs the real binary, with its real budgets and global heap.
+
+use std::process::{Command, Output};
+
+const REGIONS: [&str; 7] = ["frame", "room", "ui", "actors", "sprites", "heap", "music"];
+/// A debug build is too slow for hundreds of games.
+const SEEDS: u64 = if cfg!(debug_assertions) { 12 } else { 400 };
+
+fn run(arguments: &[&str]) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_dungeon"))
+        .args(arguments)
+        .output()
+        .unwrap()
+}
+
+fn play(seed: u64, rooms: u16) -> String {
+    let output = run(&["--seed", &seed.to_string(), "--rooms", &rooms.to_string()]);
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        output.status.success() && errors.is_empty(),
+        "seed {seed}: {errors}"
+    );
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The last column of the region's row in the map.
+fn failures<'a>(output: &'a str, region: &str) -> Option<&'a str> {
+    let row = output
+        .lines()
+        .rfind(|line| line.split_whitespace().next() == Some(region))?;
+    row.split_whitespace().last()
+}
+
+#[test]
+fn a_seed_decides_the_whole_output() {
+    assert_eq!(play(7, 2), play(7, 2));
+    assert!(play(7, 2).lines().skip(1).ne(play(8, 2).lines().skip(1)));
+}
+
+#[test]
+fn every_game_ends_without_blowing_a_budget() {
+    for seed in 0..SEEDS {
+        let output = play(seed, 8);
+        for region in REGIONS {
+            assert_eq!(
+                failures(&output, region),
+                Some("0"),
+                "{region} in\n{output}"
+            );
+        }
+        assert!(
+            output.contains("The hero escapes") || output.contains("kills the hero"),
+            "{output}"
+        );
+    }
+}
+
+#[test]
+fn a_dungeon_without_rooms_is_refused() {
+    let output = run(&["--rooms", "0"]);
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("--rooms"));
+}
