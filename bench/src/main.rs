@@ -1,7 +1,12 @@
 //! Measures memplan against its peers, and says whether each target is met.
 
+mod arena;
+mod callgrind;
+mod contest;
 mod harness;
 mod heap;
+mod malloc;
+mod pool;
 mod table;
 mod targets;
 mod trace;
@@ -18,7 +23,11 @@ use crate::targets::Targets;
 /// Prints its tables, and adds its headline figures to the targets.
 type Section = fn(&Options, &mut Targets) -> Result<()>;
 
-const SECTIONS: &[(&str, Section)] = &[("heap", heap::run)];
+const SECTIONS: &[(&str, Section)] = &[
+    ("arena", arena::run),
+    ("pool", pool::run),
+    ("heap", heap::run),
+];
 
 /// Measures memplan against its peers.
 #[derive(Parser)]
@@ -29,6 +38,10 @@ struct Options {
     /// Run one section
     #[arg(long, value_name = "SECTION", value_parser = section_names())]
     only: Option<String>,
+
+    /// Play each round once, for callgrind to count
+    #[arg(long, hide = true)]
+    under_callgrind: bool,
 }
 
 impl Options {

@@ -1,6 +1,6 @@
 //! The heap section: speed, footprint and the slowest call, on traces of real programs.
 
-mod contenders;
+pub mod contenders;
 mod replay;
 
 use std::cell::RefCell;
