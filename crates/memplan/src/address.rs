@@ -9,7 +9,7 @@ use core::alloc::Layout;
 /// The lowest address at or above `cursor` where `layout` fits below `limit`.
 #[inline(always)]
 pub(crate) fn fit_up(cursor: usize, limit: usize, layout: Layout) -> Option<usize> {
-    let start = cursor.wrapping_add(layout.align() - 1) & layout.align().wrapping_neg();
+    let start = (cursor.wrapping_sub(1) | (layout.align() - 1)).wrapping_add(1);
     is_in_order(start.wrapping_add(layout.size()), limit).then_some(start)
 }
 

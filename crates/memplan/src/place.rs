@@ -26,6 +26,9 @@ pub(crate) fn value<T>(source: &impl Source, call: Call, value: T) -> Placed<T> 
 
 #[inline(always)]
 pub(crate) fn layout(source: &impl Source, call: Call, layout: Layout) -> Placed<u8> {
+    if layout.size() == 0 {
+        rarely();
+    }
     source::allocate(source, layout, call)
 }
 
@@ -114,6 +117,11 @@ pub(crate) fn format(source: &impl Source, call: Call, text: fmt::Arguments<'_>)
     written.expect("a formatting trait returned an error of its own");
     writer.bytes.finish().map(as_text)
 }
+
+/// Marks a branch as rare, so that the usual path is laid out in a straight line.
+#[cold]
+#[inline]
+fn rarely() {}
 
 #[inline(always)]
 fn array<T>(len: usize) -> Result<Layout, Unmet> {

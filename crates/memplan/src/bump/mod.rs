@@ -32,7 +32,7 @@ use crate::source::{Metered, Trouble};
 
 pub struct Bump<'m> {
     /// By [`Way`]. `start <= low <= high <= end`, unless the checks are counting an overflow.
-    cursors: [Cell<usize>; 2],
+    cursors: [Cursor; 2],
     /// By [`Way`]: where the innermost scope or mark began. Freeing never takes a cursor past it.
     floors: [Cell<usize>; 2],
     start: usize,
@@ -45,12 +45,32 @@ pub struct Bump<'m> {
 // which keeps it in place, or through a handle, which follows the value's `Send`.
 unsafe impl Send for Bump<'_> {}
 
+/// An address, stored less one. [`fit_up`] starts by subtracting one, so the two cancel and
+/// aligning the cursor is a single `or`.
+struct Cursor(Cell<usize>);
+
+impl Cursor {
+    fn new(address: usize) -> Self {
+        Self(Cell::new(address.wrapping_sub(1)))
+    }
+
+    #[inline(always)]
+    fn get(&self) -> usize {
+        self.0.get().wrapping_add(1)
+    }
+
+    #[inline(always)]
+    fn set(&self, address: usize) {
+        self.0.set(address.wrapping_sub(1));
+    }
+}
+
 impl<'m> Bump<'m> {
     pub(crate) fn new(kind: Kind, mut grant: Grant<'m>) -> Self {
         let meter = Meter::new(kind, &mut grant);
         let (start, end) = (grant.start, grant.start + grant.budget);
         Self {
-            cursors: [start, end].map(Cell::new),
+            cursors: [start, end].map(Cursor::new),
             floors: [start, end].map(Cell::new),
             start,
             end,
