@@ -208,14 +208,12 @@ impl<'m, T> Pool<'m, T> {
     fn put(&mut self, value: T, call: Call) -> Result<Handle<T>, Unmet> {
         let table = &self.table;
         // SAFETY: the pool is borrowed exclusively, and this is the table's shape.
-        let index = source::request(table, Self::SHAPE.size, call, || unsafe {
+        let (handle, object) = source::request(table, Self::SHAPE.size, call, || unsafe {
             table.occupy(Self::SHAPE, call)
         })?;
         // SAFETY: the slot has just been occupied, and fits a `T`.
-        unsafe {
-            table.arrays.object(Self::SHAPE, index).cast().write(value);
-            Ok(table.arrays.handle(index))
-        }
+        unsafe { object.write(value) };
+        Ok(handle)
     }
 
     /// # Safety

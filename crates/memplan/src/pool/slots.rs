@@ -123,6 +123,7 @@ impl<'m> Slots<'m> {
     }
 
     /// Makes sure that the free list has a slot, and takes note of the new peak.
+    #[cold]
     #[inline(never)]
     fn raise_ceiling(&self, grow: impl FnOnce() -> Result<(), Shortage>) -> Result<(), Shortage> {
         if self.free.get().is_null() {

@@ -53,10 +53,10 @@ impl Arrays {
     unsafe fn flip(self, index: usize) -> u32 {
         // SAFETY: a touched slot's word and generation are initialised.
         unsafe {
+            let generation = self.generations.add(index).read().wrapping_add(1);
+            self.generations.add(index).write(generation);
             *self.bits.add(index / WORD_BITS).as_ptr() ^= 1 << (index % WORD_BITS);
-            let generation = self.generations.add(index).as_ptr();
-            *generation = (*generation).wrapping_add(1);
-            *generation
+            generation
         }
     }
 }
@@ -131,26 +131,32 @@ impl<'m> Table<'m> {
         unsafe { Occupied::new(self.arrays.bits, self.len()) }
     }
 
-    /// Takes a vacant slot, which the caller must then initialise.
+    /// Takes a vacant slot, whose object the caller must then initialise.
     ///
     /// # Safety
     ///
     /// The pool must be borrowed exclusively. `shape` must be the table's own; it is passed so
     /// that it is a constant.
     #[inline(always)]
-    pub(super) unsafe fn occupy(&self, shape: Shape, call: Call) -> Result<usize, Trouble> {
-        if self.len() == self.ceiling.load(Relaxed) {
+    pub(super) unsafe fn occupy<T>(
+        &self,
+        shape: Shape,
+        call: Call,
+    ) -> Result<(Handle<T>, NonNull<T>), Trouble> {
+        // SAFETY: the borrow is exclusive, so nothing races with a plain read. An atomic one would
+        // stop the compiler from moving the caller's value straight into its slot.
+        if self.len() == unsafe { self.ceiling.as_ptr().read() } {
             self.raise_ceiling().map_err(Trouble::Short)?;
         }
-        let index = self.free.get() as usize;
+        // Read once: for all the compiler knows, a write to a slot could change them.
+        let (arrays, index) = (self.arrays, self.free.get() as usize);
         // SAFETY: below the ceiling the free list is not empty, and it holds touched, vacant slots.
         unsafe {
-            let object = self.arrays.object(shape, index);
+            let object = arrays.object(shape, index);
             self.free.set(self.records.occupy(object, index, call)?);
-            self.arrays.flip(index);
+            self.len.set(self.len() + 1);
+            Ok((Handle::new(index, arrays.flip(index)), object.cast()))
         }
-        self.len.set(self.len() + 1);
-        Ok(index)
     }
 
     /// Makes the slot vacant, even if it reports damage.
@@ -160,7 +166,6 @@ impl<'m> Table<'m> {
     /// As for `occupy`. Slot `index` must be occupied, and its value must have been moved out.
     #[inline(always)]
     pub(super) unsafe fn vacate(&self, shape: Shape, index: usize) -> Result<(), Corruption> {
-        self.len.set(self.len() - 1);
         // SAFETY: the slot is touched, and nothing else uses its bytes now.
         let (generation, outcome) = unsafe {
             let object = self.arrays.object(shape, index);
@@ -169,6 +174,7 @@ impl<'m> Table<'m> {
                 self.records.vacate(object, self.free.get()),
             )
         };
+        self.len.set(self.len() - 1);
         if generation == self.first_generation || outcome.is_err() {
             self.retire();
         } else {
@@ -185,6 +191,7 @@ impl<'m> Table<'m> {
     }
 
     /// Makes sure that the free list has a slot, and takes note of the new peak.
+    #[cold]
     #[inline(never)]
     fn raise_ceiling(&self) -> Result<(), Shortage> {
         if self.free.get() == NO_SLOT {
