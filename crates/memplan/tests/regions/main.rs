@@ -1,0 +1,16 @@
+//! What every region promises, and what each adds.
+
+#[macro_use]
+mod support;
+
+mod arena;
+mod collections;
+mod conformance;
+mod faults;
+mod heap;
+mod limits;
+mod pool;
+mod resizing;
+mod stack;
+mod threads;
+mod user_code;
