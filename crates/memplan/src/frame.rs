@@ -1,10 +1,12 @@
 //! The program's frame count.
 
+use crate::call_stack;
 use crate::sync::{AtomicUsize, Ordering::Relaxed};
 
 static FRAMES: AtomicUsize = AtomicUsize::new(0);
 
-/// Marks the end of a frame, for the whole program.
+/// Marks the end of a frame, for the whole program, and checks the
+/// [`CallStack`](crate::CallStack) if it has a budget.
 ///
 /// ```
 /// let before = memplan::frame_number();
@@ -14,6 +16,7 @@ static FRAMES: AtomicUsize = AtomicUsize::new(0);
 #[track_caller]
 pub fn end_frame() {
     FRAMES.fetch_add(1, Relaxed);
+    call_stack::check_frame();
 }
 
 /// How many frames have ended. It wraps after 2³² of them.

@@ -43,6 +43,7 @@ mod address;
 mod allocator_api;
 mod arena;
 mod bump;
+mod call_stack;
 mod checks;
 mod fault;
 mod frame;
@@ -67,8 +68,9 @@ mod verbs;
 
 pub use arena::{Arena, ArenaPair, SharedArena, SharedArenaBox, Split};
 pub use bump::{ArenaBox, End, High, Kept, Low, Scope};
+pub use call_stack::CallStack;
 pub use fault::{
-    Corruption, Damage, Fault, Full, Problem, Shortage, print_fault, set_fault_handler,
+    Corruption, Damage, Fault, Full, Problem, Shortage, TooDeep, print_fault, set_fault_handler,
 };
 pub use frame::{end_frame, frame_number};
 pub use heap::{GlobalHeap, Heap, HeapBox, SharedHeap, SharedHeapBox};
@@ -83,9 +85,9 @@ pub use stack::{BadMark, HighEnd, Mark, Stack, StackBox};
 #[cfg(feature = "critical-section")]
 pub use sync::CriticalSectionLock;
 pub use sync::{DefaultLock, Lock};
-pub use tag::Tag;
 #[cfg(feature = "std")]
 pub use system::with_system_allocator;
+pub use tag::Tag;
 
 #[doc(hidden)]
 pub use map::macro_support as __private;

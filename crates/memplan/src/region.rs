@@ -75,6 +75,8 @@ pub enum Kind {
     Reserved,
     /// What the system allocator served on behalf of a [`GlobalHeap`](crate::GlobalHeap).
     System,
+    /// The [`CallStack`](crate::CallStack).
+    CallStack,
 }
 
 impl Kind {
@@ -87,6 +89,7 @@ impl Kind {
             Self::Heap => "heap",
             Self::Reserved => "reserved",
             Self::System => "system",
+            Self::CallStack => "calls",
         }
     }
 }
@@ -111,6 +114,8 @@ pub struct Usage<'a> {
     pub used: u64,
     /// The most it has used.
     pub peak: u64,
+    /// Whether `peak` comes from samples, between which it may have used more.
+    pub peak_is_lower_bound: bool,
     /// How many requests it has refused.
     pub failures: u64,
     /// For a pool, the size of one slot.
@@ -131,6 +136,7 @@ impl<'a> Usage<'a> {
             budget,
             used: 0,
             peak: 0,
+            peak_is_lower_bound: false,
             failures: 0,
             slot_size: None,
             high_water: None,

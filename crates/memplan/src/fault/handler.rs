@@ -3,7 +3,7 @@
 use core::fmt;
 use core::ptr;
 
-use super::{Corruption, Full};
+use super::{Corruption, Full, TooDeep};
 use crate::region::Region;
 use crate::report::Monitor;
 use crate::source::Metered;
@@ -35,6 +35,8 @@ pub enum Problem {
     Full(Full),
     /// Memory was damaged or misused.
     Corruption(Corruption),
+    /// The call stack went past its budget.
+    TooDeep(TooDeep),
 }
 
 impl<'a> Fault<'a> {
@@ -53,6 +55,7 @@ impl fmt::Display for Problem {
         match self {
             Self::Full(full) => full.fmt(f),
             Self::Corruption(corruption) => corruption.fmt(f),
+            Self::TooDeep(too_deep) => too_deep.fmt(f),
         }
     }
 }

@@ -5,10 +5,12 @@
 mod corruption;
 mod full;
 mod handler;
+mod too_deep;
 
 pub use self::corruption::{Corruption, Damage};
 pub use self::full::{Full, Shortage};
 pub use self::handler::{Fault, Problem, print_fault, set_fault_handler};
+pub use self::too_deep::TooDeep;
 use crate::site::Call;
 use crate::source::{Metered, Unmet};
 use crate::system;

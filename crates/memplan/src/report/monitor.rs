@@ -3,6 +3,7 @@
 use core::fmt;
 
 use super::{Placement, Row, Table};
+use crate::call_stack;
 use crate::map::{Entry, Ledger, Summary};
 use crate::region::Usage;
 use crate::sync::Ordering::Relaxed;
@@ -73,7 +74,8 @@ impl<'m> Monitor<'m> {
                 Placement::new(start, entry.spec.bytes as u64, entry.allowance() as u64);
             Row::new(usage, Some(placement))
         });
-        mapped.chain(system::usage().map(|usage| Row::new(usage, None)))
+        let outside = call_stack::usage().into_iter().chain(system::usage());
+        mapped.chain(outside.map(|usage| Row::new(usage, None)))
     }
 
     fn summary(self) -> &'m Summary {

@@ -175,6 +175,9 @@ impl<'r, I: Iterator<Item = Row<'r>> + Clone> Display for Table<'_, I> {
             }
             Ok(())
         })?;
+        if self.rows.clone().any(|row| row.usage.peak_is_lower_bound) {
+            f.write_str("\nA peak marked >= is a lower bound: it was sampled.")?;
+        }
         match self.sum(|placement| placement.allowance) {
             0 => Ok(()),
             allowance => write!(
@@ -219,6 +222,9 @@ impl Display for Cell<'_> {
             }
             ("budget", Some(usage), _) => Commas(usage.budget).fmt(f),
             ("used", Some(usage), _) => Commas(usage.used).fmt(f),
+            ("peak", Some(usage), _) if usage.peak_is_lower_bound => {
+                write!(f, ">={}", Commas(usage.peak))
+            }
             ("peak", Some(usage), _) => Commas(usage.peak).fmt(f),
             ("usage", Some(usage), _) => write_bar(f, usage),
             ("failures", Some(usage), _) => Commas(usage.failures).fmt(f),
