@@ -58,6 +58,8 @@ pub mod pool;
 mod region;
 pub mod report;
 mod reserved;
+#[cfg(feature = "embedded-graphics")]
+mod screen;
 mod site;
 mod source;
 mod stack;
@@ -80,6 +82,8 @@ pub use pool::{BoxPool, GrowingPool, Handle, Pool, PoolBox};
 pub use region::{Block, Blocks, Kind, Region, Usage};
 pub use report::Monitor;
 pub use reserved::Reserved;
+#[cfg(feature = "embedded-graphics")]
+pub use screen::draw_fault;
 pub use site::Site;
 pub use stack::{BadMark, HighEnd, Mark, Stack, StackBox};
 #[cfg(feature = "critical-section")]
