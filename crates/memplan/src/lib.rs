@@ -43,6 +43,7 @@ mod address;
 mod allocator_api;
 mod arena;
 mod bump;
+mod call_stack;
 mod checks;
 mod fault;
 mod frame;
@@ -57,6 +58,8 @@ pub mod pool;
 mod region;
 pub mod report;
 mod reserved;
+#[cfg(feature = "embedded-graphics")]
+mod screen;
 mod site;
 mod source;
 mod stack;
@@ -70,8 +73,9 @@ pub use bump::{ArenaBox, End, High, Kept, Low, Scope};
 #[cfg(feature = "std")]
 pub use checks::count_overflow;
 pub use checks::{NotChecked, Reclaimed};
+pub use call_stack::CallStack;
 pub use fault::{
-    Corruption, Damage, Fault, Full, Problem, Shortage, print_fault, set_fault_handler,
+    Corruption, Damage, Fault, Full, Problem, Shortage, TooDeep, print_fault, set_fault_handler,
 };
 pub use frame::{end_frame, frame_number};
 pub use heap::{GlobalHeap, Heap, HeapBox, SharedHeap, SharedHeapBox};
@@ -81,6 +85,8 @@ pub use pool::{BoxPool, GrowingPool, Handle, Pool, PoolBox};
 pub use region::{Block, Blocks, Kind, Region, Usage};
 pub use report::Monitor;
 pub use reserved::Reserved;
+#[cfg(feature = "embedded-graphics")]
+pub use screen::draw_fault;
 pub use site::Site;
 pub use stack::{BadMark, HighEnd, Mark, Stack, StackBox};
 #[cfg(feature = "critical-section")]

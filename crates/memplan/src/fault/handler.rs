@@ -3,7 +3,7 @@
 use core::fmt;
 use core::ptr;
 
-use super::{Corruption, Full};
+use super::{Corruption, Full, TooDeep};
 use crate::region::Region;
 use crate::report::Monitor;
 use crate::source::Metered;
@@ -37,6 +37,8 @@ pub enum Problem {
     Overflow(Full),
     /// Memory was damaged or misused.
     Corruption(Corruption),
+    /// The call stack went past its budget.
+    TooDeep(TooDeep),
 }
 
 impl<'a> Fault<'a> {
@@ -59,6 +61,7 @@ impl fmt::Display for Problem {
                 "{full}\n  the system lends the rest, and the peak will show how much"
             ),
             Self::Corruption(corruption) => corruption.fmt(f),
+            Self::TooDeep(too_deep) => too_deep.fmt(f),
         }
     }
 }
