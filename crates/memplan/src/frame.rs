@@ -13,6 +13,7 @@ static FRAMES: AtomicUsize = AtomicUsize::new(0);
 /// ```
 #[track_caller]
 pub fn end_frame() {
+    crate::tag::end_frame();
     FRAMES.fetch_add(1, Relaxed);
 }
 

@@ -32,6 +32,9 @@
 //!
 //! Every verb that can run out of memory comes twice. The plain one raises a [`Fault`] and
 //! panics; its `try_` twin returns [`Full`]. Either way the region stays usable.
+//!
+//! A program that has no map can start with [`Tagged`], which wraps its global allocator and
+//! charges each block to a [`Tag`].
 
 #![no_std]
 
@@ -68,7 +71,7 @@ mod verbs;
 pub use arena::{Arena, ArenaPair, SharedArena, SharedArenaBox, Split};
 pub use bump::{ArenaBox, End, High, Kept, Low, Scope};
 pub use fault::{
-    Corruption, Damage, Fault, Full, Problem, Shortage, print_fault, set_fault_handler,
+    Corruption, Damage, Fault, Forbidden, Full, Problem, Shortage, print_fault, set_fault_handler,
 };
 pub use frame::{end_frame, frame_number};
 pub use heap::{GlobalHeap, Heap, HeapBox, SharedHeap, SharedHeapBox};
@@ -76,16 +79,16 @@ pub use map::{Map, MapError, MapErrorKind, MapRegion, Plan, Spec, StaticBytes};
 pub use owned::Owned;
 pub use pool::{BoxPool, GrowingPool, Handle, Pool, PoolBox};
 pub use region::{Block, Blocks, Kind, Region, Usage};
-pub use report::Monitor;
+pub use report::{Monitor, Unmapped};
 pub use reserved::Reserved;
 pub use site::Site;
 pub use stack::{BadMark, HighEnd, Mark, Stack, StackBox};
 #[cfg(feature = "critical-section")]
 pub use sync::CriticalSectionLock;
 pub use sync::{DefaultLock, Lock};
-pub use tag::Tag;
 #[cfg(feature = "std")]
 pub use system::with_system_allocator;
+pub use tag::{Tag, TagGuard, Tagged, assert_no_allocation};
 
 #[doc(hidden)]
 pub use map::macro_support as __private;

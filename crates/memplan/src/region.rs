@@ -73,8 +73,11 @@ pub enum Kind {
     Heap,
     /// [`Reserved`](crate::Reserved) bytes.
     Reserved,
-    /// What the system allocator served on behalf of a [`GlobalHeap`](crate::GlobalHeap).
+    /// What the system allocator served on behalf of a [`GlobalHeap`](crate::GlobalHeap) or a
+    /// [`Tagged`](crate::Tagged).
     System,
+    /// What was allocated under a [`Tag`](crate::Tag), or under none.
+    Tag,
 }
 
 impl Kind {
@@ -87,6 +90,7 @@ impl Kind {
             Self::Heap => "heap",
             Self::Reserved => "reserved",
             Self::System => "system",
+            Self::Tag => "tag",
         }
     }
 }
@@ -117,6 +121,10 @@ pub struct Usage<'a> {
     pub slot_size: Option<u64>,
     /// For a heap, the furthest byte it has reached, which counts its tables and its holes.
     pub high_water: Option<u64>,
+    /// For a tag, how many blocks were made or resized in the last frame that ended.
+    pub last_frame_allocations: Option<u64>,
+    /// For a tag, the most that were in any frame.
+    pub peak_frame_allocations: Option<u64>,
 }
 
 impl<'a> Usage<'a> {
@@ -134,6 +142,8 @@ impl<'a> Usage<'a> {
             failures: 0,
             slot_size: None,
             high_water: None,
+            last_frame_allocations: None,
+            peak_frame_allocations: None,
         }
     }
 }

@@ -47,6 +47,8 @@ pub enum Shortage {
     Parent,
     /// The budget has room, but the checks have none for another record.
     Allowance,
+    /// The budget of a [`Tag`](crate::Tag). The site is the line that entered it, if it is current.
+    Tag,
 }
 
 impl Full {
@@ -73,8 +75,11 @@ struct Headline(Full);
 impl fmt::Display for Headline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(full) = self;
-        write!(f, "region `{}` is full: ", full.region)?;
+        let is_tag = full.shortage == Shortage::Tag;
+        let noun = if is_tag { "tag" } else { "region" };
+        write!(f, "{noun} `{}` is full: ", full.region)?;
         match full.site {
+            Some(site) if is_tag => write!(f, "code under {site}")?,
             Some(site) => write!(f, "{site}")?,
             None => f.write_str("a collection or library")?,
         }
@@ -85,7 +90,7 @@ impl fmt::Display for Headline {
         )?;
         f.write_str(match full.shortage {
             Shortage::Budget if full.requested <= full.free => ", but not in one aligned piece",
-            Shortage::Budget => "",
+            Shortage::Budget | Shortage::Tag => "",
             Shortage::Parent => ", but its parent has no room for another chunk",
             Shortage::Allowance => {
                 ", but the checks have no room for another record: give the region a larger \

@@ -3,9 +3,9 @@
 use core::fmt;
 use core::ptr;
 
-use super::{Corruption, Full};
+use super::{Corruption, Forbidden, Full, Shortage};
 use crate::region::Region;
-use crate::report::Monitor;
+use crate::report::{Monitor, Unmapped};
 use crate::source::Metered;
 use crate::sync::{AtomicPtr, Ordering};
 use crate::system;
@@ -35,6 +35,8 @@ pub enum Problem {
     Full(Full),
     /// Memory was damaged or misused.
     Corruption(Corruption),
+    /// Code allocated where it must not. The region is the current tag.
+    Forbidden(Forbidden),
 }
 
 impl<'a> Fault<'a> {
@@ -46,6 +48,15 @@ impl<'a> Fault<'a> {
             is_fatal,
         }
     }
+
+    pub(crate) fn unmapped(region: &'a dyn Region, problem: Problem, is_fatal: bool) -> Self {
+        Self {
+            problem,
+            region,
+            map: None,
+            is_fatal,
+        }
+    }
 }
 
 impl fmt::Display for Problem {
@@ -53,6 +64,7 @@ impl fmt::Display for Problem {
         match self {
             Self::Full(full) => full.fmt(f),
             Self::Corruption(corruption) => corruption.fmt(f),
+            Self::Forbidden(forbidden) => forbidden.fmt(f),
         }
     }
 }
@@ -60,6 +72,9 @@ impl fmt::Display for Problem {
 impl fmt::Display for Fault<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.problem.fmt(f)?;
+        if matches!(self.problem, Problem::Full(full) if full.shortage == Shortage::Tag) {
+            return write!(f, "\n\n{Unmapped}");
+        }
         self.map.map_or(Ok(()), |map| write!(f, "\n\n{map}"))
     }
 }

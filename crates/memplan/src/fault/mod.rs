@@ -3,13 +3,16 @@
 //! Nothing on these paths allocates, and callers hold no lock when they come here.
 
 mod corruption;
+mod forbidden;
 mod full;
 mod handler;
 
 pub use self::corruption::{Corruption, Damage};
+pub use self::forbidden::Forbidden;
 pub use self::full::{Full, Shortage};
 pub use self::handler::{Fault, Problem, print_fault, set_fault_handler};
-use crate::site::Call;
+use crate::region::Region;
+use crate::site::{Call, Site};
 use crate::source::{Metered, Unmet};
 use crate::system;
 
@@ -40,6 +43,23 @@ pub(crate) fn report_full(region: &impl Metered, unmet: Unmet) {
         let full = refuse(region, unmet, Call::Trait);
         handler::tell(&Fault::new(region, Problem::Full(full), false));
     });
+}
+
+/// A tag that was entered at `site` has refused `size` bytes: tells the handler. Never unwinds.
+pub(crate) fn report_full_tag(tag: &dyn Region, size: usize, site: Option<Site>) {
+    abort_on_unwind(|| {
+        let unmet = Unmet {
+            shortage: Shortage::Tag,
+            ..Unmet::oversized(size)
+        };
+        let full = Full::of(tag, unmet, site.map_or(Call::Trait, Call::Direct));
+        handler::tell(&Fault::unmapped(tag, Problem::Full(full), false));
+    });
+}
+
+/// Tells the handler of a request for which its guard will panic. Never unwinds.
+pub(crate) fn report_forbidden(tag: &dyn Region, forbidden: Forbidden) {
+    abort_on_unwind(|| handler::tell(&Fault::unmapped(tag, Problem::Forbidden(forbidden), true)));
 }
 
 /// Tells the handler, and panics. Under an allocator trait it aborts instead.

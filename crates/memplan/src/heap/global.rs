@@ -13,7 +13,7 @@ use crate::region::{Region, region_by_field};
 use crate::site::Call;
 use crate::source::{self, Unmet};
 use crate::sync::{AtomicBool, DefaultLock, Lock, Ordering};
-use crate::system;
+use crate::{system, tag};
 
 /// A [`SharedHeap`] that can be the `#[global_allocator]`. It sets itself up on first use, so it
 /// works before `main`.
@@ -135,6 +135,9 @@ impl<L: Lock> Deref for GlobalHeap<L> {
 unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if tag::notice(layout).is_break() {
+            return ptr::null_mut();
+        }
         if system::is_in_charge() {
             // SAFETY: the trait's contract.
             return unsafe { system::alloc(layout) };
@@ -165,6 +168,9 @@ unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
         unsafe {
             let new = Layout::from_size_align_unchecked(new_size, layout.align());
             if self.owns(block) && !system::is_in_charge() {
+                if tag::notice(new).is_break() {
+                    return ptr::null_mut();
+                }
                 let block = NonNull::new_unchecked(block);
                 return self.or_null(source::resize(
                     &self.locked,

@@ -2,11 +2,10 @@
 
 use core::fmt;
 
-use super::{Placement, Row, Table};
+use super::{Placement, Row, Table, unmapped_rows};
 use crate::map::{Entry, Ledger, Summary};
 use crate::region::Usage;
 use crate::sync::Ordering::Relaxed;
-use crate::system;
 
 /// Shows what the regions of a map have published. It can be copied to any thread, and displayed
 /// at any time without allocating.
@@ -73,7 +72,7 @@ impl<'m> Monitor<'m> {
                 Placement::new(start, entry.spec.bytes as u64, entry.allowance() as u64);
             Row::new(usage, Some(placement))
         });
-        mapped.chain(system::usage().map(|usage| Row::new(usage, None)))
+        mapped.chain(unmapped_rows())
     }
 
     fn summary(self) -> &'m Summary {

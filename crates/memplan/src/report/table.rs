@@ -5,10 +5,24 @@ use core::fmt::{self, Display, Write};
 use super::number::{Commas, repeat, width_of};
 use crate::region::Usage;
 
-const HEADINGS: [&str; 9] = [
-    "region", "kind", "start", "end", "budget", "used", "peak", "usage", "failures",
+const HEADINGS: [&str; 11] = [
+    "region",
+    "kind",
+    "start",
+    "end",
+    "budget",
+    "used",
+    "peak",
+    "usage",
+    "failures",
+    "allocs/frame",
+    "most/frame",
 ];
-const IS_LEFT_ALIGNED: [bool; 9] = [true, true, false, false, false, false, false, true, false];
+/// How many of the columns a table with no tags has.
+const REGION_COLUMNS: usize = 9;
+const IS_LEFT_ALIGNED: [bool; 11] = [
+    true, true, false, false, false, false, false, true, false, false, false,
+];
 const BAR_CELLS: u64 = 16;
 
 /// Where a region lies in its map, in a release build.
@@ -130,8 +144,17 @@ impl<'a, 'r, I: Iterator<Item = Row<'r>> + Clone> Table<'a, I> {
 impl<'r, I: Iterator<Item = Row<'r>> + Clone> Display for Table<'_, I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let digits = self.end().checked_ilog(16).unwrap_or(0) as usize + 1;
+        let has_tags = self
+            .rows
+            .clone()
+            .any(|row| row.usage.last_frame_allocations.is_some());
+        let columns = if has_tags {
+            HEADINGS.len()
+        } else {
+            REGION_COLUMNS
+        };
         let cells = |line| {
-            (0..HEADINGS.len()).map(move |column| Cell {
+            (0..columns).map(move |column| Cell {
                 line,
                 column,
                 digits,
@@ -148,13 +171,11 @@ impl<'r, I: Iterator<Item = Row<'r>> + Clone> Display for Table<'_, I> {
         let unassigned = self
             .total
             .saturating_sub(self.sum(|placement| placement.size));
-        write!(
-            f,
-            "{}: {} B, of which {} B are unassigned",
-            Text(self.name),
-            Commas(self.total),
-            Commas(unassigned)
-        )?;
+        Text(self.name).fmt(f)?;
+        if self.total > 0 {
+            let [total, unassigned] = [self.total, unassigned].map(Commas);
+            write!(f, ": {total} B, of which {unassigned} B are unassigned")?;
+        }
         self.for_each_line(|line| {
             f.write_char('\n')?;
             // Spaces wait for the next text, so that no line ends in them.
@@ -222,8 +243,17 @@ impl Display for Cell<'_> {
             ("peak", Some(usage), _) => Commas(usage.peak).fmt(f),
             ("usage", Some(usage), _) => write_bar(f, usage),
             ("failures", Some(usage), _) => Commas(usage.failures).fmt(f),
+            ("allocs/frame", Some(usage), _) => write_count(f, usage.last_frame_allocations),
+            ("most/frame", Some(usage), _) => write_count(f, usage.peak_frame_allocations),
             _ => Ok(()),
         }
+    }
+}
+
+fn write_count(f: &mut fmt::Formatter<'_>, count: Option<u64>) -> fmt::Result {
+    match count {
+        Some(count) => Commas(count).fmt(f),
+        None => f.write_char('-'),
     }
 }
 

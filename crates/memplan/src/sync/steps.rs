@@ -1,4 +1,4 @@
-//! Every way in which threads race in this crate.
+//! Every way in which threads race in this crate, except over tags, which have their own file.
 //!
 //! The model-checking tests compile this file again, with loom's atomics as its `super`.
 

@@ -4,12 +4,32 @@ use core::alloc::Layout;
 use core::ptr;
 
 use crate::region::Usage;
+use crate::sync::{AtomicUsize, Ordering::Relaxed};
 
 pub(crate) const EXISTS: bool = false;
 
+/// How many calls of [`with_system_allocator`] are under way.
+static EXCUSES: AtomicUsize = AtomicUsize::new(0);
+
 #[inline]
 pub(crate) fn with_system_allocator<R>(body: impl FnOnce() -> R) -> R {
+    struct Withdraw;
+
+    impl Drop for Withdraw {
+        fn drop(&mut self) {
+            EXCUSES.fetch_sub(1, Relaxed);
+        }
+    }
+
+    EXCUSES.fetch_add(1, Relaxed);
+    let _on_the_way_out = Withdraw;
     body()
+}
+
+/// Whether this code is exempt from the budgets of tags.
+#[inline]
+pub(crate) fn is_excused() -> bool {
+    EXCUSES.load(Relaxed) > 0
 }
 
 #[inline]

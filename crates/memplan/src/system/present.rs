@@ -16,8 +16,8 @@ std::thread_local! {
     static IS_APART: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `body` with a [`GlobalHeap`](crate::GlobalHeap) passing this thread's new allocations to
-/// the system, for code whose memory is not yours to budget.
+/// Runs `body` with a [`GlobalHeap`](crate::GlobalHeap) or a [`Tagged`](crate::Tagged) passing
+/// this thread's new allocations to the system, for code whose memory is not yours to budget.
 ///
 /// The blocks may be freed anywhere, at any time. The monitor shows them apart, as `system`.
 ///
@@ -41,6 +41,12 @@ pub fn with_system_allocator<R>(body: impl FnOnce() -> R) -> R {
 #[inline]
 pub(crate) fn is_in_charge() -> bool {
     IS_APART.get() || is_panicking()
+}
+
+/// Whether this code is exempt from the budgets of tags.
+#[inline]
+pub(crate) fn is_excused() -> bool {
+    is_in_charge()
 }
 
 #[inline]
@@ -74,12 +80,10 @@ pub(crate) unsafe fn dealloc(block: *mut u8, layout: Layout) {
     unsafe { System.dealloc(block, layout) }
 }
 
-/// `None` if the system has never been needed.
 pub(crate) fn usage() -> Option<Usage<'static>> {
-    let peak = PEAK.load(Relaxed) as u64;
-    (peak > 0).then(|| Usage {
+    Some(Usage {
         used: USED.load(Relaxed) as u64,
-        peak,
+        peak: PEAK.load(Relaxed) as u64,
         ..Usage::new("system", Kind::System, Usage::NO_BUDGET)
     })
 }

@@ -1,0 +1,49 @@
+//! What the program has outside any map.
+
+use core::fmt;
+
+use super::{Row, Table};
+use crate::{system, tag};
+
+/// The report of a program with no map: the rows that a [`Monitor`](crate::Monitor) shows after
+/// its regions. It displays as the same table, without allocating.
+///
+/// ```standalone_crate
+/// use std::alloc::System;
+///
+/// use memplan::{Tag, Tagged, Unmapped};
+///
+/// #[global_allocator]
+/// static ALLOCATOR: Tagged<System> = Tagged::new(System);
+/// static UI: Tag = Tag::new("ui");
+///
+/// let title = UI.scope(|| String::from("Paused"));
+/// println!("{title}\n{Unmapped}");
+/// let names: Vec<_> = Unmapped.rows().map(|row| row.usage.name).collect();
+/// assert_eq!(names, ["system", "untagged", "ui"]);
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Unmapped;
+
+impl Unmapped {
+    /// The rows, none of which has a placement. A row keeps its position once it has appeared.
+    pub fn rows(self) -> impl Iterator<Item = Row<'static>> + Clone {
+        unmapped_rows()
+    }
+}
+
+impl fmt::Display for Unmapped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Table::new("Unmapped memory", 0, 0, self.rows()).fmt(f)
+    }
+}
+
+/// `system`, `untagged`, and then the tags in the order of first entry.
+pub(crate) fn unmapped_rows() -> impl Iterator<Item = Row<'static>> + Clone {
+    let tags = tag::usages();
+    // If it waited until it was needed, it would push the tags down.
+    let has_tags = tags.clone().next().is_some();
+    let system = system::usage().filter(|usage| has_tags || usage.peak > 0);
+    let usages = system.into_iter().chain(tags);
+    usages.map(|usage| Row::new(usage, None))
+}

@@ -1,0 +1,168 @@
+//! A tag's counters, which threads update without waiting for each other.
+//!
+//! The bytes in use are `settled` plus what each account holds. An account never holds less than
+//! nothing, so a thread that adds only its own to `settled` has a lower bound, and an exact figure
+//! if it is alone. That sum is its *level*, from which it takes the peak and checks the budget.
+
+use super::lane::LANES;
+use super::steps;
+use crate::KIB;
+use crate::region::{Kind, Usage};
+use crate::sync::{AtomicUsize, Ordering::Relaxed, raise_to};
+
+const MAX_SLACK: usize = 32 * KIB;
+/// The level of a tag that uses nothing. Accounts can hold more than is in use, and starting from
+/// here keeps `settled` from going below zero.
+const FLOOR: usize = LANES * MAX_SLACK;
+
+pub(super) struct Tally {
+    budget: Option<usize>,
+    /// The highest level that the budget allows.
+    ceiling: usize,
+    /// The most that one account may hold.
+    slack: usize,
+    settled: AtomicUsize,
+    failures: AtomicUsize,
+    /// The count of allocations when the last frame ended.
+    frame_mark: AtomicUsize,
+    last_frame: AtomicUsize,
+    busiest_frame: AtomicUsize,
+    /// For the threads that have no lane. It holds nothing.
+    common: Account,
+    accounts: [Account; LANES],
+}
+
+/// One lane's counters, on a cache line of their own.
+#[cfg_attr(feature = "std", repr(align(64)))]
+struct Account {
+    held: AtomicUsize,
+    top_level: AtomicUsize,
+    /// It wraps.
+    allocations: AtomicUsize,
+}
+
+impl Account {
+    const fn new() -> Self {
+        Self {
+            held: AtomicUsize::new(0),
+            top_level: AtomicUsize::new(0),
+            allocations: AtomicUsize::new(0),
+        }
+    }
+}
+
+impl Tally {
+    pub(super) const fn new(budget: Option<usize>) -> Self {
+        let limit = match budget {
+            Some(bytes) => bytes,
+            None => usize::MAX,
+        };
+        let share = limit / 64;
+        Self {
+            budget,
+            ceiling: limit.saturating_add(FLOOR),
+            slack: if share < MAX_SLACK { share } else { MAX_SLACK },
+            settled: AtomicUsize::new(FLOOR),
+            failures: AtomicUsize::new(0),
+            frame_mark: AtomicUsize::new(0),
+            last_frame: AtomicUsize::new(0),
+            busiest_frame: AtomicUsize::new(0),
+            common: Account::new(),
+            accounts: [const { Account::new() }; LANES],
+        }
+    }
+
+    /// Whether the budget has room for `bytes` more.
+    #[inline(always)]
+    pub(super) fn admits(&self, lane: Option<usize>, bytes: usize) -> bool {
+        let account = self.account(lane).unwrap_or(&self.common);
+        let level = self.level(account.held.load(Relaxed));
+        level.saturating_add(bytes) <= self.ceiling
+    }
+
+    /// Counts one allocation, which took a block from `old` bytes to `new`.
+    #[inline(always)]
+    pub(super) fn charge(&self, lane: Option<usize>, old: usize, new: usize) {
+        let change = new.wrapping_sub(old);
+        let Some(account) = self.account(lane) else {
+            return self.charge_common(change);
+        };
+        let held = steps::shift(&self.settled, &account.held, change, self.slack);
+        let level = self.level(held);
+        if level > account.top_level.load(Relaxed) {
+            account.top_level.store(level, Relaxed);
+        }
+        let allocations = account.allocations.load(Relaxed).wrapping_add(1);
+        account.allocations.store(allocations, Relaxed);
+    }
+
+    #[cold]
+    fn charge_common(&self, change: usize) {
+        let level = self.settled.fetch_add(change, Relaxed).wrapping_add(change);
+        raise_to(&self.common.top_level, level);
+        self.common.allocations.fetch_add(1, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(super) fn credit(&self, lane: Option<usize>, bytes: usize) {
+        let change = bytes.wrapping_neg();
+        match self.account(lane) {
+            Some(account) => steps::shift(&self.settled, &account.held, change, self.slack),
+            None => self.settled.fetch_add(change, Relaxed),
+        };
+    }
+
+    /// Empties the account of this thread's lane.
+    #[cfg(feature = "std")]
+    pub(super) fn settle(&self, lane: usize) {
+        steps::shift(&self.settled, &self.accounts[lane].held, 0, 0);
+    }
+
+    pub(super) fn count_failure(&self) {
+        self.failures.fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn end_frame(&self) {
+        let total = self.fold(|account| &account.allocations, usize::wrapping_add);
+        if let Some(count) = steps::catch_up(&self.frame_mark, total) {
+            self.last_frame.store(count, Relaxed);
+            raise_to(&self.busiest_frame, count);
+        }
+    }
+
+    pub(super) fn usage(&self, name: &'static str) -> Usage<'static> {
+        let level = self.level(self.fold(|account| &account.held, usize::wrapping_add));
+        let top_level = self.fold(|account| &account.top_level, usize::max);
+        let budget = self.budget.map_or(Usage::NO_BUDGET, |bytes| bytes as u64);
+        Usage {
+            used: level.saturating_sub(FLOOR) as u64,
+            peak: top_level.max(level).saturating_sub(FLOOR) as u64,
+            failures: self.failures.load(Relaxed) as u64,
+            last_frame_allocations: Some(self.last_frame.load(Relaxed) as u64),
+            peak_frame_allocations: Some(self.busiest_frame.load(Relaxed) as u64),
+            ..Usage::new(name, Kind::Tag, budget)
+        }
+    }
+
+    #[inline(always)]
+    fn account(&self, lane: Option<usize>) -> Option<&Account> {
+        self.accounts.get(lane?)
+    }
+
+    #[inline(always)]
+    fn level(&self, held: usize) -> usize {
+        self.settled.load(Relaxed).wrapping_add(held)
+    }
+
+    fn fold(
+        &self,
+        counter: fn(&Account) -> &AtomicUsize,
+        join: fn(usize, usize) -> usize,
+    ) -> usize {
+        let read = |account| counter(account).load(Relaxed);
+        self.accounts
+            .iter()
+            .map(read)
+            .fold(read(&self.common), join)
+    }
+}
