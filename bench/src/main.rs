@@ -3,6 +3,7 @@
 mod harness;
 mod heap;
 mod table;
+mod tags;
 mod targets;
 mod trace;
 
@@ -18,7 +19,7 @@ use crate::targets::Targets;
 /// Prints its tables, and adds its headline figures to the targets.
 type Section = fn(&Options, &mut Targets) -> Result<()>;
 
-const SECTIONS: &[(&str, Section)] = &[("heap", heap::run)];
+const SECTIONS: &[(&str, Section)] = &[("heap", heap::run), ("tags", tags::run)];
 
 /// Measures memplan against its peers.
 #[derive(Parser)]
