@@ -8,6 +8,7 @@ mod heap;
 mod malloc;
 mod pool;
 mod table;
+mod tags;
 mod targets;
 mod trace;
 
@@ -27,6 +28,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("arena", arena::run),
     ("pool", pool::run),
     ("heap", heap::run),
+    ("tags", tags::run),
 ];
 
 /// Measures memplan against its peers.

@@ -32,6 +32,9 @@
 //!
 //! Every verb that can run out of memory comes twice. The plain one raises a [`Fault`] and
 //! panics; its `try_` twin returns [`Full`]. Either way the region stays usable.
+//!
+//! A program that has no map can start with [`Tagged`], which wraps its global allocator and
+//! charges each block to a [`Tag`].
 
 #![no_std]
 
@@ -70,12 +73,13 @@ mod verbs;
 
 pub use arena::{Arena, ArenaPair, SharedArena, SharedArenaBox, Split};
 pub use bump::{ArenaBox, End, High, Kept, Low, Scope};
+pub use call_stack::CallStack;
 #[cfg(feature = "std")]
 pub use checks::count_overflow;
 pub use checks::{NotChecked, Reclaimed};
-pub use call_stack::CallStack;
 pub use fault::{
-    Corruption, Damage, Fault, Full, Problem, Shortage, TooDeep, print_fault, set_fault_handler,
+    Corruption, Damage, Fault, Forbidden, Full, Problem, Shortage, TooDeep, print_fault,
+    set_fault_handler,
 };
 pub use frame::{end_frame, frame_number};
 pub use heap::{GlobalHeap, Heap, HeapBox, SharedHeap, SharedHeapBox};
@@ -83,7 +87,7 @@ pub use map::{Map, MapError, MapErrorKind, MapRegion, Plan, Spec, StaticBytes};
 pub use owned::Owned;
 pub use pool::{BoxPool, GrowingPool, Handle, Pool, PoolBox};
 pub use region::{Block, Blocks, Kind, Region, Usage};
-pub use report::Monitor;
+pub use report::{Monitor, Unmapped};
 pub use reserved::Reserved;
 #[cfg(feature = "embedded-graphics")]
 pub use screen::draw_fault;
@@ -94,7 +98,7 @@ pub use sync::CriticalSectionLock;
 pub use sync::{DefaultLock, Lock};
 #[cfg(feature = "std")]
 pub use system::with_system_allocator;
-pub use tag::Tag;
+pub use tag::{Tag, TagGuard, Tagged, assert_no_allocation};
 
 #[doc(hidden)]
 pub use map::macro_support as __private;

@@ -16,7 +16,8 @@ use crate::sync::Ordering::Relaxed;
 /// Keeps each frame's data for one frame more.
 ///
 /// It is two arenas with half of the budget each, and dereferences to the current one. Its peak is
-/// twice that of the fuller half, as that is the budget it needs.
+/// twice that of the fuller half, as that is the budget it needs. A [`Full`](crate::Full) gives the
+/// figures of the half that refused.
 ///
 /// ```
 /// use core::mem::MaybeUninit;

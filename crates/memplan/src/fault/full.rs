@@ -49,6 +49,8 @@ pub enum Shortage {
     Parent,
     /// The budget has room, but the checks have none for another record.
     Allowance,
+    /// The budget of a [`Tag`](crate::Tag). The site is the line that entered it, if it is current.
+    Tag,
     /// Nothing: a test asked for this failure with `fail_allocation`.
     Planned,
 }
@@ -98,8 +100,11 @@ impl Full {
 
 impl fmt::Display for Full {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "region `{}` is full: ", self.region)?;
+        let is_tag = self.shortage == Shortage::Tag;
+        let noun = if is_tag { "tag" } else { "region" };
+        write!(f, "{noun} `{}` is full: ", self.region)?;
         match self.site {
+            Some(site) if is_tag => write!(f, "code under {site}")?,
             Some(site) => write!(f, "{site}")?,
             None => f.write_str("a collection or library")?,
         }
@@ -110,7 +115,7 @@ impl fmt::Display for Full {
         )?;
         f.write_str(match self.shortage {
             Shortage::Budget if self.requested <= self.free => ", but not in one aligned piece",
-            Shortage::Budget => "",
+            Shortage::Budget | Shortage::Tag => "",
             Shortage::Parent => ", but its parent has no room for another chunk",
             Shortage::Allowance => {
                 ", but the checks have no room for another record: give the region a larger \

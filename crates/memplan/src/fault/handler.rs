@@ -3,9 +3,9 @@
 use core::fmt;
 use core::ptr;
 
-use super::{Corruption, Full, TooDeep};
+use super::{Corruption, Forbidden, Full, Shortage, TooDeep};
 use crate::region::Region;
-use crate::report::Monitor;
+use crate::report::{Monitor, Unmapped};
 use crate::source::Metered;
 use crate::sync::{AtomicPtr, Ordering};
 use crate::system;
@@ -39,6 +39,8 @@ pub enum Problem {
     Corruption(Corruption),
     /// The call stack went past its budget.
     TooDeep(TooDeep),
+    /// Code allocated where it must not. The region is the current tag.
+    Forbidden(Forbidden),
 }
 
 impl<'a> Fault<'a> {
@@ -47,6 +49,15 @@ impl<'a> Fault<'a> {
             problem,
             region,
             map: region.meter().map,
+            is_fatal,
+        }
+    }
+
+    pub(crate) fn unmapped(region: &'a dyn Region, problem: Problem, is_fatal: bool) -> Self {
+        Self {
+            problem,
+            region,
+            map: None,
             is_fatal,
         }
     }
@@ -62,6 +73,7 @@ impl fmt::Display for Problem {
             ),
             Self::Corruption(corruption) => corruption.fmt(f),
             Self::TooDeep(too_deep) => too_deep.fmt(f),
+            Self::Forbidden(forbidden) => forbidden.fmt(f),
         }
     }
 }
@@ -69,6 +81,9 @@ impl fmt::Display for Problem {
 impl fmt::Display for Fault<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.problem.fmt(f)?;
+        if matches!(self.problem, Problem::Full(full) if full.shortage == Shortage::Tag) {
+            return write!(f, "\n\n{Unmapped}");
+        }
         self.map.map_or(Ok(()), |map| write!(f, "\n\n{map}"))
     }
 }

@@ -3,15 +3,18 @@
 //! Nothing on these paths allocates, and callers hold no lock when they come here.
 
 mod corruption;
+mod forbidden;
 mod full;
 mod handler;
 mod too_deep;
 
 pub use self::corruption::{Corruption, Damage};
+pub use self::forbidden::Forbidden;
 pub use self::full::{Full, Shortage};
 pub use self::handler::{Fault, Problem, print_fault, set_fault_handler};
 pub use self::too_deep::TooDeep;
-use crate::site::Call;
+use crate::region::Region;
+use crate::site::{Call, Site};
 use crate::source::{Metered, Unmet};
 use crate::system;
 
@@ -55,6 +58,23 @@ pub(crate) fn report_overflow(region: &impl Metered, size: usize, call: Call) {
         full.free = (usage.budget + size as u64).saturating_sub(usage.used);
         handler::tell(&Fault::new(region, Problem::Overflow(full), false));
     });
+}
+
+/// A tag that was entered at `site` has refused `size` bytes: tells the handler. Never unwinds.
+pub(crate) fn report_full_tag(tag: &dyn Region, size: usize, site: Option<Site>) {
+    abort_on_unwind(|| {
+        let unmet = Unmet {
+            shortage: Shortage::Tag,
+            ..Unmet::oversized(size)
+        };
+        let full = Full::of(tag, unmet, site.map_or(Call::Trait, Call::Direct));
+        handler::tell(&Fault::unmapped(tag, Problem::Full(full), false));
+    });
+}
+
+/// Tells the handler of a request for which its guard will panic. Never unwinds.
+pub(crate) fn report_forbidden(tag: &dyn Region, forbidden: Forbidden) {
+    abort_on_unwind(|| handler::tell(&Fault::unmapped(tag, Problem::Forbidden(forbidden), true)));
 }
 
 /// Tells the handler, and panics. Under an allocator trait it aborts instead.

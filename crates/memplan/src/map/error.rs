@@ -40,7 +40,7 @@ pub enum MapErrorKind {
     OsRefused,
     /// The map has no region of this name.
     NoSuchRegion,
-    /// The region was planned as another type.
+    /// The region was planned as another [`Kind`](crate::Kind), or as a pool of other slots.
     WrongKind,
     /// The region has been taken before.
     AlreadyTaken,

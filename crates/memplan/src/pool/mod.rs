@@ -254,9 +254,18 @@ impl<'m, T> Pool<'m, T> {
 
 impl<T> Drop for Pool<'_, T> {
     fn drop(&mut self) {
+        struct DropAll<'a, 'm, T>(&'a mut Pool<'m, T>);
+
+        impl<T> Drop for DropAll<'_, '_, T> {
+            fn drop(&mut self) {
+                self.0.retain_as(Call::Drop, |_, _| false);
+            }
+        }
+
         self.publish();
         if needs_drop::<T>() {
-            self.retain_as(Call::Drop, |_, _| false);
+            let again_if_a_destructor_panics = DropAll(self);
+            drop(DropAll(again_if_a_destructor_panics.0));
         }
     }
 }

@@ -6,6 +6,9 @@ use crate::verbs::{alloc_verbs, box_verbs, keep_verbs};
 
 /// Allocates downwards from the last byte of a [`Stack`], out of the same budget.
 ///
+/// A block cannot grow in place here. Text, or an iterator of unknown length, is moved each time it
+/// doubles, and can take up to four times its size until the next rewind.
+///
 /// ```
 /// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
 /// let mut stack = memplan::Stack::new("level", &mut buffer);

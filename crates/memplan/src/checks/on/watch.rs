@@ -4,6 +4,7 @@ use core::ptr::NonNull;
 
 use super::overflow::Loan;
 use super::poison;
+use crate::call_stack;
 use crate::checks::NotChecked;
 use crate::fault::{self, Corruption, Damage, Shortage};
 use crate::grant::{Grant, slice_of};
@@ -123,7 +124,8 @@ impl Drop for Watch {
 }
 
 #[inline]
-pub(crate) fn before_allocation(region: &impl Metered, _call: Call) -> Result<(), Trouble> {
+pub(crate) fn before_allocation(region: &impl Metered, call: Call) -> Result<(), Trouble> {
+    call_stack::sample(call);
     before_free(region)?;
     if region.meter().watch.is_planned_failure() {
         return Err(Trouble::Short(Shortage::Planned));
