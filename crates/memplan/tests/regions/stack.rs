@@ -59,6 +59,16 @@ fn marking_every_frame_does_not_use_the_stack_up() {
 }
 
 #[test]
+fn an_empty_handle_below_a_mark_survives_the_rewind() {
+    mapped!(ui: Stack = 16);
+    ui.mark();
+    let title = ui.keep_str("");
+    let after_title = ui.mark();
+    ui.rewind(after_title).unwrap();
+    assert_eq!(ui.get(title), Some(""));
+}
+
+#[test]
 fn marks_and_handles_are_foreign_to_a_later_stack_over_the_same_bytes() {
     let mut buffer = Fenced::new(KIB, 0);
     let mut first = Stack::new("ui", buffer.bytes());
