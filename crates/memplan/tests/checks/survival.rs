@@ -33,7 +33,7 @@ fn survives<R: Region>(
                 }
             }
             noticed += usize::from(region.verify().is_err());
-            assert!(Blocks::of(&region).count() <= LEN);
+            assert!(Blocks::of(&region).nth(LEN).is_none());
             assert!(
                 Sites::of(&region)
                     .all(|total| total.site.is_some_and(|site| site.file() == file!()))

@@ -263,7 +263,7 @@ fn a_pop_out_of_order_is_refused_and_harms_nothing() {
     assert!(panic_message(|| ui.pop(below).id).contains("region `ui`"));
     assert!(matches!(
         last_fault(),
-        Some((Problem::Corruption(corruption), true)) if corruption.damage == Damage::OutOfOrder
+        Some((Problem::Corruption(corruption), true)) if matches!(corruption.damage, Damage::OutOfOrder { .. })
     ));
     ui.push([0xFFu8; 100]);
     assert_eq!((ui.pop(top).id, ui.verify()), (1, Ok(())));

@@ -107,21 +107,28 @@ impl Header {
         unsafe { (self.site.as_ref().map(Site), self.tag.as_ref()) }
     }
 
-    /// Linear in each field, so that changing one updates the check without blessing any damage.
+    /// One term for each field, so that changing a field updates the check without blessing any
+    /// damage. Each term scatters differently, so that related fields do not cancel.
     #[inline(always)]
     fn digest(&self) -> usize {
         let address = |link: Option<Record>| link.map_or(0, Record::address);
         let kind = usize::from(self.state) << 16 | usize::from(self.align_log2);
-        address(self.next)
-            ^ address(self.previous).rotate_left(3)
-            ^ self.size.rotate_left(7)
-            ^ self.offset.rotate_left(10)
-            ^ self.position.rotate_left(13)
-            ^ self.site.addr().rotate_left(17)
-            ^ self.tag.addr().rotate_left(22)
-            ^ (self.frame as usize).rotate_left(25)
-            ^ kind.rotate_left(28)
+        scatter(address(self.next), 0x2545_F491, 0)
+            ^ scatter(address(self.previous), 0x7FEB_352D, 3)
+            ^ scatter(self.size, 0x46CA_68B5, 7)
+            ^ scatter(self.offset, 0x5BD1_E995, 10)
+            ^ scatter(self.position, 0x27D4_EB2F, 13)
+            ^ scatter(self.site.addr(), 0x1656_67B1, 17)
+            ^ scatter(self.tag.addr(), 0x3C6E_F373, 22)
+            ^ scatter(self.frame as usize, 0x6A09_E667, 25)
+            ^ scatter(kind, 0x510E_527F, 28)
     }
+}
+
+/// One to one, as `odd` is odd.
+#[inline(always)]
+fn scatter(field: usize, odd: usize, turn: u32) -> usize {
+    field.wrapping_mul(odd).rotate_left(turn)
 }
 
 /// Makes a record good only at its own address and in its own region, so that neither a copy nor
@@ -305,13 +312,13 @@ impl Record {
         Footer {
             canary: CANARY,
             site,
-            seal: self.salt(key) ^ site.addr().rotate_left(11),
+            seal: self.salt(key) ^ scatter(site.addr(), 0x5BE0_CD19, 11),
         }
     }
 
     #[inline(always)]
     fn salt(self, key: Key) -> usize {
-        key.0 ^ self.address().rotate_left(19)
+        key.0 ^ scatter(self.address(), 0x1F83_D9AB, 19)
     }
 
     #[inline(always)]

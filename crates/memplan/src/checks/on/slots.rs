@@ -98,6 +98,7 @@ impl SlotRecords {
         // SAFETY: the slot is touched.
         let (_, header) = unsafe { self.read(object, index) }.ok()?;
         (header.state != VACANT).then(|| Block {
+            offset: (index * self.shape.slot_size) as u64,
             size: self.shape.slot_size as u64,
             ..describe(&header)
         })
