@@ -3,6 +3,7 @@
 use core::panic::Location;
 use core::ptr;
 
+use super::tally::Account;
 use super::{Tag, lane, roll, steps};
 use crate::site::Site;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
@@ -10,13 +11,15 @@ use crate::sync::{AtomicBool, AtomicPtr, AtomicUsize};
 
 /// The fields are atomic so that it can be a `static` without std. They are only loaded and stored.
 pub(super) struct Context {
-    tag: Link<Tag>,
+    /// The current tag, or `UNTAGGED`. Never empty.
+    payer: Link<Tag>,
+    /// This thread's account with the payer. Empty if it has none, or must not allocate.
+    shortcut: Link<Account>,
     entered_at: Link<Location<'static>>,
     depth: AtomicUsize,
-    #[cfg_attr(not(feature = "std"), expect(dead_code))]
-    pub(super) lane: AtomicUsize,
+    lane: AtomicUsize,
     /// The line of the innermost `assert_no_allocation`.
-    pub(super) forbidden_at: Link<Location<'static>>,
+    forbidden_at: Link<Location<'static>>,
     /// Whether that began in code that is otherwise excused, such as a fault handler.
     pub(super) forbids_excused: AtomicBool,
     /// The size of the first request since it began, or 0.
@@ -33,7 +36,8 @@ pub(super) struct Position {
 impl Context {
     const fn new() -> Self {
         Self {
-            tag: Link::empty(),
+            payer: Link::to(&roll::UNTAGGED),
+            shortcut: Link::empty(),
             entered_at: Link::empty(),
             depth: AtomicUsize::new(0),
             lane: AtomicUsize::new(lane::UNCLAIMED),
@@ -46,22 +50,58 @@ impl Context {
     /// The tag that pays for a new block.
     #[inline]
     pub(super) fn payer(&self) -> &'static Tag {
-        self.tag.get().unwrap_or(&roll::UNTAGGED)
+        // SAFETY: it starts as a tag, and `move_to` only ever sets another.
+        unsafe { self.payer.get().unwrap_unchecked() }
+    }
+
+    #[inline]
+    pub(super) fn shortcut(&self) -> Option<&'static Account> {
+        self.shortcut.get()
     }
 
     #[inline]
     pub(super) fn position(&self) -> Position {
         Position {
-            entry: self.tag.get().zip(self.entered_at.get().map(Site)),
+            entry: self.entered_at.get().map(|line| (self.payer(), Site(line))),
             depth: self.depth.load(Relaxed),
         }
     }
 
     #[inline]
     pub(super) fn move_to(&self, position: Position) {
-        self.tag.set(position.entry.map(|(tag, _)| tag));
+        let payer = position.entry.map_or(&roll::UNTAGGED, |(tag, _)| tag);
+        self.payer.set(Some(payer));
         self.entered_at.set(position.entry.map(|(_, site)| site.0));
         self.depth.store(position.depth, Relaxed);
+        self.renew_shortcut();
+    }
+
+    #[inline]
+    pub(super) fn lane(&self) -> usize {
+        self.lane.load(Relaxed)
+    }
+
+    #[cfg(feature = "std")]
+    pub(super) fn set_lane(&self, lane: usize) {
+        self.lane.store(lane, Relaxed);
+        self.renew_shortcut();
+    }
+
+    #[inline]
+    pub(super) fn forbidden_at(&self) -> Option<Site> {
+        self.forbidden_at.get().map(Site)
+    }
+
+    pub(super) fn set_forbidden_at(&self, site: Option<Site>) {
+        self.forbidden_at.set(site.map(|site| site.0));
+        self.renew_shortcut();
+    }
+
+    #[inline]
+    fn renew_shortcut(&self) {
+        let account = self.payer().tally.account(Some(self.lane()));
+        self.shortcut
+            .set(account.filter(|_| self.forbidden_at().is_none()));
     }
 }
 
@@ -88,6 +128,10 @@ pub(super) struct Link<T>(AtomicPtr<T>);
 impl<T: Sync> Link<T> {
     pub(super) const fn empty() -> Self {
         Self(AtomicPtr::new(ptr::null_mut()))
+    }
+
+    const fn to(target: &'static T) -> Self {
+        Self(AtomicPtr::new(ptr::from_ref(target).cast_mut()))
     }
 
     #[inline]

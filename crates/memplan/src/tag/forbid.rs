@@ -65,9 +65,9 @@ pub(crate) fn notice(layout: Layout) -> ControlFlow<()> {
     if !system::EXISTS {
         IS_HEARD.store(true, Relaxed);
     }
-    match context::with(|context| context.forbidden_at.get()) {
+    match context::with(|context| context.forbidden_at()) {
         None => ControlFlow::Continue(()),
-        Some(line) => catch(Site(line), layout),
+        Some(guard) => catch(guard, layout),
     }
 }
 
@@ -127,13 +127,13 @@ impl Ban {
         let line = Site::caller();
         context::with(|context| {
             let outer = Self {
-                line: context.forbidden_at.get().map(Site),
+                line: context.forbidden_at(),
                 forbids_excused: context.forbids_excused.load(Relaxed),
                 caught: context.caught.load(Relaxed),
             };
             context.forbids_excused.store(system::is_excused(), Relaxed);
             context.caught.store(caught, Relaxed);
-            context.forbidden_at.set(Some(line.0));
+            context.set_forbidden_at(Some(line));
             outer
         })
     }
@@ -146,7 +146,7 @@ impl Ban {
 impl Drop for Ban {
     fn drop(&mut self) {
         context::with(|context| {
-            context.forbidden_at.set(self.line.map(|line| line.0));
+            context.set_forbidden_at(self.line);
             context.forbids_excused.store(self.forbids_excused, Relaxed);
             // What this ban caught has broken the outer one too.
             if self.caught != 0 {

@@ -20,7 +20,7 @@ pub(super) fn own() -> Option<usize> {
 mod threads {
     use super::super::{context, steps};
     use super::{LANES, UNCLAIMED, roll};
-    use crate::sync::{AtomicBool, Ordering::Relaxed};
+    use crate::sync::AtomicBool;
 
     const NONE: usize = LANES;
 
@@ -69,10 +69,10 @@ mod threads {
 
     #[inline(always)]
     fn get() -> usize {
-        context::with(|context| context.lane.load(Relaxed))
+        context::with(|context| context.lane())
     }
 
     fn set(lane: usize) {
-        context::with(|context| context.lane.store(lane, Relaxed));
+        context::with(|context| context.set_lane(lane));
     }
 }

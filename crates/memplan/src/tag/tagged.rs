@@ -82,7 +82,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
             let Some(tag) = owner else {
                 return system::dealloc(block, whole);
             };
-            tag.tally.credit(lane::own(), layout.size());
+            tag.tally.credit(layout.size());
             self.0.dealloc(block, whole);
         }
     }
@@ -119,6 +119,35 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
 /// As for [`serve`].
 #[inline(always)]
 unsafe fn create(layout: Layout, is_zeroed: bool, get: impl FnOnce(Layout) -> *mut u8) -> *mut u8 {
+    let size = layout.size();
+    let (tag, shortcut) = context::with(|context| (context.payer(), context.shortcut()));
+    let routine =
+        shortcut.filter(|account| !system::is_in_charge() && tag.tally.is_routine(account, size));
+    // SAFETY: the caller's promise. A routine block is too small for its trailer to make any
+    // layout invalid.
+    unsafe {
+        let Some(account) = routine else {
+            return create_with_care(layout, is_zeroed, get);
+        };
+        let block = get(with_trailer_unchecked(layout));
+        if !block.is_null() {
+            sign(block, size, Some(tag));
+            account.charge(size);
+        }
+        block
+    }
+}
+
+/// # Safety
+///
+/// As for [`serve`].
+#[cold]
+#[inline(never)]
+unsafe fn create_with_care(
+    layout: Layout,
+    is_zeroed: bool,
+    get: impl FnOnce(Layout) -> *mut u8,
+) -> *mut u8 {
     if notice(layout).is_break() {
         return ptr::null_mut();
     }
@@ -195,6 +224,16 @@ fn with_trailer(layout: Layout) -> Option<Layout> {
 
 /// # Safety
 ///
+/// [`with_trailer`] must accept `layout`.
+#[inline(always)]
+unsafe fn with_trailer_unchecked(layout: Layout) -> Layout {
+    let size = layout.size() + size_of::<Trailer>();
+    // SAFETY: the caller's promise.
+    unsafe { Layout::from_size_align_unchecked(size, layout.align()) }
+}
+
+/// # Safety
+///
 /// `block` must have room for a trailer after `size` bytes.
 #[inline(always)]
 unsafe fn sign(block: *mut u8, size: usize, owner: Owner) {
@@ -209,12 +248,9 @@ unsafe fn sign(block: *mut u8, size: usize, owner: Owner) {
 /// `block` must be a live block that a [`Tagged`] made for `layout`.
 #[inline(always)]
 unsafe fn inspect(block: *mut u8, layout: Layout) -> (Owner, Layout) {
-    let whole_size = layout.size() + size_of::<Trailer>();
-    // SAFETY: the block was signed, and `with_trailer` accepted this size when it was made.
+    // SAFETY: the block was signed, and was made with this layout and a trailer.
     unsafe {
-        (
-            block.add(layout.size()).cast::<Owner>().read_unaligned(),
-            Layout::from_size_align_unchecked(whole_size, layout.align()),
-        )
+        let owner = block.add(layout.size()).cast::<Owner>().read_unaligned();
+        (owner, with_trailer_unchecked(layout))
     }
 }

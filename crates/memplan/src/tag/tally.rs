@@ -4,7 +4,8 @@
 //! nothing, so a thread that adds only its own to `settled` has a lower bound, and an exact figure
 //! if it is alone. That sum is its *level*, from which it takes the peak and checks the budget.
 
-use super::lane::LANES;
+use super::context::{self, Context};
+use super::lane::{self, LANES};
 use super::steps;
 use crate::KIB;
 use crate::region::{Kind, Usage};
@@ -34,9 +35,11 @@ pub(super) struct Tally {
 
 /// One lane's counters, on a cache line of their own.
 #[cfg_attr(feature = "std", repr(align(64)))]
-struct Account {
+pub(super) struct Account {
     held: AtomicUsize,
     top_level: AtomicUsize,
+    /// Up to here, a level is neither a new peak nor over the budget.
+    routine_level: AtomicUsize,
     /// It wraps.
     allocations: AtomicUsize,
 }
@@ -46,9 +49,23 @@ impl Account {
         Self {
             held: AtomicUsize::new(0),
             top_level: AtomicUsize::new(0),
+            routine_level: AtomicUsize::new(0),
             allocations: AtomicUsize::new(0),
         }
     }
+
+    /// Counts an allocation that [`Tally::is_routine`] has passed.
+    #[inline(always)]
+    pub(super) fn charge(&self, bytes: usize) {
+        add(&self.held, bytes);
+        add(&self.allocations, 1);
+    }
+}
+
+/// For a counter that only this thread writes.
+#[inline(always)]
+fn add(counter: &AtomicUsize, amount: usize) {
+    counter.store(counter.load(Relaxed).wrapping_add(amount), Relaxed);
 }
 
 impl Tally {
@@ -72,8 +89,16 @@ impl Tally {
         }
     }
 
-    /// Whether the budget has room for `bytes` more.
+    /// Whether `account` can take `bytes` more with nothing to refuse, settle or record. They are
+    /// then at most [`MAX_SLACK`].
     #[inline(always)]
+    pub(super) fn is_routine(&self, account: &Account, bytes: usize) -> bool {
+        let held = account.held.load(Relaxed) + bytes;
+        held <= self.slack && self.level(held) <= account.routine_level.load(Relaxed)
+    }
+
+    /// Whether the budget has room for `bytes` more.
+    #[inline]
     pub(super) fn admits(&self, lane: Option<usize>, bytes: usize) -> bool {
         let account = self.account(lane).unwrap_or(&self.common);
         let level = self.level(account.held.load(Relaxed));
@@ -81,7 +106,7 @@ impl Tally {
     }
 
     /// Counts one allocation, which took a block from `old` bytes to `new`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn charge(&self, lane: Option<usize>, old: usize, new: usize) {
         let change = new.wrapping_sub(old);
         let Some(account) = self.account(lane) else {
@@ -91,9 +116,11 @@ impl Tally {
         let level = self.level(held);
         if level > account.top_level.load(Relaxed) {
             account.top_level.store(level, Relaxed);
+            account
+                .routine_level
+                .store(level.min(self.ceiling), Relaxed);
         }
-        let allocations = account.allocations.load(Relaxed).wrapping_add(1);
-        account.allocations.store(allocations, Relaxed);
+        add(&account.allocations, 1);
     }
 
     #[cold]
@@ -103,10 +130,22 @@ impl Tally {
         self.common.allocations.fetch_add(1, Relaxed);
     }
 
+    /// Counts a block of `bytes` as freed by this thread.
     #[inline(always)]
-    pub(super) fn credit(&self, lane: Option<usize>, bytes: usize) {
+    pub(super) fn credit(&self, bytes: usize) {
+        if let Some(account) = self.account(Some(context::with(Context::lane)))
+            && let Some(rest) = account.held.load(Relaxed).checked_sub(bytes)
+        {
+            account.held.store(rest, Relaxed);
+        } else {
+            self.credit_settled(bytes);
+        }
+    }
+
+    #[cold]
+    fn credit_settled(&self, bytes: usize) {
         let change = bytes.wrapping_neg();
-        match self.account(lane) {
+        match self.account(lane::own()) {
             Some(account) => steps::shift(&self.settled, &account.held, change, self.slack),
             None => self.settled.fetch_add(change, Relaxed),
         };
@@ -145,7 +184,7 @@ impl Tally {
     }
 
     #[inline(always)]
-    fn account(&self, lane: Option<usize>) -> Option<&Account> {
+    pub(super) fn account(&self, lane: Option<usize>) -> Option<&Account> {
         self.accounts.get(lane?)
     }
 
