@@ -1,5 +1,7 @@
 //! Tags in a program whose global allocator is not one of ours.
 
+#![cfg(feature = "std")]
+
 use memplan::{Tag, Unmapped, assert_no_allocation};
 
 #[test]

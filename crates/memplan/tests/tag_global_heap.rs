@@ -1,5 +1,7 @@
 //! The no-allocation guard, with a bare `GlobalHeap` as the global allocator.
 
+#![cfg(feature = "std")]
+
 mod tag_support;
 
 use memplan::{GlobalHeap, MIB, Problem, StaticBytes, assert_no_allocation};

@@ -1,5 +1,7 @@
 //! Tags over a `GlobalHeap`, where either budget can be the one that runs out.
 
+#![cfg(feature = "std")]
+
 mod tag_support;
 
 use memplan::{GlobalHeap, MIB, Problem, StaticBytes, Tag, Tagged, assert_no_allocation};

@@ -1,5 +1,7 @@
 //! Tags, with `Tagged<System>` as the global allocator. Each test has tags of its own.
 
+#![cfg(feature = "std")]
+
 mod tag_support;
 
 use std::alloc::{GlobalAlloc, Layout, System};

@@ -177,3 +177,20 @@ pub(crate) fn usages() -> impl Iterator<Item = Usage<'static>> + Clone {
 pub(crate) fn end_frame() {
     roll::counted().for_each(|tag| tag.tally.end_frame());
 }
+
+#[cfg(all(test, feature = "std"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_current_tag_comes_with_the_line_that_entered_it() {
+        static OUTER: Tag = Tag::new("outer");
+        static INNER: Tag = Tag::new("inner");
+        let now = || current().map(|(tag, site)| (tag.name(), site.line()));
+        let (guard, line) = (OUTER.enter(), line!());
+        assert_eq!(INNER.scope(now), Some(("inner", line + 1)));
+        assert_eq!(now(), Some(("outer", line)));
+        drop(guard);
+        assert_eq!(now(), None);
+    }
+}
