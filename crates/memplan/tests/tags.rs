@@ -23,6 +23,22 @@ fn used_and_peak(tag: &Tag) -> (u64, u64) {
     (tag.usage().used, tag.usage().peak)
 }
 
+fn fits(tag: &'static Tag, size: usize) -> bool {
+    let mut bytes = Vec::<u8>::new();
+    let outcome = tag.scope(|| bytes.try_reserve_exact(size));
+    std::hint::black_box(bytes);
+    outcome.is_ok()
+}
+
+/// In an optimised build the compiler sees these blocks' whole lives, and inlines part of them.
+#[test]
+fn blocks_that_nothing_observes_survive_the_optimiser() {
+    static TAG: Tag = Tag::new("unobserved");
+    let reserve = |size| TAG.scope(|| Vec::<u8>::new().try_reserve_exact(size).is_ok());
+    assert_eq!([reserve(100), reserve(50_000)], [true, true]);
+    assert_eq!(TAG.usage().used, 0);
+}
+
 #[test]
 fn tags_nest_and_are_left_on_unwind() {
     static OUTER: Tag = Tag::new("outer");
@@ -132,15 +148,13 @@ fn an_exiting_thread_is_counted_and_leaves_no_slack() {
     let work = || PARTING.with(|parting| parting.0.replace(TAG.scope(|| block(500))));
     thread::spawn(work).join().unwrap();
     assert_eq!(TAG.usage().used, 10);
-    let fits = |size| TAG.scope(|| Vec::<u8>::new().try_reserve_exact(size).is_ok());
-    faults_of(|| assert_eq!([fits(MIB - 10), fits(MIB - 9)], [true, false]));
+    faults_of(|| assert_eq!([fits(&TAG, MIB - 10), fits(&TAG, MIB - 9)], [true, false]));
 }
 
 #[test]
 fn another_running_thread_hides_no_more_than_the_slack() {
     static TAG: Tag = Tag::new("slack").with_budget(64 * KIB);
     let barrier = Barrier::new(2);
-    let fits = |size| TAG.scope(|| Vec::<u8>::new().try_reserve_exact(size).is_ok());
     let mut outcomes = [false; 2];
     thread::scope(|scope| {
         scope.spawn(|| {
@@ -149,7 +163,7 @@ fn another_running_thread_hides_no_more_than_the_slack() {
             barrier.wait();
         });
         barrier.wait();
-        faults_of(|| outcomes = [fits(48 * KIB), fits(49 * KIB + 1)]);
+        faults_of(|| outcomes = [fits(&TAG, 48 * KIB), fits(&TAG, 49 * KIB + 1)]);
         barrier.wait();
     });
     assert_eq!(outcomes, [true, false]);

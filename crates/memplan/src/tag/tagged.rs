@@ -2,6 +2,10 @@
 //!
 //! Each block is followed by a pointer to the tag that made it. Behind the payload it needs no
 //! padding, whatever the alignment, and the block keeps the address that its allocator gave it.
+//!
+//! The compiler takes a block of the global allocator to end with its payload, and may inline one
+//! end of its life and not the other. It would then drop the write of the trailer, or treat the
+//! read as undefined. So the write is volatile, and a returned block is [`conceal`]ed first.
 
 use core::alloc::{GlobalAlloc, Layout};
 use core::ops::Deref;
@@ -12,8 +16,10 @@ use crate::{fault, system};
 
 /// Who pays for a block. `None` if the system served it, apart from the tags.
 type Owner = Option<&'static Tag>;
+
 /// An [`Owner`] at any address.
-type Trailer = [u8; size_of::<Owner>()];
+#[repr(C, packed)]
+struct Trailer(Owner);
 
 /// Wraps a global allocator, and charges each block to the [`Tag`] that it was made under.
 ///
@@ -76,6 +82,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        let block = conceal(block);
         // SAFETY: by the trait's contract, this wrapper made the block with this layout.
         unsafe {
             let (owner, whole) = inspect(block, layout);
@@ -89,6 +96,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        let block = conceal(block);
         // SAFETY: as in `dealloc`. The contract also makes the new layout valid, and `serve` checks
         // that it still is with a trailer.
         unsafe {
@@ -238,7 +246,19 @@ unsafe fn with_trailer_unchecked(layout: Layout) -> Layout {
 #[inline(always)]
 unsafe fn sign(block: *mut u8, size: usize, owner: Owner) {
     // SAFETY: the caller's promise.
-    unsafe { block.add(size).cast::<Owner>().write_unaligned(owner) }
+    unsafe {
+        block
+            .add(size)
+            .cast::<Trailer>()
+            .write_volatile(Trailer(owner))
+    }
+}
+
+/// The same pointer, with nothing known to the optimiser about where it came from.
+#[inline(always)]
+fn conceal(block: *mut u8) -> *mut u8 {
+    // SAFETY: it reads a local variable.
+    unsafe { (&raw const block).read_volatile() }
 }
 
 /// A block's owner, and its layout with the trailer.
@@ -250,7 +270,7 @@ unsafe fn sign(block: *mut u8, size: usize, owner: Owner) {
 unsafe fn inspect(block: *mut u8, layout: Layout) -> (Owner, Layout) {
     // SAFETY: the block was signed, and was made with this layout and a trailer.
     unsafe {
-        let owner = block.add(layout.size()).cast::<Owner>().read_unaligned();
+        let owner = block.add(layout.size()).cast::<Trailer>().read().0;
         (owner, with_trailer_unchecked(layout))
     }
 }
