@@ -2,6 +2,10 @@
 //!
 //! Each block is followed by a pointer to the tag that made it. Behind the payload it needs no
 //! padding, whatever the alignment, and the block keeps the address that its allocator gave it.
+//!
+//! The compiler takes a block of the global allocator to end with its payload, and may inline one
+//! end of its life and not the other. It would then drop the write of the trailer, or treat the
+//! read as undefined. So the write is volatile, and a returned block is [`conceal`]ed first.
 
 use core::alloc::{GlobalAlloc, Layout};
 use core::ops::Deref;
@@ -12,8 +16,10 @@ use crate::{fault, system};
 
 /// Who pays for a block. `None` if the system served it, apart from the tags.
 type Owner = Option<&'static Tag>;
+
 /// An [`Owner`] at any address.
-type Trailer = [u8; size_of::<Owner>()];
+#[repr(C, packed)]
+struct Trailer(Owner);
 
 /// Wraps a global allocator, and charges each block to the [`Tag`] that it was made under.
 ///
@@ -76,19 +82,21 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        let block = conceal(block);
         // SAFETY: by the trait's contract, this wrapper made the block with this layout.
         unsafe {
             let (owner, whole) = inspect(block, layout);
             let Some(tag) = owner else {
                 return system::dealloc(block, whole);
             };
-            tag.tally.credit(lane::own(), layout.size());
+            tag.tally.credit(layout.size());
             self.0.dealloc(block, whole);
         }
     }
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        let block = conceal(block);
         // SAFETY: as in `dealloc`. The contract also makes the new layout valid, and `serve` checks
         // that it still is with a trailer.
         unsafe {
@@ -119,6 +127,35 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
 /// As for [`serve`].
 #[inline(always)]
 unsafe fn create(layout: Layout, is_zeroed: bool, get: impl FnOnce(Layout) -> *mut u8) -> *mut u8 {
+    let size = layout.size();
+    let (tag, shortcut) = context::with(|context| (context.payer(), context.shortcut()));
+    let routine =
+        shortcut.filter(|account| !system::is_in_charge() && tag.tally.is_routine(account, size));
+    // SAFETY: the caller's promise. A routine block is too small for its trailer to make any
+    // layout invalid.
+    unsafe {
+        let Some(account) = routine else {
+            return create_with_care(layout, is_zeroed, get);
+        };
+        let block = get(with_trailer_unchecked(layout));
+        if !block.is_null() {
+            sign(block, size, Some(tag));
+            account.charge(size);
+        }
+        block
+    }
+}
+
+/// # Safety
+///
+/// As for [`serve`].
+#[cold]
+#[inline(never)]
+unsafe fn create_with_care(
+    layout: Layout,
+    is_zeroed: bool,
+    get: impl FnOnce(Layout) -> *mut u8,
+) -> *mut u8 {
     if notice(layout).is_break() {
         return ptr::null_mut();
     }
@@ -195,11 +232,33 @@ fn with_trailer(layout: Layout) -> Option<Layout> {
 
 /// # Safety
 ///
+/// [`with_trailer`] must accept `layout`.
+#[inline(always)]
+unsafe fn with_trailer_unchecked(layout: Layout) -> Layout {
+    let size = layout.size() + size_of::<Trailer>();
+    // SAFETY: the caller's promise.
+    unsafe { Layout::from_size_align_unchecked(size, layout.align()) }
+}
+
+/// # Safety
+///
 /// `block` must have room for a trailer after `size` bytes.
 #[inline(always)]
 unsafe fn sign(block: *mut u8, size: usize, owner: Owner) {
     // SAFETY: the caller's promise.
-    unsafe { block.add(size).cast::<Owner>().write_unaligned(owner) }
+    unsafe {
+        block
+            .add(size)
+            .cast::<Trailer>()
+            .write_volatile(Trailer(owner))
+    }
+}
+
+/// The same pointer, with nothing known to the optimiser about where it came from.
+#[inline(always)]
+fn conceal(block: *mut u8) -> *mut u8 {
+    // SAFETY: it reads a local variable.
+    unsafe { (&raw const block).read_volatile() }
 }
 
 /// A block's owner, and its layout with the trailer.
@@ -209,12 +268,9 @@ unsafe fn sign(block: *mut u8, size: usize, owner: Owner) {
 /// `block` must be a live block that a [`Tagged`] made for `layout`.
 #[inline(always)]
 unsafe fn inspect(block: *mut u8, layout: Layout) -> (Owner, Layout) {
-    let whole_size = layout.size() + size_of::<Trailer>();
-    // SAFETY: the block was signed, and `with_trailer` accepted this size when it was made.
+    // SAFETY: the block was signed, and was made with this layout and a trailer.
     unsafe {
-        (
-            block.add(layout.size()).cast::<Owner>().read_unaligned(),
-            Layout::from_size_align_unchecked(whole_size, layout.align()),
-        )
+        let owner = block.add(layout.size()).cast::<Trailer>().read().0;
+        (owner, with_trailer_unchecked(layout))
     }
 }
