@@ -220,6 +220,16 @@ impl<'m> Bump<'m> {
         outcome
     }
 
+    /// Like `rewind` on the low end, for bytes that were never used and so do not count in the peak.
+    ///
+    /// # Safety
+    ///
+    /// As for `rewind`.
+    pub(crate) unsafe fn undo_take(&self, to: usize) -> Result<(), Corruption> {
+        self.cursors[Way::Up as usize].set(to);
+        self.records.rewind(Way::Up, to)
+    }
+
     #[inline]
     #[track_caller]
     pub(crate) fn reset(&mut self, way: Way) -> Option<Reclaimed> {

@@ -310,17 +310,17 @@ impl Region for Table<'_> {
     fn next_block(&self, after: Option<&Block>) -> Option<Block> {
         let (size, touched) = (self.shape.slot_size, self.touched.get());
         let from = after.map_or(0, |block| block.end().div_ceil(size as u64));
-        let first =
-            (usize::try_from(from).ok()?..touched).find(|&index| self.is_occupied(index))?;
-        // SAFETY: the slot is touched.
-        let recorded = unsafe {
-            self.records
-                .describe(self.arrays.object(self.shape, first), first)
-        };
-        recorded.or_else(|| {
-            let end = (first..touched).find(|&index| !self.is_occupied(index));
-            Some(Block::spanning(first * size..end.unwrap_or(touched) * size))
-        })
+        let mut rest = usize::try_from(from).ok()?..touched;
+        if checks::ON {
+            // SAFETY: the slots are touched.
+            return rest.find_map(|index| unsafe {
+                self.records
+                    .describe(self.arrays.object(self.shape, index), index)
+            });
+        }
+        let first = rest.find(|&index| self.is_occupied(index))?;
+        let end = rest.find(|&index| !self.is_occupied(index));
+        Some(Block::spanning(first * size..end.unwrap_or(touched) * size))
     }
 }
 

@@ -149,17 +149,25 @@ impl Stack<'_> {
             return Err(Trouble::FULL);
         }
         let gap_layout = Layout::from_size_align(size, 1).map_err(|_| Trouble::FULL)?;
-        let block = self.bump.take(Way::Up, gap_layout, call)?;
+        let gap = self.bump.take(Way::Up, gap_layout, call)?;
         let end = self.bump.cursor(Way::Up);
-        let below = self.top_gap.replace(Some(Gap { block, size, end }));
-        // SAFETY: the block is new, and large enough for the link.
-        unsafe { block.cast().write_unaligned(below) };
-
-        let taken = self.bump.take(Way::Up, layout, call);
-        if taken.is_err() {
-            self.pop_gap_if_on_top()?;
+        match self.bump.take(Way::Up, layout, call) {
+            Ok(block) => {
+                let below = self.top_gap.replace(Some(Gap {
+                    block: gap,
+                    size,
+                    end,
+                }));
+                // SAFETY: the gap is new, and large enough for the link.
+                unsafe { gap.cast().write_unaligned(below) };
+                Ok(block)
+            }
+            // SAFETY: the gap is on top, and nothing knows of it.
+            Err(trouble) => {
+                Err(unsafe { self.bump.undo_take(end - size) }
+                    .map_or_else(Trouble::from, |()| trouble))
+            }
         }
-        taken
     }
 
     #[inline]

@@ -263,16 +263,14 @@ fn a_pointer_from_elsewhere_is_refused() {
     let layout = Layout::new::<u64>();
     let mut local = 0u64;
     for pointer in [other.alloc_layout(layout), NonNull::from(&mut local).cast()] {
+        let line = line!() + 2;
         // SAFETY: none, on purpose; the checks refuse before anything is freed.
         let corruption = corruption_in(|| unsafe { heap.free(pointer, layout) });
         assert_eq!(
             (corruption.damage, corruption.offset),
             (Damage::ForeignPointer, None)
         );
-        assert_eq!(
-            corruption.found_at.map(|site| site.line()),
-            Some(line!() - 2)
-        );
+        assert_eq!(corruption.found_at.map(|site| site.line()), Some(line));
     }
     assert_eq!((heap.verify(), other.verify()), (Ok(()), Ok(())));
 }

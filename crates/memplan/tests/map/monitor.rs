@@ -44,14 +44,14 @@ fn the_table_shows_where_every_byte_is() {
 
     let expected = "\
 Memory: 65,536 B, of which 35,584 B are unassigned
-region        kind         start      end  budget    used    peak  usage                    failures
-frame         arena      0x01000  0x02000   4,096   1,024   3,072  [####++++++++....]  75%         0
-ui            stack      0x02000  0x02400   1,024       1       1  [#...............]   1%         1
-sparks        pool 8x32  0x02400  0x02500     256     128     128  [########........]  50%         0
-scripts       heap       0x02500  0x04500   8,192       0       0  [................]   0%         0
-(unassigned)             0x04500  0x08000  15,104
-music         reserved   0x08000  0x0c000  16,384  16,384  16,384  [################] 100%         0
-(unassigned)             0x0c000  0x11000  20,480";
+region        kind        start      end  budget    used    peak  usage                    failures
+frame         arena     0x01000  0x02000   4,096   1,024   3,072  [####++++++++....]  75%         0
+ui            stack     0x02000  0x02400   1,024       1       1  [#...............]   1%         1
+sparks        pool[8]   0x02400  0x02500     256     128     128  [########........]  50%         0
+scripts       heap      0x02500  0x04500   8,192       0       0  [................]   0%         0
+(unassigned)            0x04500  0x08000  15,104
+music         reserved  0x08000  0x0c000  16,384  16,384  16,384  [################] 100%         0
+(unassigned)            0x0c000  0x11000  20,480";
     let table = table(memory.monitor());
     assert!(table == expected, "\n{table}");
 }

@@ -391,7 +391,7 @@ fn heap_with_holes() -> (Shadowed, usize, [usize; 2]) {
 fn verify_points_at_a_write_after_free() {
     let (_, span, cached) = heap_with_holes();
     let footer = span + 2048 - 4;
-    for word in [span, span + 4, span + 8, footer, cached[0], cached[1]] {
+    for word in [span, span + 4, span + 12, footer, cached[0], cached[1]] {
         let (mut heap, ..) = heap_with_holes();
         heap.bytes(word, 4).fill(0xEE);
         assert_eq!(heap.heap.verify(), Err(word));
