@@ -5,8 +5,8 @@ use crate::sync::{AtomicUsize, Ordering::Relaxed};
 
 static FRAMES: AtomicUsize = AtomicUsize::new(0);
 
-/// Marks the end of a frame, for the whole program, and checks the
-/// [`CallStack`](crate::CallStack) if it has a budget.
+/// Marks the end of a frame, for the whole program: for tags, the [`Recorder`](crate::Recorder), and
+/// a check of the [`CallStack`](crate::CallStack).
 ///
 /// ```
 /// let before = memplan::frame_number();
@@ -16,8 +16,9 @@ static FRAMES: AtomicUsize = AtomicUsize::new(0);
 #[track_caller]
 pub fn end_frame() {
     crate::tag::end_frame();
-    FRAMES.fetch_add(1, Relaxed);
     call_stack::check_frame();
+    crate::capture::end_frame();
+    FRAMES.fetch_add(1, Relaxed);
 }
 
 /// How many frames have ended. It wraps after 2³² of them.

@@ -47,6 +47,7 @@ mod allocator_api;
 mod arena;
 mod bump;
 mod call_stack;
+mod capture;
 mod checks;
 mod fault;
 mod frame;
@@ -74,6 +75,7 @@ mod verbs;
 pub use arena::{Arena, ArenaPair, SharedArena, SharedArenaBox, Split};
 pub use bump::{ArenaBox, End, High, Kept, Low, Scope};
 pub use call_stack::CallStack;
+pub use capture::{Recorder, RecorderError, moment};
 #[cfg(feature = "std")]
 pub use checks::count_overflow;
 pub use checks::{NotChecked, Reclaimed};

@@ -4,7 +4,7 @@ use crate::checks::Watch;
 use crate::grant::Grant;
 use crate::region::{Kind, Usage};
 use crate::report::Monitor;
-use crate::sync::{AtomicUsize, Ordering::Relaxed, raise_to};
+use crate::sync::{AtomicUsize, Ordering::Relaxed, raise_alone, raise_to, take_peak};
 
 /// The figures that a region has published, for a monitor to read at any time.
 #[derive(Debug)]
@@ -12,6 +12,10 @@ pub struct Gauge {
     pub(crate) used: AtomicUsize,
     pub(crate) peak: AtomicUsize,
     pub(crate) failures: AtomicUsize,
+    /// A heap's, or zero.
+    pub(crate) high_water: AtomicUsize,
+    /// The highest peak published since the recorder last took it.
+    recent_peak: AtomicUsize,
 }
 
 impl Gauge {
@@ -20,12 +24,26 @@ impl Gauge {
             used: AtomicUsize::new(0),
             peak: AtomicUsize::new(0),
             failures: AtomicUsize::new(0),
+            high_water: AtomicUsize::new(0),
+            recent_peak: AtomicUsize::new(0),
         }
     }
 
+    /// The peak of the frame so far.
+    pub(crate) fn frame_peak(&self) -> usize {
+        self.recent_peak.load(Relaxed).max(self.used.load(Relaxed))
+    }
+
+    /// The peak of the frame, which ends.
     #[inline]
-    fn note_peak(&self, peak: usize) {
-        raise_to(&self.peak, peak);
+    pub(crate) fn take_frame_peak(&self) -> usize {
+        take_peak(&self.recent_peak).max(self.used.load(Relaxed))
+    }
+
+    #[inline]
+    fn note_peak(&self, peak: usize, raise: fn(&AtomicUsize, usize)) {
+        raise(&self.peak, peak);
+        raise(&self.recent_peak, peak);
     }
 }
 
@@ -71,16 +89,25 @@ impl<'m> Meter<'m> {
     }
 
     /// Takes note that use has been as high as `peak` and is now `used`.
+    ///
+    /// Threads call this at once only through `publish`, with a figure that is recorded again
+    /// before it falls. So a lost race loses no peak.
     #[inline]
     pub(crate) fn record(&self, peak: usize, used: usize) {
-        raise_to(&self.peak, peak);
+        raise_alone(&self.peak, peak);
         match self.outlet {
             Outlet::Nowhere => {}
             Outlet::Map(gauge) => {
                 gauge.used.store(used, Relaxed);
-                gauge.note_peak(peak);
+                gauge.note_peak(peak, raise_alone);
             }
             _ => self.pass_peak_on(peak),
+        }
+    }
+
+    pub(crate) fn record_high_water(&self, high_water: Option<usize>) {
+        if let (Outlet::Map(gauge), Some(bytes)) = (self.outlet, high_water) {
+            gauge.high_water.store(bytes, Relaxed);
         }
     }
 
@@ -114,8 +141,8 @@ impl<'m> Meter<'m> {
     fn pass_peak_on(&self, peak: usize) {
         match self.outlet {
             Outlet::Nowhere => {}
-            Outlet::Map(gauge) => gauge.note_peak(peak),
-            Outlet::Half(gauge) => gauge.note_peak(peak.saturating_mul(2)),
+            Outlet::Map(gauge) => gauge.note_peak(peak, raise_to),
+            Outlet::Half(gauge) => gauge.note_peak(peak.saturating_mul(2), raise_to),
             Outlet::Worker {
                 parent,
                 base,

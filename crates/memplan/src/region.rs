@@ -95,6 +95,11 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Whether a checked build keeps a record of each block.
+    pub(crate) const fn has_records(self) -> bool {
+        matches!(self, Self::Arena | Self::Stack | Self::Pool | Self::Heap)
+    }
+
     /// The word that reports use.
     pub const fn as_str(self) -> &'static str {
         match self {
@@ -138,6 +143,8 @@ pub struct Usage<'a> {
     pub slot_size: Option<u64>,
     /// For a heap, the furthest byte it has reached, which counts its tables and its holes.
     pub high_water: Option<u64>,
+    /// For a tag, the most it used in the last frame that ended.
+    pub last_frame_peak: Option<u64>,
     /// For a tag, how many blocks were made or resized in the last frame that ended.
     pub last_frame_allocations: Option<u64>,
     /// For a tag, the most that were in any frame.
@@ -160,6 +167,7 @@ impl<'a> Usage<'a> {
             failures: 0,
             slot_size: None,
             high_water: None,
+            last_frame_peak: None,
             last_frame_allocations: None,
             peak_frame_allocations: None,
         }

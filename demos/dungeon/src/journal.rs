@@ -31,6 +31,19 @@ pub enum Moment {
     },
 }
 
+impl Moment {
+    /// Names the current frame in the capture.
+    pub fn record(&self) {
+        match self {
+            Self::Entered { kind, .. } => memplan::moment(format_args!("entered {}", kind.name())),
+            Self::Equipped(item) => memplan::moment(format_args!("equipped {item}")),
+            Self::SlewTheLich => memplan::moment("slew the lich"),
+            Self::Escaped { .. } => memplan::moment("escaped"),
+            Self::Died { .. } => memplan::moment("died"),
+        }
+    }
+}
+
 impl fmt::Display for Moment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

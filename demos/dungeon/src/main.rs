@@ -1,4 +1,4 @@
-//! Plays the dungeon on autopilot inside its memory map, and then prints the map.
+//! Plays the dungeon on autopilot inside its memory map, prints the map and leaves a capture.
 
 #![forbid(unsafe_code)]
 
@@ -6,9 +6,11 @@ mod memory;
 
 use std::error::Error;
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use clap::Parser;
 use dungeon::{Game, Regions, autopilot, draw};
+use memplan::{CallStack, KIB, Recorder, with_system_allocator};
 
 use crate::memory::Memory;
 
@@ -26,10 +28,14 @@ struct Options {
 
 fn main() -> Result<(), Box<dyn Error>> {
     // The parser's memory is not the game's to budget. The map shows it apart, as `system`.
-    let options = memplan::with_system_allocator(Options::parse);
+    let options = with_system_allocator(Options::parse);
     let mut memory = Memory::take()?;
 
-    match play(&options, &mut memory, &mut io::stdout().lock()) {
+    let _call_stack = CallStack::sampled(64 * KIB, Some(memory.monitor()));
+    let recorder = Recorder::start("dungeon", memory.monitor())?.or_path(default_capture_path()?);
+
+    let out = &mut io::stdout().lock();
+    match play(&options, &mut memory, out).and_then(|()| report(recorder, &memory, out)) {
         // A reader such as `head` may leave early.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         outcome => Ok(outcome?),
@@ -49,21 +55,41 @@ fn play(options: &Options, memory: &mut Memory, out: &mut impl Write) -> io::Res
     writeln!(out, "The dungeon of seed {}\n", options.seed)?;
 
     while !game.is_over() {
-        // Nothing from the last frame can still be in use here, or this would not compile.
-        memory.frame.reset();
-
         let input = autopilot::choose(&game, &memory.frame);
         game.update(input, &memory.frame);
         let screen = draw(&game, &memory.frame);
 
         for moment in game.take_moments() {
+            moment.record();
             writeln!(out, "{moment}")?;
         }
         if game.is_over() {
             writeln!(out, "\n{screen}")?;
         }
-    }
 
+        // Nothing from this frame can still be in use here, or this would not compile.
+        memory.frame.reset();
+        game.publish();
+        memplan::end_frame();
+    }
+    Ok(())
+}
+
+/// The game is gone by now, so whatever it left on the heap is a leak.
+fn report(recorder: Recorder, memory: &Memory, out: &mut impl Write) -> io::Result<()> {
     memory.publish();
-    writeln!(out, "{}", memory.monitor())
+    writeln!(out, "{}", memory.monitor())?;
+    if let Some(capture) = recorder.finish(&memory.regions())? {
+        writeln!(
+            out,
+            "\nTo see where the memory went, run this and open report.html:\n  \
+             cargo run --release -p memplan-cli -- report {capture:?} --html report.html"
+        )?;
+    }
+    Ok(())
+}
+
+/// Beside the program, where version control does not look.
+fn default_capture_path() -> io::Result<PathBuf> {
+    with_system_allocator(|| Ok(std::env::current_exe()?.with_extension("capture.json")))
 }

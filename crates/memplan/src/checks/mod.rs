@@ -12,6 +12,7 @@ use core::error::Error;
 use core::fmt;
 
 pub(crate) use self::layer::*;
+use crate::report::SiteTotal;
 
 /// The call needs a checked build: a debug one, or one with the feature `checked`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +35,14 @@ pub struct Reclaimed {
     pub freed: u64,
     /// Still allocated, until this reset.
     pub live: u64,
+}
+
+/// What one line has done in one region while a recorder ran.
+#[derive(Default)]
+pub(crate) struct CountedSite {
+    pub(crate) total: SiteTotal,
+    pub(crate) peak: u64,
+    pub(crate) allocations: u64,
 }
 
 /// Lets regions that are made from now on go past their budgets, so that one run finds every budget

@@ -5,7 +5,7 @@ use core::ops::Range;
 use core::ptr::NonNull;
 
 use crate::bump::Way;
-use crate::checks::{NotChecked, Reclaimed};
+use crate::checks::{CountedSite, NotChecked, Reclaimed};
 use crate::fault::{Corruption, Damage};
 use crate::grant::Grant;
 use crate::heap::raw::RawHeap;
@@ -45,6 +45,14 @@ pub(crate) fn before_free(_region: &impl Metered) -> Result<(), Corruption> {
 #[cfg(feature = "std")]
 pub(super) fn set_counts_overflow(_is_on: bool) -> Result<(), NotChecked> {
     Err(NotChecked)
+}
+
+/// Starts or stops counting what each call site holds.
+pub(crate) fn count_sites(_is_on: bool) {}
+
+/// The lines that have allocated in the regions of this name while they were counted.
+pub(crate) fn counted_sites(_region: &str) -> impl Iterator<Item = CountedSite> {
+    core::iter::empty()
 }
 
 /// Tells the sanitizers that `bytes` may be used freely.

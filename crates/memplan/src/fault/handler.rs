@@ -4,6 +4,7 @@ use core::fmt;
 use core::ptr;
 
 use super::{Corruption, Forbidden, Full, Shortage, TooDeep};
+use crate::capture;
 use crate::region::Region;
 use crate::report::{Monitor, Unmapped};
 use crate::source::Metered;
@@ -139,5 +140,8 @@ pub(super) fn tell(fault: &Fault<'_>) {
         // SAFETY: only `set_fault_handler` stores to it, and it stores this type.
         unsafe { core::mem::transmute::<*mut (), fn(&Fault<'_>)>(stored) }
     };
-    system::with_system_allocator(|| handler(fault));
+    system::with_system_allocator(|| {
+        capture::record_fault(fault);
+        handler(fault);
+    });
 }

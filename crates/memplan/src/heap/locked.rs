@@ -76,7 +76,7 @@ impl<'m, L: Lock> Locked<'m, L> {
             |heap| {
                 let result = section(heap);
                 if L::IS_SHARED && self.meter.is_mapped() {
-                    self.meter.record(heap.used(), heap.used());
+                    self.meter.record(heap.take_peak(), heap.used());
                 }
                 result
             },
@@ -144,7 +144,10 @@ impl<L: Lock> Region for Locked<'_, L> {
     }
 
     fn publish(&self) {
-        self.with(|heap| self.meter.record(heap.take_peak(), heap.used()));
+        self.with(|heap| {
+            self.meter.record(heap.take_peak(), heap.used());
+            self.meter.record_high_water(heap.high_water());
+        });
     }
 
     fn fail_allocation(&self, nth: usize) -> Result<(), NotChecked> {

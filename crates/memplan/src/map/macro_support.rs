@@ -8,7 +8,7 @@ use core::ptr::NonNull;
 pub use std::sync::LazyLock;
 
 use super::plan::{Entry, Ledger};
-use super::{Map, Plan};
+use super::{Map, Plan, Spec};
 use crate::address::max;
 use crate::heap::{Heap, SharedHeap};
 use crate::sync::{DefaultLock, Lock};
@@ -67,6 +67,11 @@ pub const fn static_len<const N: usize>(plan: &Plan<N>) -> usize {
 pub const fn checked<const N: usize>(plan: Plan<N>) -> Plan<N> {
     laid_out(&plan);
     plan
+}
+
+pub const fn declared_as(mut spec: Spec, declaration: &'static str) -> Spec {
+    spec.declaration = Some(declaration);
+    spec
 }
 
 pub const fn lean<const N: usize>(plan: Plan<N>) -> Plan<N> {

@@ -96,6 +96,11 @@ macro_rules! __memory_map {
     }) => {
         $crate::__memory_map! { @write $head ($($total)+) $({
             $field ($($segment)::+<'static $(, $parameter)?>) ($budget) [$([$($attribute)*])*]
+            (::core::concat!(
+                $($crate::__memory_map!(@text $($attribute)*),)*
+                ::core::stringify!($field), ": ", ::core::stringify!($($segment)::+)
+                $(, "<", ::core::stringify!($parameter), ">")?
+            ))
         })+ }
     };
     (@total $head:tt [$($total:tt)*] $next:tt $($rest:tt)+) => {
@@ -105,7 +110,7 @@ macro_rules! __memory_map {
     (@write
         {[$($own:tt)*] [$($plan:tt)*] $section:tt $backing:tt {$vis:vis $name:ident}}
         ($total:expr)
-        $({$field:ident ($type:ty) ($budget:expr) [$($attribute:tt)*]})+
+        $({$field:ident ($type:ty) ($budget:expr) [$($attribute:tt)*] ($declaration:expr)})+
     ) => {
         $($own)*
         #[allow(missing_docs, dead_code)]
@@ -123,7 +128,11 @@ macro_rules! __memory_map {
                 $crate::Plan::with_capacity(::core::stringify!($name), $total)
                     $($plan)*
                     $(.with($crate::__memory_map!(
-                        @spec ($crate::Spec::of::<$type>(::core::stringify!($field), $budget)) $($attribute)*
+                        @spec ($crate::__private::declared_as(
+                            $crate::Spec::of::<$type>(::core::stringify!($field), $budget),
+                            $declaration,
+                        ))
+                        $($attribute)*
                     )))+
             );
 
@@ -212,6 +221,9 @@ macro_rules! __memory_map {
     (@spec ($spec:expr) [$setting:ident($value:expr)] $($rest:tt)*) => {
         $crate::__memory_map!(@spec ($spec.$setting($value)) $($rest)*)
     };
+
+    (@text doc $($text:tt)*) => { "" };
+    (@text $($attribute:tt)*) => { ::core::concat!("#[", ::core::stringify!($($attribute)*), "] ") };
 
     (@field_type $type:ty,) => { $type };
     (@field_type $type:ty, [global_allocator] $($rest:tt)*) => {

@@ -25,9 +25,11 @@ pub struct Spec {
     /// What it takes of the map's total.
     pub(crate) bytes: usize,
     pub(super) shape: Option<Shape>,
-    pub(super) pin: Option<usize>,
+    pub(crate) pin: Option<usize>,
     pub(super) align: Option<usize>,
     allowance: Option<usize>,
+    /// Its line in `memory_map!`, up to the `=`.
+    pub(crate) declaration: Option<&'static str>,
 }
 
 impl Spec {
@@ -47,6 +49,7 @@ impl Spec {
             pin: None,
             align: None,
             allowance: None,
+            declaration: None,
         }
     }
 
@@ -73,7 +76,7 @@ impl Spec {
     }
 
     /// The alignment that its start must have.
-    pub(super) const fn start_align(&self) -> usize {
+    pub(crate) const fn start_align(&self) -> usize {
         let asked = match (self.align, self.pin) {
             (Some(align), _) => align,
             (None, Some(_)) => 1,

@@ -65,6 +65,8 @@ impl<'m> Monitor<'m> {
                 used: entry.gauge.used.load(Relaxed) as u64,
                 peak: entry.gauge.peak.load(Relaxed) as u64,
                 failures: entry.gauge.failures.load(Relaxed) as u64,
+                high_water: Some(entry.gauge.high_water.load(Relaxed) as u64)
+                    .filter(|&bytes| bytes > 0),
                 ..entry.spec.usage()
             };
             let start = self.origin() + entry.offset as u64;

@@ -10,4 +10,4 @@ pub(crate) use portable_atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 pub use self::lock::CriticalSectionLock;
 pub(crate) use self::lock::Unshared;
 pub use self::lock::{DefaultLock, Lock};
-pub(crate) use self::steps::{advance, claim_once, raise_to};
+pub(crate) use self::steps::{advance, claim_once, raise_alone, raise_to, take_peak};

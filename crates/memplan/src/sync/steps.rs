@@ -31,6 +31,23 @@ pub(crate) fn raise_to(peak: &AtomicUsize, value: usize) {
     }
 }
 
+/// Like [`raise_to`], for the only thread that raises `peak`. Another may be in [`take_peak`].
+#[inline]
+pub(crate) fn raise_alone(peak: &AtomicUsize, value: usize) {
+    if peak.load(Relaxed) < value {
+        peak.store(value, Relaxed);
+    }
+}
+
+/// Empties `peak`. A value that is raised meanwhile is covered by this result or by the next.
+#[inline]
+pub(crate) fn take_peak(peak: &AtomicUsize) -> usize {
+    match peak.load(Relaxed) {
+        0 => 0,
+        _ => peak.swap(0, Relaxed),
+    }
+}
+
 /// True for exactly one caller.
 #[inline]
 pub(crate) fn claim_once(is_taken: &AtomicBool) -> bool {

@@ -9,7 +9,7 @@ use super::lane::{self, LANES};
 use super::steps;
 use crate::KIB;
 use crate::region::{Kind, Usage};
-use crate::sync::{AtomicUsize, Ordering::Relaxed, raise_to};
+use crate::sync::{AtomicUsize, Ordering::Relaxed, raise_to, take_peak};
 
 const MAX_SLACK: usize = 32 * KIB;
 /// The level of a tag that uses nothing. Accounts can hold more than is in use, and starting from
@@ -28,6 +28,9 @@ pub(super) struct Tally {
     frame_mark: AtomicUsize,
     last_frame: AtomicUsize,
     busiest_frame: AtomicUsize,
+    /// The highest level in the last frame that ended, and in any. The accounts have this frame's.
+    last_top_level: AtomicUsize,
+    past_top_level: AtomicUsize,
     /// For the threads that have no lane. It holds nothing.
     common: Account,
     accounts: [Account; LANES],
@@ -84,6 +87,8 @@ impl Tally {
             frame_mark: AtomicUsize::new(0),
             last_frame: AtomicUsize::new(0),
             busiest_frame: AtomicUsize::new(0),
+            last_top_level: AtomicUsize::new(0),
+            past_top_level: AtomicUsize::new(0),
             common: Account::new(),
             accounts: [const { Account::new() }; LANES],
         }
@@ -162,6 +167,13 @@ impl Tally {
     }
 
     pub(super) fn end_frame(&self) {
+        let mut top_level = self.level(self.fold(|account| &account.held, usize::wrapping_add));
+        for account in self.accounts.iter().chain([&self.common]) {
+            top_level = top_level.max(take_peak(&account.top_level));
+        }
+        raise_to(&self.past_top_level, top_level);
+        self.last_top_level.store(top_level, Relaxed);
+
         let total = self.fold(|account| &account.allocations, usize::wrapping_add);
         if let Some(count) = steps::catch_up(&self.frame_mark, total) {
             self.last_frame.store(count, Relaxed);
@@ -175,7 +187,11 @@ impl Tally {
         let budget = self.budget.map_or(Usage::NO_BUDGET, |bytes| bytes as u64);
         Usage {
             used: level.saturating_sub(FLOOR) as u64,
-            peak: top_level.max(level).saturating_sub(FLOOR) as u64,
+            peak: top_level
+                .max(level)
+                .max(self.past_top_level.load(Relaxed))
+                .saturating_sub(FLOOR) as u64,
+            last_frame_peak: Some(self.last_top_level.load(Relaxed).saturating_sub(FLOOR) as u64),
             failures: self.failures.load(Relaxed) as u64,
             last_frame_allocations: Some(self.last_frame.load(Relaxed) as u64),
             peak_frame_allocations: Some(self.busiest_frame.load(Relaxed) as u64),

@@ -132,6 +132,14 @@ impl<'m> Game<'m> {
         self.journal.moments.drain(..)
     }
 
+    /// Shows the map's monitor, and so the recorder, what the game's regions hold now.
+    pub fn publish(&self) {
+        self.room_arena.publish();
+        self.menus.stack.publish();
+        self.actors.publish();
+        self.sprites.publish();
+    }
+
     pub(crate) fn hero(&self) -> &Actor {
         &self.actors[self.hero]
     }

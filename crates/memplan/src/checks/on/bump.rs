@@ -41,6 +41,20 @@ pub(crate) struct BumpRecords {
     tally: Cell<Reclaimed>,
 }
 
+/// An arena's blocks end with it, as a worker's do every frame.
+impl Drop for BumpRecords {
+    fn drop(&mut self) {
+        let headers = self
+            .chain
+            .walk(&self.book)
+            .flatten()
+            .map(|(_, header)| header);
+        headers
+            .filter(|header| header.state != VACANT)
+            .for_each(|header| header.count_as_freed());
+    }
+}
+
 impl BumpRecords {
     pub(crate) fn new(grant: &Grant<'_>) -> Self {
         let book = Book::new(grant.name, grant.bytes);
@@ -66,7 +80,13 @@ impl BumpRecords {
             .fit(way, size, layout.align().max(ALIGN))
             .ok_or(NO_ROOM)?;
         let record = self.book.record_at(payload).ok_or(NO_ROOM)?;
-        let mut header = Header::live(size, start.saturating_sub(self.start), start, call);
+        let mut header = Header::live(
+            self.book.region,
+            size,
+            start.saturating_sub(self.start),
+            start,
+            call,
+        );
         let edge = match way {
             Way::Up => record.end(&header),
             Way::Down => record.address(),
@@ -126,6 +146,7 @@ impl BumpRecords {
         }
         // SAFETY: the record has shrunk, or has grown below the other edge, where no ghost is left.
         unsafe { record.write(self.book.key, header) };
+        header.count_as_resized(old.size);
         record.fill_fresh(&header, old.size.min(new_size));
         self.count(0, new_size as i64 - old.size as i64);
         Ok(Some(record.payload()))

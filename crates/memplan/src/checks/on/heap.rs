@@ -72,9 +72,9 @@ impl RecordedHeap {
         };
         self.allocations = self.allocations.wrapping_add(1);
         let offset = block.addr().get() + lead - self.book.start();
-        let mut header = Header::live(size, offset, self.allocations, call);
+        let mut header = Header::live(self.book.region, size, offset, self.allocations, call);
         header.previous = self.live.last.get();
-        header.align_log2 = layout.align().ilog2() as u16;
+        header.align_log2 = layout.align().ilog2() as u8;
         // SAFETY: the block is new, and was sized for the header, this payload and the footer.
         let record = unsafe {
             let record = Record::before(block.add(lead));
@@ -145,6 +145,7 @@ impl RecordedHeap {
         }
         // SAFETY: the block now has the size for this record.
         unsafe { record.write(self.book.key, header) };
+        header.count_as_resized(size);
         record.fill_fresh(&header, size.min(new_size));
         self.set_used(self.used - charge(size) + charge(new_size));
         Ok(Some(record.payload()))

@@ -2,6 +2,7 @@
 
 mod book;
 mod bump;
+mod census;
 mod chain;
 mod heap;
 #[cfg_attr(feature = "std", path = "overflow.rs")]
@@ -15,6 +16,7 @@ mod watch;
 use core::ptr::NonNull;
 
 pub(crate) use self::bump::BumpRecords;
+pub(crate) use self::census::{count_sites, counted_sites};
 pub(crate) use self::heap::RecordedHeap;
 #[cfg(feature = "std")]
 pub(super) use self::overflow::set_counts_overflow;

@@ -13,6 +13,7 @@ use core::panic::Location;
 use core::ptr::{self, NonNull};
 use core::slice;
 
+use super::census::{self, Ticket};
 use super::poison::{self, peek};
 use crate::site::{Call, Site};
 use crate::tag::{self, Tag};
@@ -29,10 +30,10 @@ pub(super) const FREED: u8 = 0xDD;
 /// No byte is one that a stray write is likely to hold: zero, text, all ones or a fill.
 pub(super) const CANARY: [u8; 8] = [0xFD, 0xB7, 0x9B, 0xE5, 0x93, 0xF1, 0xA7, 0xEB];
 
-pub(super) const LIVE: u16 = 1;
+pub(super) const LIVE: u8 = 1;
 /// Live, and larger than the size that it is charged and freed with. See [`Call::Chunk`].
-pub(super) const CHUNK: u16 = 2;
-pub(super) const VACANT: u16 = 3;
+pub(super) const CHUNK: u8 = 2;
+pub(super) const VACANT: u8 = 3;
 
 /// Every bit pattern is valid, and there is no padding, so a damaged one can be read.
 #[derive(Clone, Copy)]
@@ -48,8 +49,9 @@ pub(super) struct Header {
     site: *const Location<'static>,
     tag: *const Tag,
     pub(super) frame: u32,
-    pub(super) state: u16,
-    pub(super) align_log2: u16,
+    ticket: Ticket,
+    pub(super) state: u8,
+    pub(super) align_log2: u8,
     check: usize,
     canary: [u8; 8],
 }
@@ -75,6 +77,7 @@ impl Header {
             site: ptr::null(),
             tag: ptr::null(),
             frame: 0,
+            ticket: 0,
             state: VACANT,
             align_log2: 0,
             check: 0,
@@ -84,7 +87,13 @@ impl Header {
 
     /// The header of a block that `call` asks for now.
     #[inline]
-    pub(super) fn live(size: usize, offset: usize, position: usize, call: Call) -> Self {
+    pub(super) fn live(
+        region: &'static str,
+        size: usize,
+        offset: usize,
+        position: usize,
+        call: Call,
+    ) -> Self {
         let tag = tag::current();
         let site = call.site().or(tag.map(|(_, site)| site));
         Self {
@@ -92,6 +101,7 @@ impl Header {
             site: site.map_or(ptr::null(), |site| site.0),
             tag: tag.map_or(ptr::null(), |(tag, _)| tag),
             frame: crate::frame_number(),
+            ticket: census::enter(region, site, size),
             state: if matches!(call, Call::Chunk { .. }) {
                 CHUNK
             } else {
@@ -99,6 +109,17 @@ impl Header {
             },
             ..Self::vacant(size, offset)
         }
+    }
+
+    /// A live block has been resized from `old_size`.
+    #[inline(always)]
+    pub(super) fn count_as_resized(&self, old_size: usize) {
+        census::resize(self.ticket, old_size, self.size);
+    }
+
+    #[inline(always)]
+    pub(super) fn count_as_freed(&self) {
+        census::leave(self.ticket, self.size);
     }
 
     /// The header must have come from [`Record::header`].
@@ -112,7 +133,9 @@ impl Header {
     #[inline(always)]
     fn digest(&self) -> usize {
         let address = |link: Option<Record>| link.map_or(0, Record::address);
-        let kind = usize::from(self.state) << 16 | usize::from(self.align_log2);
+        let kind = usize::from(self.ticket) << 16
+            | usize::from(self.state) << 8
+            | usize::from(self.align_log2);
         scatter(address(self.next), 0x2545_F491, 0)
             ^ scatter(address(self.previous), 0x7FEB_352D, 3)
             ^ scatter(self.size, 0x46CA_68B5, 7)
@@ -220,6 +243,7 @@ impl Record {
     /// Marks a block that has been given back, and fills it.
     #[inline(always)]
     pub(super) fn retire(self, header: &Header) {
+        header.count_as_freed();
         self.edit(|header| header.state = VACANT);
         // SAFETY: the payload is the region's again.
         peek(self.payload(), header.size, || unsafe {

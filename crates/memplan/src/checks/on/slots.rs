@@ -62,7 +62,7 @@ impl SlotRecords {
         // SAFETY: the slot is touched.
         let (record, vacant) = unsafe { self.read(object, index) }?;
         self.book.check(record, &vacant, vacant.size)?;
-        let header = Header::live(vacant.size, vacant.offset, index, call);
+        let header = Header::live(self.book.region, vacant.size, vacant.offset, index, call);
         // SAFETY: the record keeps its place and size.
         unsafe { record.write(self.book.key, header) };
         record.fill_fresh(&header, 0);

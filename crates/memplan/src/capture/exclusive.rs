@@ -1,0 +1,109 @@
+//! The program's one recording, and who may touch it.
+//!
+//! Whoever has it may run the user's code: a writer, or a region of their own. That code may mark
+//! a frame or raise a fault, so coming back in is refused rather than waited for.
+
+use core::cell::UnsafeCell;
+
+use super::recording::Recording;
+use crate::sync::{AtomicBool, Ordering::Relaxed};
+
+struct Slot(UnsafeCell<Option<Recording>>);
+
+// SAFETY: it is reached only by whoever holds a `Turn`, and a recording is `Send`.
+unsafe impl Sync for Slot where Recording: Send {}
+
+static SLOT: Slot = Slot(UnsafeCell::new(None));
+/// Spares a program with no recorder the lock.
+static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
+
+#[inline]
+pub(super) fn is_installed() -> bool {
+    IS_INSTALLED.load(Relaxed)
+}
+
+/// `None` if there is no recording, or it is in use further up this call stack.
+#[inline]
+pub(super) fn with<R>(body: impl FnOnce(&mut Recording) -> R) -> Option<R> {
+    if !is_installed() {
+        return None;
+    }
+    with_slot(|slot| slot.as_mut().map(body))?
+}
+
+/// `None` if there is one already.
+pub(super) fn install(recording: Recording) -> Option<()> {
+    with_slot(|slot| {
+        slot.is_none().then(|| {
+            *slot = Some(recording);
+            IS_INSTALLED.store(true, Relaxed);
+        })
+    })?
+}
+
+pub(super) fn remove() {
+    with_slot(|slot| {
+        IS_INSTALLED.store(false, Relaxed);
+        *slot = None;
+    });
+}
+
+fn with_slot<R>(body: impl FnOnce(&mut Option<Recording>) -> R) -> Option<R> {
+    let _turn = turn::Turn::take()?;
+    // SAFETY: there is one turn at a time.
+    Some(body(unsafe { &mut *SLOT.0.get() }))
+}
+
+/// Other threads wait for their turn.
+#[cfg(feature = "std")]
+mod turn {
+    use core::cell::Cell;
+    use std::sync::{Mutex, MutexGuard, PoisonError};
+
+    static LOCK: Mutex<()> = Mutex::new(());
+
+    std::thread_local! {
+        static IS_MINE: Cell<bool> = const { Cell::new(false) };
+    }
+
+    pub(super) struct Turn {
+        _held: MutexGuard<'static, ()>,
+    }
+
+    impl Turn {
+        pub(super) fn take() -> Option<Self> {
+            (!IS_MINE.replace(true)).then(|| Self {
+                _held: LOCK.lock().unwrap_or_else(PoisonError::into_inner),
+            })
+        }
+    }
+
+    impl Drop for Turn {
+        fn drop(&mut self) {
+            IS_MINE.set(false);
+        }
+    }
+}
+
+/// Another core cannot be told from an interrupt, which must not wait, so both are refused. A frame
+/// that is missed leaves its peaks to the next.
+#[cfg(not(feature = "std"))]
+mod turn {
+    use crate::sync::{AtomicBool, Ordering};
+
+    static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+    pub(super) struct Turn(());
+
+    impl Turn {
+        pub(super) fn take() -> Option<Self> {
+            (!IS_TAKEN.swap(true, Ordering::Acquire)).then(|| Self(()))
+        }
+    }
+
+    impl Drop for Turn {
+        fn drop(&mut self) {
+            IS_TAKEN.store(false, Ordering::Release);
+        }
+    }
+}
