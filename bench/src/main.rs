@@ -2,6 +2,7 @@
 
 mod arena;
 mod callgrind;
+mod capture;
 mod contest;
 mod harness;
 mod heap;
@@ -28,6 +29,8 @@ const SECTIONS: &[(&str, Section)] = &[
     ("arena", arena::run),
     ("pool", pool::run),
     ("heap", heap::run),
+    // Before the tags, which a recorder would follow too once they have been entered.
+    ("capture", capture::run),
     ("tags", tags::run),
 ];
 

@@ -10,9 +10,13 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use dungeon::{Game, Regions, autopilot, draw};
-use memplan::{CallStack, KIB, Recorder, with_system_allocator};
+use memplan::{CallStack, KIB, Recorder, Tag, with_system_allocator};
 
 use crate::memory::Memory;
+
+// A `Vec` cannot tell the heap which line it belongs to, so a checked build records its tag's.
+static SETUP: Tag = Tag::new("setup");
+static RULES: Tag = Tag::new("rules");
 
 /// A dungeon that plays itself inside 2 MiB.
 #[derive(Parser)]
@@ -27,14 +31,14 @@ struct Options {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    // The parser's memory is not the game's to budget. The map shows it apart, as `system`.
+    // Parsing and printing are not the game's to budget. The map shows them apart, as `system`.
     let options = with_system_allocator(Options::parse);
     let mut memory = Memory::take()?;
 
     let _call_stack = CallStack::sampled(64 * KIB, Some(memory.monitor()));
     let recorder = Recorder::start("dungeon", memory.monitor())?.or_path(default_capture_path()?);
 
-    let out = &mut io::stdout().lock();
+    let out = &mut with_system_allocator(io::stdout).lock();
     match play(&options, &mut memory, out).and_then(|()| report(recorder, &memory, out)) {
         // A reader such as `head` may leave early.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -51,12 +55,13 @@ fn play(options: &Options, memory: &mut Memory, out: &mut impl Write) -> io::Res
         sprites: &mut memory.sprites,
         music: &mut memory.music,
     };
-    let mut game = Game::new(options.seed, options.rooms, regions, &memory.frame);
+    let mut game = SETUP.scope(|| Game::new(options.seed, options.rooms, regions, &memory.frame));
+    memory.frame.reset();
     writeln!(out, "The dungeon of seed {}\n", options.seed)?;
 
     while !game.is_over() {
         let input = autopilot::choose(&game, &memory.frame);
-        game.update(input, &memory.frame);
+        RULES.scope(|| game.update(input, &memory.frame));
         let screen = draw(&game, &memory.frame);
 
         for moment in game.take_moments() {

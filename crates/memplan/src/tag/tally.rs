@@ -41,7 +41,7 @@ pub(super) struct Tally {
 pub(super) struct Account {
     held: AtomicUsize,
     top_level: AtomicUsize,
-    /// Up to here, a level is neither a new peak nor over the budget.
+    /// Up to here, a level is neither a new peak for the frame nor over the budget.
     routine_level: AtomicUsize,
     /// It wraps.
     allocations: AtomicUsize,
@@ -170,6 +170,7 @@ impl Tally {
         let mut top_level = self.level(self.fold(|account| &account.held, usize::wrapping_add));
         for account in self.accounts.iter().chain([&self.common]) {
             top_level = top_level.max(take_peak(&account.top_level));
+            take_peak(&account.routine_level);
         }
         raise_to(&self.past_top_level, top_level);
         self.last_top_level.store(top_level, Relaxed);
