@@ -1,0 +1,174 @@
+//! A capture, as `docs/capture-format.md` defines it.
+
+mod block;
+mod read;
+mod validate;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::block::Block;
+pub use self::read::read;
+
+/// One run of a program.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Capture {
+    pub format: String,
+    pub version: u64,
+    pub program: String,
+    pub checked: bool,
+    pub ending: String,
+    pub map: Option<Map>,
+    pub frames: u64,
+    pub frames_per_sample: u64,
+    pub regions: Vec<Region>,
+    pub moments: Vec<Moment>,
+    pub moments_omitted: u64,
+    pub faults: Vec<Fault>,
+    pub faults_omitted: u64,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Map {
+    pub name: String,
+    pub origin: u64,
+    pub total: u64,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Region {
+    pub name: String,
+    /// Text, since a later recorder may know kinds that this program does not.
+    pub kind: String,
+    pub budget: Option<u64>,
+    pub used: u64,
+    pub peak: u64,
+    pub failures: u64,
+    pub peak_is_lower_bound: Option<bool>,
+    pub slot_size: Option<u64>,
+    pub high_water: Option<u64>,
+    pub frame_allocations: Option<FrameAllocations>,
+    pub placement: Option<Placement>,
+    pub declaration: Option<String>,
+    pub timeline: Option<Vec<u64>>,
+    pub histogram: Option<Histogram>,
+    pub sites: Option<Vec<Site>>,
+    pub layout: Option<Layout>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+pub struct FrameAllocations {
+    pub last: u64,
+    pub most: u64,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+pub struct Placement {
+    pub start: u64,
+    pub size: u64,
+    pub allowance: u64,
+    pub align: u64,
+    pub pinned: bool,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Histogram {
+    pub bin_size: u64,
+    pub frames: Vec<u64>,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Site {
+    pub site: Option<String>,
+    pub peak: u64,
+    pub allocations: u64,
+    pub bytes: u64,
+    pub blocks: u64,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Layout {
+    pub blocks: Vec<Block>,
+    #[serde(default)]
+    pub owners: Vec<Owner>,
+    pub omitted: u64,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Owner {
+    pub site: Option<String>,
+    pub tag: Option<String>,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Moment {
+    pub frame: u64,
+    pub name: String,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Fault {
+    pub kind: String,
+    pub frame: u64,
+    pub region: String,
+    pub fatal: bool,
+    pub message: String,
+    pub site: Option<String>,
+    pub requested: Option<u64>,
+    pub offset: Option<i64>,
+    pub layout: Option<Layout>,
+}
+
+impl Capture {
+    /// The regions of the map, in address order.
+    pub fn placed(&self) -> impl Iterator<Item = (&Region, Placement)> {
+        self.regions
+            .iter()
+            .filter_map(|region| Some((region, region.placement?)))
+    }
+
+    /// How many faults there were, recorded or not.
+    pub fn fault_count(&self) -> u64 {
+        self.faults_omitted.saturating_add(self.faults.len() as u64)
+    }
+
+    /// Whether the program died, and so may not have reached its peaks.
+    pub fn was_cut_short(&self) -> bool {
+        matches!(self.ending.as_str(), "fault" | "panic")
+    }
+}
+
+impl Map {
+    /// The offset of the first byte past it.
+    pub fn end(&self) -> u64 {
+        self.origin.saturating_add(self.total)
+    }
+}
+
+impl Region {
+    /// What makes it the same region in another capture.
+    pub fn id(&self) -> (&str, &str) {
+        (&self.name, &self.kind)
+    }
+
+    /// Its call sites; none in a release build.
+    pub fn sites(&self) -> &[Site] {
+        self.sites.as_deref().unwrap_or_default()
+    }
+
+    /// Whether its peak came from samples.
+    pub fn is_sampled(&self) -> bool {
+        self.peak_is_lower_bound == Some(true)
+    }
+
+    /// Whether blocks are freed one by one, so that what is left at the end is a leak.
+    pub fn can_leak(&self) -> bool {
+        matches!(self.kind.as_str(), "heap" | "pool")
+    }
+}
+
+impl Placement {
+    /// The offset of the first byte past it.
+    pub fn end(&self) -> u64 {
+        self.start.saturating_add(self.size)
+    }
+}
