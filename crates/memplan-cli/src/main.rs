@@ -1,26 +1,60 @@
-//! The `memplan` command.
+//! The `memplan` command: reads captures, and reports on them, sizes budgets and gates CI.
 
 #![forbid(unsafe_code)]
 
 mod capture;
+mod commands;
+mod compare;
+mod console;
+mod export;
 mod files;
 mod inspector;
+mod margin;
+mod sizing;
+mod text;
 
-use std::path::PathBuf;
+use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
 
+use crate::commands::{check, diff, fit, report};
+
+const BAD_INPUT: u8 = 2;
+
+const EXAMPLES: &str = "\
+Examples:
+  MEMPLAN_CAPTURE=run.json cargo run            record a capture
+  memplan report run.json --html run.html       see where the memory went
+  memplan fit run.json                          learn what each budget should be
+  memplan check run.json --baseline good.json   fail CI when a change eats more
+
+Exit status: 0 for success, 1 for a failed check, 2 for bad input.";
+
+/// See where a program's memory went, size its budgets, and keep it within them
 #[derive(Parser)]
-enum Command {
-    Report {
-        capture: PathBuf,
-        #[arg(long)]
-        html: PathBuf,
-    },
+#[command(name = "memplan", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
 }
 
-fn main() -> anyhow::Result<()> {
-    let Command::Report { capture, html } = Command::parse();
-    files::ensure_writable(&[&html], &capture)?;
-    files::write(&html, inspector::render(&capture::read(&capture)?).as_bytes())
+#[derive(Subcommand)]
+enum Command {
+    Report(report::Args),
+    Fit(fit::Args),
+    Diff(diff::Args),
+    Check(check::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Report(args) => report::run(&args),
+        Command::Fit(args) => fit::run(&args),
+        Command::Diff(args) => diff::run(&args),
+        Command::Check(args) => check::run(&args),
+    };
+    outcome.unwrap_or_else(|error| {
+        console::print_error(&error);
+        ExitCode::from(BAD_INPUT)
+    })
 }

@@ -120,7 +120,7 @@ pub struct Fault {
 
 impl Capture {
     /// The regions of the map, in address order.
-    pub fn placed(&self) -> impl Iterator<Item = (&Region, Placement)> {
+    pub fn placed(&self) -> impl Iterator<Item = (&Region, Placement)> + Clone {
         self.regions
             .iter()
             .filter_map(|region| Some((region, region.placement?)))

@@ -57,8 +57,8 @@ fn validate_map(capture: &Capture) -> Result<()> {
             None => Ok(()),
         };
     };
-    let map_end = (map.origin.checked_add(map.total))
-        .context("the map ends past the last 64-bit address")?;
+    let map_end =
+        (map.origin.checked_add(map.total)).context("the map ends past the last 64-bit address")?;
     let mut free_from = map.origin;
     for (region, placement) in capture.placed() {
         let name = &region.name;

@@ -1,0 +1,236 @@
+//! `memplan fit`: what each budget should be.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::capture::{self, Capture};
+use crate::console::{CAUTION, Format, HEADING};
+use crate::margin::Margin;
+use crate::sizing::{self, Advice, Basis, layout, paste};
+use crate::text::{change, count, number, optional, plain, write_columns};
+
+const EXAMPLES: &str = "\
+Examples:
+  memplan fit run.json
+  memplan fit level-*.json --headroom 25%
+  memplan fit run.json --headroom 4k --json
+
+To size a region that is too small, record a checked build with MEMPLAN_OVERFLOW=1.";
+
+/// Recommend each budget from the peaks of one or more runs
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Captures of one program; the last gives the current map
+    #[arg(required = true, value_name = "CAPTURE")]
+    captures: Vec<PathBuf>,
+    /// What to add to each need: a percentage (10%) or a size (512, 4k, 0x1000; k is 1,024)
+    #[arg(long, default_value = "10%")]
+    headroom: Margin,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Serialize)]
+struct Fit<'a> {
+    runs: usize,
+    headroom: Margin,
+    regions: Vec<Advice<'a>>,
+    #[serde(flatten)]
+    savings: Option<Savings>,
+    /// For `memory_map!`.
+    lines: Vec<String>,
+    warnings: Vec<String>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Savings {
+    assigned_before: u64,
+    assigned_after: u64,
+    /// Negative if the regions grow.
+    saved: i128,
+    fits: bool,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let captures = args.captures.iter().map(|path| capture::read(path));
+    let captures = captures.collect::<Result<Vec<_>>>()?;
+    args.format.print(&Fit::of(args, &captures))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl<'a> Fit<'a> {
+    fn of(args: &Args, captures: &'a [Capture]) -> Self {
+        let regions = sizing::advise(captures, args.headroom);
+        let mut warnings = run_warnings(&args.captures, captures);
+        warnings.extend(regions.iter().filter_map(warning));
+
+        // The last capture's regions come first.
+        let current = captures.last();
+        let placed: Vec<_> = (regions.iter())
+            .filter_map(|advice| Some((advice, advice.region.placement?)))
+            .take(current.map_or(0, |capture| capture.placed().count()))
+            .collect();
+        let savings = current.and_then(|it| it.map.as_ref()).map(|map| {
+            let refitted = layout::refit(map, &placed);
+            let [before, after] = refitted.assigned;
+            let fits = refitted.problems.is_empty();
+            warnings.extend(refitted.problems);
+            Savings {
+                assigned_before: before,
+                assigned_after: after,
+                saved: i128::from(before) - i128::from(after),
+                fits,
+            }
+        });
+        Self {
+            runs: captures.len(),
+            headroom: args.headroom,
+            savings,
+            lines: placed
+                .iter()
+                .filter_map(|(it, _)| paste::line(it))
+                .collect(),
+            warnings,
+            notes: regions.iter().filter_map(note).collect(),
+            regions,
+        }
+    }
+}
+
+fn run_warnings(paths: &[PathBuf], captures: &[Capture]) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (path, capture) in paths.iter().zip(captures) {
+        let path = path.display();
+        if captures
+            .last()
+            .is_some_and(|last| !is_same_map(capture, last))
+        {
+            warnings.push(format!(
+                "{path} is of a different map from the last capture, whose map is the one shown"
+            ));
+        }
+        if capture.was_cut_short() {
+            let ending = &capture.ending;
+            warnings.push(format!(
+                "{path} ended in a {ending}, so any of its peaks may be low"
+            ));
+        }
+    }
+    warnings
+}
+
+/// Budgets may differ, since changing them is the point.
+fn is_same_map(one: &Capture, other: &Capture) -> bool {
+    let [one, other] = [one, other].map(|capture| {
+        let regions = capture.placed().map(|(it, _)| (it.id(), it.slot_size));
+        let name = capture.map.as_ref().map(|map| &map.name);
+        (name, regions.collect::<Vec<_>>())
+    });
+    one == other
+}
+
+fn warning(advice: &Advice<'_>) -> Option<String> {
+    let name = advice.name;
+    match advice.basis {
+        Basis::Failed => {
+            let remedy = match advice.kind {
+                "tag" => "record a run with no budget on the tag",
+                _ => "record a checked build with MEMPLAN_OVERFLOW=1",
+            };
+            Some(format!(
+                "`{name}` refused requests, so its peak is only a lower bound; to learn its need, {remedy}"
+            ))
+        }
+        Basis::Unused => Some(format!("no run used `{name}`, so it is left as it is")),
+        _ => None,
+    }
+}
+
+fn note(advice: &Advice<'_>) -> Option<String> {
+    let name = advice.name;
+    match advice.basis {
+        Basis::Estimate => Some(format!(
+            "`{name}` is estimated as 1.25 times its peak plus its tables; a release build measures its holes"
+        )),
+        Basis::Sampled => Some(format!(
+            "the peak of `{name}` was sampled, so it is a lower bound"
+        )),
+        _ => None,
+    }
+}
+
+impl fmt::Display for Fit<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (runs, headroom) = (count(self.runs as u64, "run"), self.headroom);
+        writeln!(
+            f,
+            "{HEADING}Budgets for {runs}, with {headroom} of headroom{HEADING:#}"
+        )?;
+        let headings = [
+            "region",
+            "kind",
+            ">budget",
+            ">peak",
+            ">recommended",
+            ">change",
+            "from",
+        ];
+        write_columns(f, "", headings, self.regions.iter().map(row))?;
+        if let Some(savings) = &self.savings {
+            writeln!(f, "\n{savings}")?;
+        }
+        if !self.lines.is_empty() {
+            writeln!(f, "\n{HEADING}Paste into memory_map!{HEADING:#}")?;
+            (self.lines.iter()).try_for_each(|line| writeln!(f, "        {line}"))?;
+        }
+        if !self.notes.is_empty() || !self.warnings.is_empty() {
+            writeln!(f)?;
+        }
+        for note in &self.notes {
+            writeln!(f, "note: {}", plain(note))?;
+        }
+        (self.warnings.iter())
+            .try_for_each(|it| writeln!(f, "{CAUTION}warning:{CAUTION:#} {}", plain(it)))
+    }
+}
+
+impl fmt::Display for Savings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (before, after) = (self.assigned_before, self.assigned_after);
+        let verb = if after > before { "costs" } else { "saves" };
+        let [by, before, after] = [before.abs_diff(after), before, after].map(number);
+        write!(
+            f,
+            "This {verb} {by} B: the map's regions go from {before} B to {after} B."
+        )
+    }
+}
+
+fn row(advice: &Advice<'_>) -> [String; 7] {
+    let kind = plain(advice.kind);
+    let at_least = if advice.peak_is_lower_bound { ">=" } else { "" };
+    let basis = match advice.basis {
+        Basis::Peak => "peak",
+        Basis::Overflow => "counted overflow",
+        Basis::HighWater => "high water",
+        Basis::Estimate => "estimate",
+        Basis::Sampled => "samples",
+        Basis::Failed => "lower bound",
+        Basis::Unused | Basis::Reserved => "as declared",
+    };
+    [
+        plain(advice.name),
+        (advice.slots).map_or(kind.clone(), |slots| format!("{kind}[{slots}]")),
+        optional(advice.budget),
+        format!("{at_least}{}", number(advice.peak)),
+        number(advice.recommended),
+        (advice.budget).map_or("-".to_owned(), |budget| change(budget, advice.recommended)),
+        basis.to_owned(),
+    ]
+}

@@ -1,0 +1,8 @@
+//! One module for each subcommand, with its `Args` and its `run`, and the parts that they share.
+
+pub mod check;
+pub mod diff;
+mod faults;
+pub mod fit;
+pub mod report;
+mod table;

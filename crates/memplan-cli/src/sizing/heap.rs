@@ -1,0 +1,22 @@
+//! What a heap needs beyond its live bytes.
+
+/// The budget for a heap that reached `high_water`.
+///
+/// A heap's bins and caches depend on its size, so a resized one leaves slightly different holes.
+pub(super) fn from_high_water(high_water: u64) -> u64 {
+    high_water.saturating_add(high_water.div_ceil(16))
+}
+
+/// The budget for a heap of which only the peak is known.
+///
+/// Measured footprints are 1.01 to 1.15 times the peak; this allows 1.25.
+pub(super) fn from_peak(peak: u64) -> u64 {
+    let blocks = peak.saturating_add(peak.div_ceil(4));
+    blocks.saturating_add(tables(blocks))
+}
+
+/// At least the bytes of the tables for `blocks` bytes of blocks: a bit for every 16 bytes, and
+/// list heads, whose number levels off.
+fn tables(blocks: u64) -> u64 {
+    blocks.div_ceil(127) + (192 + blocks / 48).min(2048)
+}

@@ -1,0 +1,175 @@
+//! From what runs used to what the budgets should be.
+
+mod heap;
+pub mod layout;
+pub mod paste;
+
+use std::collections::HashMap;
+
+use memplan::{KIB, MIB};
+use serde::Serialize;
+
+use crate::capture::{Capture, Region};
+use crate::margin::Margin;
+
+/// What one region's budget should be. Sizes are in bytes, also for a pool.
+#[derive(Serialize)]
+pub struct Advice<'a> {
+    pub name: &'a str,
+    pub kind: &'a str,
+    pub budget: Option<u64>,
+    /// The highest of all runs.
+    pub peak: u64,
+    pub peak_is_lower_bound: bool,
+    pub recommended: u64,
+    /// The recommendation for a pool.
+    pub slots: Option<u64>,
+    pub basis: Basis,
+    /// The region in the last capture that has it.
+    #[serde(skip)]
+    pub region: &'a Region,
+}
+
+/// What a recommendation rests on.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    Peak,
+    /// A peak above the budget, which the run was let through to reach.
+    Overflow,
+    HighWater,
+    /// A heap's peak, with a guess at its holes and tables.
+    Estimate,
+    Sampled,
+    /// It refused requests, so its need is unknown.
+    Failed,
+    Unused,
+    Reserved,
+}
+
+/// One region in one capture.
+struct Run<'a> {
+    region: &'a Region,
+    /// The largest request that it raised a fault for refusing.
+    refused: u64,
+}
+
+/// Advice for each region that can have a budget, in the order of the last capture.
+pub fn advise(captures: &[Capture], headroom: Margin) -> Vec<Advice<'_>> {
+    let mut order = Vec::new();
+    let mut runs: HashMap<_, Vec<Run<'_>>> = HashMap::new();
+    for capture in captures.iter().rev() {
+        let refusals = largest_refusals(capture);
+        for region in capture.regions.iter().filter(|it| can_have_budget(it)) {
+            let refused = refusals.get(region.name.as_str()).copied().unwrap_or(0);
+            let runs = runs.entry(region.id()).or_insert_with(|| {
+                order.push(region);
+                Vec::new()
+            });
+            runs.push(Run { region, refused });
+        }
+    }
+    (order.into_iter())
+        .map(|region| Advice::of(region, &runs[&region.id()], headroom))
+        .collect()
+}
+
+fn can_have_budget(region: &Region) -> bool {
+    !matches!(region.id(), (_, "system") | ("untagged", "tag"))
+}
+
+fn largest_refusals(capture: &Capture) -> HashMap<&str, u64> {
+    let mut refusals = HashMap::new();
+    for fault in capture.faults.iter().filter(|fault| fault.kind == "full") {
+        let largest = refusals.entry(fault.region.as_str()).or_default();
+        *largest = fault.requested.unwrap_or(0).max(*largest);
+    }
+    refusals
+}
+
+impl<'a> Advice<'a> {
+    fn of(region: &'a Region, runs: &[Run<'_>], headroom: Margin) -> Self {
+        let budget = region.budget.unwrap_or(0);
+        let peak = runs.iter().fold(0, |most, run| run.region.peak.max(most));
+        let needs = runs.iter().map(|run| run.need(region));
+        let (need, basis) = needs
+            .max_by_key(|&(need, _)| need)
+            .unwrap_or((0, Basis::Unused));
+        let (recommended, basis) = if region.kind == "reserved" {
+            (budget, Basis::Reserved)
+        } else if runs.iter().any(Run::has_failed) {
+            (
+                round(headroom.added_to(need).max(budget), region),
+                Basis::Failed,
+            )
+        } else if peak == 0 {
+            (budget, Basis::Unused)
+        } else {
+            (round(headroom.added_to(need), region), basis)
+        };
+        Self {
+            name: &region.name,
+            kind: &region.kind,
+            budget: region.budget,
+            peak,
+            peak_is_lower_bound: matches!(basis, Basis::Failed | Basis::Sampled),
+            recommended,
+            slots: region.slot_size.map(|size| recommended / size),
+            basis,
+            region,
+        }
+    }
+}
+
+impl Run<'_> {
+    fn has_failed(&self) -> bool {
+        // The call stack counts each excess, but cannot refuse one.
+        self.region.failures > 0 && self.region.kind != "calls"
+    }
+
+    /// The least budget that this run is known to need, for the region as it is `now`.
+    fn need(&self, now: &Region) -> (u64, Basis) {
+        let region = self.region;
+        let budget = region.budget.unwrap_or(u64::MAX);
+        let refused = if self.has_failed() { self.refused } else { 0 };
+        let held = region.peak.saturating_add(refused);
+        let basis = match region.peak > budget {
+            _ if region.is_sampled() => Basis::Sampled,
+            true if region.kind != "calls" => Basis::Overflow,
+            _ => Basis::Peak,
+        };
+        if let (Some(then), Some(now)) = (region.slot_size, now.slot_size) {
+            (held.div_ceil(then).saturating_mul(now), basis)
+        } else if let Some(high_water) = region.high_water {
+            let reached = high_water.saturating_add(refused).max(held);
+            let proven = if self.has_failed() {
+                u64::MAX
+            } else {
+                budget.max(reached)
+            };
+            (heap::from_high_water(reached).min(proven), Basis::HighWater)
+        } else if region.kind == "heap" {
+            (heap::from_peak(held), Basis::Estimate)
+        } else {
+            (held, basis)
+        }
+    }
+}
+
+/// Rounds up to whole slots or to a size worth typing, but not past a budget that is enough.
+fn round(bytes: u64, region: &Region) -> u64 {
+    const KIBIBYTE: u64 = KIB as u64;
+    const MEBIBYTE: u64 = MIB as u64;
+    let unit = region.slot_size.unwrap_or(match bytes {
+        // An `ArenaPair` halves its budget into multiples of 16.
+        _ if bytes < 8 * KIBIBYTE => 32,
+        _ if bytes < 32 * MEBIBYTE => KIBIBYTE,
+        _ => MEBIBYTE,
+    });
+    let rounded = bytes.div_ceil(unit).saturating_mul(unit);
+    let least = bytes.checked_next_multiple_of(region.slot_size.unwrap_or(32));
+    match (region.budget, least) {
+        (Some(budget), Some(least)) if (least..rounded).contains(&budget) => budget,
+        _ => rounded,
+    }
+}

@@ -1,0 +1,9 @@
+//! Runs the `memplan` binary on captures that the tests build.
+
+mod bad_input;
+mod check;
+mod diff;
+mod exports;
+mod fit;
+mod report;
+mod support;
