@@ -156,7 +156,10 @@ fn note(advice: &Advice<'_>) -> Option<String> {
     let name = advice.name;
     match advice.basis {
         Basis::Estimate => Some(format!(
-            "`{name}` is estimated as 1.25 times its peak plus its tables; a release build measures its holes"
+            "`{name}` is estimated as 1.25 times its peak plus its tables; confirm it with a release build, which measures its holes"
+        )),
+        Basis::HighWater => Some(format!(
+            "`{name}` is sized from the furthest byte it reached, with slack, as a resized heap leaves different holes"
         )),
         Basis::Sampled => Some(format!(
             "the peak of `{name}` was sampled, so it is a lower bound"
@@ -213,7 +216,6 @@ impl fmt::Display for Savings {
 }
 
 fn row(advice: &Advice<'_>) -> [String; 7] {
-    let kind = plain(advice.kind);
     let at_least = if advice.peak_is_lower_bound { ">=" } else { "" };
     let basis = match advice.basis {
         Basis::Peak => "peak",
@@ -226,11 +228,13 @@ fn row(advice: &Advice<'_>) -> [String; 7] {
     };
     [
         plain(advice.name),
-        (advice.slots).map_or(kind.clone(), |slots| format!("{kind}[{slots}]")),
+        plain(advice.kind),
         optional(advice.budget),
         format!("{at_least}{}", number(advice.peak)),
         number(advice.recommended),
         (advice.budget).map_or("-".to_owned(), |budget| change(budget, advice.recommended)),
-        basis.to_owned(),
+        (advice.slots).map_or(basis.to_owned(), |slots| {
+            format!("{basis}: {}", count(slots, "slot"))
+        }),
     ]
 }

@@ -49,12 +49,20 @@ fn identifier(name: &str) -> String {
         .collect();
     let may_be_misread = KEYWORDS.contains(&word.as_str())
         || word.starts_with(|it: char| it.is_ascii_digit())
+        || is_number_with_radix(&word)
         || !word.contains(|it: char| it.is_ascii_lowercase());
     if may_be_misread {
         format!("_{word}")
     } else {
         word
     }
+}
+
+/// The linker takes `add` and `fx` for numbers: hexadecimal digits, and a letter for the base.
+fn is_number_with_radix(word: &str) -> bool {
+    (word.to_ascii_lowercase())
+        .strip_suffix(['b', 'd', 'h', 'o', 'x'])
+        .is_some_and(|digits| !digits.is_empty() && digits.chars().all(|it| it.is_ascii_hexdigit()))
 }
 
 /// Printable ASCII that cannot end a comment.

@@ -26,6 +26,10 @@ const LEAST_GAP: u64 = 16;
 
 const INK: &str = "#1c2430";
 const FAINT_INK: &str = "#566070";
+const GAP_COLOUR: &str = "#c5cad3";
+const COLOURS: [&str; 6] = [
+    "#2f74d0", "#d98a12", "#12958a", "#c8477a", "#5f8a34", "#7a68c4",
+];
 const LEGEND: &str = "To scale. The solid part of a region is its peak.";
 
 /// A region, or a gap between two.
@@ -137,16 +141,9 @@ impl Stretch<'_> {
         })
     }
 
-    fn colour(&self) -> &'static str {
-        match self.region.map(|region| region.kind.as_str()) {
-            None => "#d5d9e0",
-            Some("arena") => "#2f74d0",
-            Some("stack") => "#12958a",
-            Some("pool") => "#d98a12",
-            Some("heap") => "#c8477a",
-            Some("reserved") => "#7a68c4",
-            Some(_) => "#5f8a34",
-        }
+    /// Neighbours differ, so that the edge between them shows.
+    fn colour(&self, row: usize) -> &'static str {
+        (self.region).map_or(GAP_COLOUR, |_| COLOURS[row % COLOURS.len()])
     }
 }
 
@@ -161,9 +158,9 @@ impl Sheet<'_> {
         let [row_top, row_bottom] =
             [-1.0, 1.0].map(|side| middle + side * (self.row_height / 2.0 - 1.5));
         let (bar_right, right) = (MARGIN + BAR_WIDTH, self.right);
+        let colour = stretch.colour(row);
         let bend = bar_right + BAND_WIDTH / 2.0;
-        let fill =
-            |opacity: f64| format!(r#"fill="{}" fill-opacity="{opacity}""#, stretch.colour());
+        let fill = |opacity: f64| format!(r#"fill="{}" fill-opacity="{opacity}""#, colour);
         let solid_width = BAR_WIDTH * stretch.fullness().min(1.0);
 
         let mut lines = vec![

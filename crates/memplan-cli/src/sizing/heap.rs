@@ -2,9 +2,12 @@
 
 /// The budget for a heap that reached `high_water`.
 ///
-/// A heap's bins and caches depend on its size, so a resized one leaves slightly different holes.
+/// A heap's bins and caches depend on its size, so a resized one leaves different holes. One block
+/// placed differently counts for more in a small heap, so that gets a quarter more, and a large one
+/// a sixteenth.
 pub(super) fn from_high_water(high_water: u64) -> u64 {
-    high_water.saturating_add(high_water.div_ceil(16))
+    let slack = (high_water / 4).min(16 << 10).max(high_water / 16);
+    high_water.saturating_add(slack)
 }
 
 /// The budget for a heap of which only the peak is known.

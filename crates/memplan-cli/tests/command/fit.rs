@@ -68,7 +68,7 @@ fn a_heap_gets_its_holes_and_tables() {
     let heap = |peak| region("heap", "Heap", MIB, peak);
     assert_eq!(
         recommended(with(heap(20_000), json!({"high_water": 32 * KIB})), "0"),
-        34 * KIB
+        40 * KIB
     );
     for (size, tables) in [(KIB, 112), (16 * KIB, 480), (64 * KIB, 1376), (MIB, 9400)] {
         let budget = recommended(heap(size * 4 / 5), "0");
