@@ -1,0 +1,90 @@
+// The capture, as docs/capture-format.md defines it, and what follows from it.
+
+/**
+ * @typedef {object} Capture
+ * @property {string} program
+ * @property {boolean} checked
+ * @property {string} ending
+ * @property {{name: string, origin: number, total: number}?} [map]
+ * @property {number} frames
+ * @property {number} frames_per_sample
+ * @property {Region[]} regions
+ * @property {{frame: number, name: string}[]} moments
+ * @property {number} moments_omitted
+ * @property {Fault[]} faults
+ * @property {number} faults_omitted
+ */
+
+/**
+ * @typedef {object} Region
+ * @property {string} name
+ * @property {string} kind
+ * @property {number?} [budget]
+ * @property {number} used
+ * @property {number} peak
+ * @property {number} failures
+ * @property {boolean?} [peak_is_lower_bound]
+ * @property {number?} [slot_size]
+ * @property {number?} [high_water]
+ * @property {{last: number, most: number}?} [frame_allocations]
+ * @property {{start: number, size: number, allowance: number, align: number, pinned: boolean}?} [placement]
+ * @property {number[]?} [timeline]
+ * @property {Histogram?} [histogram]
+ * @property {Site[]?} [sites]
+ * @property {Layout?} [layout]
+ */
+
+/**
+ * @typedef {object} Fault
+ * @property {string} kind
+ * @property {number} frame
+ * @property {string} region
+ * @property {boolean} fatal
+ * @property {string} message
+ * @property {string?} [site]
+ * @property {number?} [requested]
+ * @property {number?} [offset]
+ * @property {Layout?} [layout]
+ */
+
+/** @typedef {{bin_size: number, frames: number[]}} Histogram */
+/** @typedef {{site: string?, peak: number, allocations: number, bytes: number, blocks: number}} Site */
+/** @typedef {{site?: string?, tag?: string?}} Owner */
+/** @typedef {[offset: number, size: number, owner?: number | null, frame?: number | null]} Block */
+/** @typedef {{blocks: Block[], owners?: Owner[] | null, omitted: number}} Layout */
+
+/** @type {Capture} */
+export const capture = JSON.parse(document.getElementById("capture")?.textContent ?? "");
+
+/** Every call site, each with its region. */
+export const callSites = capture.regions.flatMap((region) => (region.sites ?? []).map((site) => ({ ...site, region })));
+
+/** The call sites that still held something in a heap or a pool at the end. */
+export const leaks = callSites.filter((site) => site.blocks > 0 && freesOneByOne(site.region));
+
+/** The regions that have a place in the map, each with its placement. */
+export const placed = capture.regions.flatMap((region) => (region.placement ? [{ ...region.placement, region }] : []));
+
+/**
+ * Whether what is left in a region is a leak. An arena or a stack lets go of everything at once.
+ * @param {Region} region
+ */
+export function freesOneByOne(region) {
+  return region.kind === "heap" || region.kind === "pool";
+}
+
+/**
+ * The most that a picture of a region must have room for.
+ * @param {Region} region
+ */
+export function ceiling(region) {
+  return Math.max(region.budget ?? 0, region.peak, 1);
+}
+
+/**
+ * Whether a region needed more than its budget.
+ * @param {Region} region
+ */
+export function isBlown(region) {
+  return region.failures > 0 || region.peak > (region.budget ?? Infinity);
+}
