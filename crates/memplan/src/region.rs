@@ -92,6 +92,8 @@ pub enum Kind {
     CallStack,
     /// What was allocated under a [`Tag`](crate::Tag), or under none.
     Tag,
+    /// An allocator of your own, with the word that reports should use.
+    Other(&'static str),
 }
 
 impl Kind {
@@ -111,6 +113,7 @@ impl Kind {
             Self::System => "system",
             Self::CallStack => "calls",
             Self::Tag => "tag",
+            Self::Other(word) => word,
         }
     }
 }

@@ -6,15 +6,12 @@ use memplan::{Kind, Usage};
 use crate::capture::{Capture, Region};
 use crate::text::plain;
 
-/// The library has no row for a kind that it does not know. Such a region is laid out as this
-/// kind, whose word is the widest, and the word is then replaced.
-const STAND_IN: Kind = Kind::Reserved;
-
-const KINDS: [Kind; 7] = [
+const KINDS: [Kind; 8] = [
     Kind::Arena,
     Kind::Stack,
     Kind::Pool,
     Kind::Heap,
+    Kind::Reserved,
     Kind::System,
     Kind::CallStack,
     Kind::Tag,
@@ -32,17 +29,20 @@ pub fn render(capture: &Capture) -> String {
         Some(map) => (plain(&map.name), map.origin, map.total),
         None => ("Unmapped memory".to_owned(), 0, 0),
     };
-    let table = Table::new(&name, origin, total, rows.iter().copied()).to_string();
-    let kinds = (regions.iter().zip(&rows))
-        .filter(|(_, row)| row.usage.kind == STAND_IN)
-        .map(|((_, region), _)| plain(&region.kind));
-    replace_stand_ins(&table, kinds)
+    format!(
+        "{}\n",
+        Table::new(&name, origin, total, rows.iter().copied())
+    )
 }
 
 fn row<'a>(name: &'a str, region: &Region) -> Row<'a> {
     let kind = KINDS.into_iter().find(|kind| kind.as_str() == region.kind);
     let budget = region.budget.unwrap_or(Usage::NO_BUDGET);
-    let mut usage = Usage::new(name, kind.unwrap_or(STAND_IN), budget);
+    let mut usage = Usage::new(
+        name,
+        kind.unwrap_or_else(|| Kind::Other(plain(&region.kind).leak())),
+        budget,
+    );
     usage.used = region.used;
     usage.peak = region.peak;
     usage.peak_is_lower_bound = region.is_sampled();
@@ -53,23 +53,4 @@ fn row<'a>(name: &'a str, region: &Region) -> Row<'a> {
     usage.peak_frame_allocations = region.frame_allocations.map(|it| it.most);
     let placement = (region.placement).map(|it| Placement::new(it.start, it.size, it.allowance));
     Row::new(usage, placement)
-}
-
-fn replace_stand_ins(table: &str, mut kinds: impl Iterator<Item = String>) -> String {
-    let word = STAND_IN.as_str();
-    let headings = table.lines().nth(1).unwrap_or_default();
-    let column = headings.find("kind").unwrap_or_default();
-    let mut replaced = String::new();
-    for (index, line) in table.lines().enumerate() {
-        let start = line.char_indices().nth(column).map_or(0, |(at, _)| at);
-        if index > 1
-            && let Some(rest) = line[start..].strip_prefix(word)
-            && let Some(kind) = kinds.next()
-        {
-            replaced += &format!("{}{kind:1$}{rest}\n", &line[..start], word.len());
-        } else {
-            replaced += &format!("{line}\n");
-        }
-    }
-    replaced
 }

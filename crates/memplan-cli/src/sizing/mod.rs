@@ -104,6 +104,9 @@ impl<'a> Advice<'a> {
             )
         } else if peak == 0 {
             (budget, Basis::Unused)
+        } else if basis == Basis::Sampled {
+            // Samples can show that a budget is too small, never that it is too large.
+            (round(headroom.added_to(need), region).max(budget), basis)
         } else {
             (round(headroom.added_to(need), region), basis)
         };

@@ -5,5 +5,6 @@ mod check;
 mod diff;
 mod exports;
 mod fit;
+mod fixtures;
 mod report;
 mod support;
