@@ -107,16 +107,18 @@ impl Write for Wrapper<'_> {
     }
 }
 
-/// If `word` is a path, drops directories until it fits in `room` or is only a file name.
+/// If `word` is a path, drops directories until it fits in `room` or is only its last name.
+/// Something is always left.
 fn shorten(word: &str, room: usize) -> Line {
     // A region's name is quoted, and is no path whatever it holds.
     if word.len() <= room || word.starts_with('`') {
         return Line::of(word);
     }
     let mut tails = word.match_indices(SEPARATORS).map(|(at, _)| &word[at..]);
+    let last_name = word.rsplit(SEPARATORS).find(|name| !name.is_empty());
     match tails.find(|tail| ELLIPSIS.len() + tail.len() <= room) {
         Some(tail) => Line::of(format_args!("{ELLIPSIS}{tail}")),
-        None => Line::of(word.rsplit(SEPARATORS).next().unwrap_or(word)),
+        None => Line::of(last_name.unwrap_or(word)),
     }
 }
 
@@ -126,6 +128,7 @@ mod tests {
     use std::vec::Vec;
 
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -156,7 +159,23 @@ mod tests {
         assert_eq!(lines(&item, 32), [" 98,304 B in 6 blocks npc.rs:17"]);
     }
 
+    #[test]
+    fn a_word_that_ends_in_a_separator_is_not_shortened_to_nothing() {
+        let full_line = std::format!(" {}", "a".repeat(71));
+        assert_eq!(
+            lines(&std::format!("{full_line}  /"), 72),
+            [&full_line, "/"]
+        );
+        assert_eq!(lines("in game/src/ and / too", 32), ["in src and / too"]);
+    }
+
     proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
         #[test]
         fn any_text_becomes_printable_lines_that_fit(
             text in "([a-z/]{0,150}|[ \n]{1,4}|(?s:.){1,4}){0,12}",
