@@ -162,10 +162,10 @@ impl Stack<'_> {
                 unsafe { gap.cast().write_unaligned(below) };
                 Ok(block)
             }
-            // SAFETY: the gap is on top, and nothing knows of it.
             Err(trouble) => {
-                Err(unsafe { self.bump.undo_take(end - size) }
-                    .map_or_else(Trouble::from, |()| trouble))
+                // SAFETY: the gap is on top, and nothing knows of it.
+                let undone = unsafe { self.bump.undo_take(end - size) };
+                Err(undone.map_or_else(Trouble::from, |()| trouble))
             }
         }
     }
