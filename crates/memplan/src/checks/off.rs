@@ -51,6 +51,10 @@ pub(super) fn set_counts_overflow(_is_on: bool) -> Result<(), NotChecked> {
 #[inline(always)]
 pub(crate) fn expose(_bytes: NonNull<[u8]>) {}
 
+/// Tells the sanitizers that `bytes` hold no block yet.
+#[inline(always)]
+pub(crate) fn withhold(_bytes: NonNull<[u8]>) {}
+
 /// Runs `access` on `len` bytes that the sanitizers forbid to the program.
 #[inline(always)]
 pub(crate) fn peek<R>(_start: NonNull<u8>, _len: usize, access: impl FnOnce() -> R) -> R {

@@ -144,6 +144,8 @@ impl<T, P: Parent> GrowingPool<T, P> {
             block.cast().write(self.slots.newest.get());
             block.add(Self::HEAD)
         };
+        let len = Self::SHAPE.bytes(slots);
+        checks::withhold(NonNull::slice_from_raw_parts(first_slot, len));
         self.slots.newest.set(Chunk {
             first_slot,
             first_index: reserved,

@@ -48,6 +48,10 @@ pub(crate) fn expose(bytes: NonNull<[u8]>) {
     poison::allow(bytes.cast(), bytes.len());
 }
 
+pub(crate) fn withhold(bytes: NonNull<[u8]>) {
+    poison::forbid(bytes.cast(), bytes.len());
+}
+
 pub(crate) struct RecordsLock(DefaultLock);
 
 impl RecordsLock {

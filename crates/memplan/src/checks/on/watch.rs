@@ -24,8 +24,10 @@ pub(crate) struct Watch {
     guard: Option<NonNull<[u8; GUARD_BYTES]>>,
     /// Where reports put the guard.
     budget: usize,
-    /// The bytes to give back to the sanitizers.
+    /// The bytes that the sanitizers are told about, the guard's included.
     poisoned: Option<NonNull<[u8]>>,
+    /// A worker's bytes go back to its parent as free ones, and any other region's to the program.
+    is_lent: bool,
     /// The allocation that takes this from 1 to 0 fails.
     countdown: AtomicUsize,
     loan: Option<Loan>,
@@ -45,6 +47,7 @@ impl Watch {
         } else {
             Loan::for_region(grant)
         };
+        let poisoned = (!is_raw).then_some(grant.bytes);
         let guard_at = match grant.bytes.len().checked_sub(GUARD_BYTES) {
             Some(last) if is_raw => (grant.budget <= last).then_some(grant.budget),
             last => last,
@@ -60,13 +63,13 @@ impl Watch {
         if !is_raw {
             poison::forbid(grant.bytes.cast(), grant.bytes.len());
         }
-        // A worker's bytes go back to its parent as free ones, so they stay poisoned.
         let is_lent = loan.is_none() && matches!(grant.outlet, Outlet::Worker { .. });
         Self {
             name: grant.name,
             guard,
             budget: grant.budget,
-            poisoned: (!is_raw && !is_lent).then_some(grant.bytes),
+            poisoned,
+            is_lent,
             countdown: AtomicUsize::new(0),
             loan,
             has_overflowed: AtomicBool::new(false),
@@ -117,8 +120,10 @@ impl Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        if let Some(bytes) = self.poisoned {
-            poison::allow(bytes.cast(), bytes.len());
+        match self.poisoned {
+            Some(bytes) if self.is_lent => poison::forbid(bytes.cast(), bytes.len()),
+            Some(bytes) => poison::allow(bytes.cast(), bytes.len()),
+            None => {}
         }
     }
 }
