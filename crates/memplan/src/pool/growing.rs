@@ -37,6 +37,8 @@ const FIRST_CHUNK: usize = 16;
 pub struct GrowingPool<T, P: Parent> {
     slots: Slots<'static>,
     parent: P,
+    /// Whether the parent is being asked for a chunk.
+    is_growing: Cell<bool>,
     holds: PhantomData<Cell<T>>,
 }
 
@@ -56,6 +58,7 @@ impl<T, P: Parent> GrowingPool<T, P> {
         Self {
             slots: Slots::over(Self::SHAPE, Grant::without_bytes(name, slots)),
             parent,
+            is_growing: Cell::new(false),
             holds: PhantomData,
         }
     }
@@ -120,7 +123,22 @@ impl<T, P: Parent> GrowingPool<T, P> {
     }
 
     /// Adds a chunk, settling for a smaller one if the parent is nearly full.
+    ///
+    /// The parent, or a fault handler that it calls, may use this pool meanwhile. It must not add a
+    /// chunk, which would take the same slot numbers.
     fn grow(&self, call: Call) -> Result<(), Shortage> {
+        struct Growing<'a>(&'a Cell<bool>);
+
+        impl Drop for Growing<'_> {
+            fn drop(&mut self) {
+                self.0.set(false);
+            }
+        }
+
+        if self.is_growing.replace(true) {
+            return Err(Shortage::Parent);
+        }
+        let _even_if_the_parent_panics = Growing(&self.is_growing);
         let reserved = self.reserved();
         let allowed = match self.capacity().checked_sub(reserved) {
             Some(left @ 1..) => left,

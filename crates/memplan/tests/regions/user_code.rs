@@ -1,9 +1,11 @@
 //! Iterators, `Display`s and destructors that panic, lie, or allocate in the middle of a call.
 
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::{Cell, RefCell};
 use std::fmt;
 
-use memplan::{Arena, BoxPool, Heap, KIB, Pool};
+use memplan::parent::Global;
+use memplan::{Arena, BoxPool, GrowingPool, Heap, KIB, Pool};
 
 use crate::support::{Census, Counted, panic_message};
 
@@ -231,4 +233,38 @@ fn a_destructor_may_allocate_from_its_own_region() {
     drop(arena.boxed(Farewell(&arena, &last_words)));
     arena.alloc_slice(100, 0xFFu8);
     assert_eq!(last_words.get(), "farewell");
+}
+
+#[test]
+fn a_parent_may_use_the_pool_that_is_asking_it_for_a_chunk() {
+    struct Meddler;
+
+    thread_local! {
+        static NODES: GrowingPool<u64, Global<'static, Meddler>> =
+            GrowingPool::new("nodes", Global(&Meddler), 1000);
+        static SHOULD_MEDDLE: Cell<bool> = const { Cell::new(true) };
+    }
+
+    // SAFETY: the blocks are the system's.
+    unsafe impl GlobalAlloc for Meddler {
+        unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+            if SHOULD_MEDDLE.replace(false) {
+                NODES.with(|nodes| (0..100).for_each(|n| std::mem::forget(nodes.try_boxed(n))));
+            }
+            // SAFETY: the trait's contract.
+            unsafe { System.alloc(layout) }
+        }
+
+        unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+            // SAFETY: the trait's contract.
+            unsafe { System.dealloc(block, layout) }
+        }
+    }
+
+    NODES.with(|nodes| {
+        let all = Vec::from_iter((0..40).map(|number| nodes.boxed(number)));
+        assert!(all.iter().map(|node| **node).eq(0..40));
+        assert_eq!((nodes.len(), nodes.failures()), (40, 100));
+        assert_eq!(nodes.verify(), Ok(()));
+    });
 }
