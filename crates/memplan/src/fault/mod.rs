@@ -116,6 +116,7 @@ pub(crate) fn stale_handle(region: &str) -> ! {
 }
 
 /// A panic cannot leave an `extern "C"` function, with or without std.
-pub(crate) extern "C" fn abort_on_unwind(body: impl FnOnce()) {
-    body();
+#[inline]
+pub(crate) extern "C" fn abort_on_unwind<R>(body: impl FnOnce() -> R) -> R {
+    body()
 }

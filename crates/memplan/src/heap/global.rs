@@ -61,11 +61,10 @@ impl<L: Lock> GlobalHeap<L> {
         Self::from_origin(name, Origin::Bytes(bytes))
     }
 
-    /// # Safety
-    ///
-    /// `take` must neither unwind nor use this heap.
+    /// Safe code can choose `take` through the macro's inner rules, so nothing rests on it. If it
+    /// panics the program aborts, and if it uses this heap it may hang.
     #[doc(hidden)]
-    pub const unsafe fn from_map(
+    pub const fn from_map(
         name: &'static str,
         take: fn() -> Option<SharedHeap<'static, L>>,
     ) -> Self {
@@ -90,8 +89,12 @@ impl<L: Lock> GlobalHeap<L> {
             }
             let heap = system::with_system_allocator(|| match self.origin {
                 Origin::Bytes(bytes) => Some(SharedHeap::with_lock(self.name, bytes.claim()?)),
-                Origin::Map(take) => take(),
+                Origin::Map(take) => fault::abort_on_unwind(take),
             });
+            // Under a lock that can be entered twice, `take` may have set the heap up by using it.
+            if self.is_ready.load(Ordering::Acquire) {
+                return;
+            }
             let heap = heap.unwrap_or_else(|| SharedHeap::with_lock(self.name, &mut []));
             // SAFETY: nothing reads `heap` before it is ready, and the lock keeps other writers out.
             unsafe { *self.heap.get() = Some(heap) };

@@ -191,10 +191,11 @@ macro_rules! __memory_map {
     (@backing $name:ident [] [$($section:tt)+]) => {
         $crate::__memory_map! { @static $name ($crate::__private::lean($name::PLAN)) $($section)+ }
     };
-    (@static $name:ident ($plan:expr) $($section:tt)*) => {
+    // Anyone can invoke this rule. Other tokens before `BYTES` could put another static in its place.
+    (@static $name:ident ($plan:expr) $(#[unsafe(link_section = $section:expr)])?) => {
         fn __memplan_map() -> ::core::result::Result<&'static $crate::Map<'static, { $name::__REGIONS }>, $crate::MapError> {
             const PLAN: $crate::Plan<{ $name::__REGIONS }> = $plan;
-            $($section)*
+            $(#[unsafe(link_section = $section)])?
             static BYTES: $crate::__private::Storage<
                 { $crate::__private::static_len(&PLAN) },
                 <() as $crate::__private::Aligned<{ $crate::__private::static_align(&PLAN) }>>::Type,
@@ -226,9 +227,8 @@ macro_rules! __memory_map {
             __memplan_map().ok()?.take(::core::stringify!($field)).ok()
         }
         #[global_allocator]
-        // SAFETY: taking a region does not unwind, and anything it allocates is the system's.
         static __HEAP: $crate::GlobalHeap<__Lock> =
-            unsafe { $crate::GlobalHeap::from_map(::core::stringify!($field), __take) };
+            $crate::GlobalHeap::from_map(::core::stringify!($field), __take);
         &__HEAP
     }};
     (@take $map:ident $field:ident $type:ty, $other:tt $($rest:tt)*) => {

@@ -4,10 +4,11 @@ use core::cell::Cell;
 use core::marker::PhantomData;
 
 use super::{AtomicBool, steps};
+use crate::fault::abort_on_unwind;
 
 /// Guards a [`SharedHeap`](crate::SharedHeap). Every `RawMutex` of lock_api 0.4 is one.
 ///
-/// The lock of a global heap must not allocate.
+/// The lock of a global heap must not allocate. A `RawMutex` that panics aborts the program.
 ///
 /// # Safety
 ///
@@ -25,16 +26,17 @@ pub unsafe trait Lock {
     fn with<R>(&self, section: impl FnOnce() -> R) -> R;
 }
 
-// SAFETY: a `RawMutex` is exclusive, and orders memory as a lock does.
+// SAFETY: a `RawMutex` is exclusive, and orders memory as a lock does. It is free to panic, as one
+// that detects deadlocks does, so that is turned into an abort.
 unsafe impl<M: lock_api::RawMutex> Lock for M {
     const UNLOCKED: Self = M::INIT;
 
     #[inline]
     fn with<R>(&self, section: impl FnOnce() -> R) -> R {
-        self.lock();
+        abort_on_unwind(|| self.lock());
         let result = section();
         // SAFETY: this context has just locked it.
-        unsafe { self.unlock() };
+        abort_on_unwind(|| unsafe { self.unlock() });
         result
     }
 }
@@ -86,12 +88,13 @@ pub struct CriticalSectionLock;
 
 #[cfg(feature = "critical-section")]
 // SAFETY: a critical section is exclusive across threads, cores and interrupts, and orders memory.
+// A panic in the chip's implementation aborts.
 unsafe impl Lock for CriticalSectionLock {
     const UNLOCKED: Self = Self;
 
     #[inline]
     fn with<R>(&self, section: impl FnOnce() -> R) -> R {
-        critical_section::with(|_| section())
+        abort_on_unwind(|| critical_section::with(|_| section()))
     }
 }
 

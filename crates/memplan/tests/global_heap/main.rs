@@ -52,6 +52,8 @@ const CASES: &[Case] = cases! {
     a_blown_budget_gets_out_of_a_full_heap: FAILS, ["region `frame` is full", "stack backtrace:"];
     a_failed_allocation_ends_the_program: FAILS, [HEAP_IS_FULL, "memory allocation of 4096 bytes failed"];
     a_panicking_handler_never_unwinds_through_the_allocator: FAILS, ["the handler gave up"];
+    a_panicking_lock_never_unwinds_through_the_allocator: FAILS, ["the lock gave up"];
+    a_panic_while_setting_up_never_unwinds_through_the_allocator: FAILS, ["the map gave up"];
 };
 
 fn main() {

@@ -1,12 +1,15 @@
 //! What each child process does.
 
-use std::alloc::{self, Layout};
+use std::alloc::{self, GlobalAlloc, Layout};
 use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::sync::{OnceLock, mpsc};
 use std::{panic, thread};
 
-use memplan::{Arena, Heap, KIB, MIB, memory_map, set_fault_handler, with_system_allocator};
+use memplan::{
+    Arena, GlobalHeap, Heap, KIB, MIB, StaticBytes, memory_map, set_fault_handler,
+    with_system_allocator,
+};
 
 memory_map! {
     struct Memory: MIB {
@@ -167,4 +170,37 @@ pub fn a_failed_allocation_ends_the_program() {
 pub fn a_panicking_handler_never_unwinds_through_the_allocator() {
     set_fault_handler(|_| panic!("the handler gave up"));
     let _ = panic::catch_unwind(|| black_box(&mut Vec::<u8>::new()).try_reserve(64 * MIB));
+}
+
+/// Returning from here would be success, so the process fails only by aborting.
+pub fn a_panicking_lock_never_unwinds_through_the_allocator() {
+    struct Quitter;
+
+    // SAFETY: it never lets anyone in.
+    unsafe impl lock_api::RawMutex for Quitter {
+        const INIT: Self = Self;
+        type GuardMarker = lock_api::GuardSend;
+
+        fn lock(&self) {
+            panic!("the lock gave up");
+        }
+
+        fn try_lock(&self) -> bool {
+            false
+        }
+
+        unsafe fn unlock(&self) {}
+    }
+
+    static BYTES: StaticBytes<KIB> = StaticBytes::new();
+    static HEAP: GlobalHeap<Quitter> = GlobalHeap::new("locked", &BYTES);
+    // SAFETY: the size is not zero.
+    let _ = panic::catch_unwind(|| unsafe { HEAP.alloc(Layout::new::<u8>()) });
+}
+
+/// Returning from here would be success, so the process fails only by aborting.
+pub fn a_panic_while_setting_up_never_unwinds_through_the_allocator() {
+    static HEAP: GlobalHeap = GlobalHeap::from_map("late", || panic!("the map gave up"));
+    // SAFETY: the size is not zero.
+    let _ = panic::catch_unwind(|| unsafe { HEAP.alloc(Layout::new::<u8>()) });
 }
