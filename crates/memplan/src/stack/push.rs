@@ -149,7 +149,9 @@ impl Stack<'_> {
             return Err(Trouble::FULL);
         }
         let gap_layout = Layout::from_size_align(size, 1).map_err(|_| Trouble::FULL)?;
-        let gap = self.bump.take(Way::Up, gap_layout, call)?;
+        // The real size that a chunk's call carries is the block's, not the gap's.
+        let gap_call = call.site().map_or(Call::Trait, Call::Direct);
+        let gap = self.bump.take(Way::Up, gap_layout, gap_call)?;
         let end = self.bump.cursor(Way::Up);
         match self.bump.take(Way::Up, layout, call) {
             Ok(block) => {

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use memplan::{BadMark, Damage, KIB, Kept, Mark, Problem, Stack, StackBox};
+use memplan::{BadMark, Damage, GrowingPool, KIB, Kept, Mark, Problem, Stack, StackBox};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -277,6 +277,27 @@ fn a_block_of_another_stack_is_not_popped() {
     let (own, foreign) = (ui.push(1u32), other.push(2u32));
     assert_eq!(*ui.try_pop(foreign).unwrap_err(), 2);
     assert_eq!(ui.pop(own), 1);
+}
+
+#[test]
+fn a_block_of_a_stack_inside_this_one_is_not_popped() {
+    mapped!(outer: Stack = 2 * KIB);
+    let inner = Stack::new("inner", outer.alloc_uninit(KIB));
+    assert!(panic_message(|| outer.pop(inner.push(1u32))).contains("region `outer`"));
+    assert_eq!(
+        (inner.used(), inner.verify(), outer.verify()),
+        (0, Ok(()), Ok(()))
+    );
+}
+
+#[test]
+fn the_padding_below_a_pools_chunk_is_not_as_large_as_the_chunk() {
+    mapped!(level: Stack = 32 * KIB);
+    level.alloc(1u8);
+    let nodes = GrowingPool::new("nodes", &level, 16);
+    let _node = nodes.boxed([0u64; 128]);
+    let large = level.blocks().filter(|block| block.size > 1024);
+    assert_eq!(large.count(), 1);
 }
 
 #[test]

@@ -135,7 +135,7 @@ impl Book {
 
     /// Either the chains are damaged, perhaps at this very block, or it is none of ours.
     #[cold]
-    fn explain_missing_header(&self, address: usize, chains: &[&Chain]) -> Corruption {
+    pub(super) fn explain_missing_header(&self, address: usize, chains: &[&Chain]) -> Corruption {
         for link in chains.iter().flat_map(|chain| chain.walk(self)) {
             let (record, header) =
                 match link.and_then(|(record, _)| Ok((record, self.inspect(record)?))) {

@@ -177,6 +177,13 @@ impl BumpRecords {
         size: usize,
         _range: Range<usize>,
     ) -> Corruption {
+        // Another stack's block may lie inside a payload of this one, which must not be read.
+        let mut links = self.chain.walk(&self.book);
+        if !links.any(|link| link.is_ok_and(|(record, _)| record.payload() == block)) {
+            return self
+                .book
+                .explain_missing_header(block.addr().get(), &[&self.chain]);
+        }
         let top = self.top(Way::Up).and_then(|top| top.header(self.book.key));
         match self.book.find(block, size, &[&self.chain]) {
             Ok((_, header)) => {
