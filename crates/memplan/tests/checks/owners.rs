@@ -153,7 +153,7 @@ fn the_nth_allocation_fails_once_in_every_region() {
         let (subject, mut made) = (make_subject(), 0);
         subject.region().fail_allocation(3).unwrap();
         let faults = faults_in(|| {
-            loop {
+            for _ in 0..3 {
                 subject.make(10);
                 made += 1;
             }
