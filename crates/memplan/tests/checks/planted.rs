@@ -281,8 +281,8 @@ fn a_block_of_an_earlier_region_over_the_same_bytes_is_foreign() {
     let layout = Layout::new::<u64>();
     let old = Heap::new("old", &mut buffer).alloc_layout(layout);
     let heap = Heap::new("new", &mut buffer);
-    // SAFETY: none, on purpose; the checks refuse before anything is freed.
     assert_eq!(
+        // SAFETY: none, on purpose; the checks refuse before anything is freed.
         corruption_in(|| unsafe { heap.free(old, layout) }).damage,
         Damage::ForeignPointer
     );
