@@ -14,7 +14,7 @@ pub trait Metered: Region + Sized {
     fn meter(&self) -> &Meter<'_>;
 }
 
-/// A region that hands out raw blocks. No size that it sees is zero.
+/// A region that hands out raw blocks. No size that it must serve is zero.
 ///
 /// # Safety
 ///
@@ -40,6 +40,22 @@ pub unsafe trait Source: Metered {
         size: usize,
         new_size: usize,
     ) -> Result<Option<NonNull<u8>>, Corruption>;
+
+    /// A short cut for the whole of [`resize`], moving included, which goes round the checks. On
+    /// `None` the block is unchanged, and the resize takes its separate steps.
+    ///
+    /// # Safety
+    ///
+    /// As for [`free`], with `old` as the block's layout. Either size may be zero.
+    #[inline(always)]
+    unsafe fn resize_at_once(
+        &self,
+        _block: NonNull<u8>,
+        _old: Layout,
+        _new: Layout,
+    ) -> Option<NonNull<u8>> {
+        None
+    }
 }
 
 /// Why a region handed out no block.
@@ -175,20 +191,20 @@ pub(crate) unsafe fn resize(
     new: Layout,
     call: Call,
 ) -> Result<NonNull<u8>, Unmet> {
-    // A stricter alignment always moves, so that the outcome does not depend on the address.
-    let in_place = || match new.align() <= old.align() {
-        // SAFETY: the caller's promise; a layout's size is at most `isize::MAX`.
-        true => unsafe { resize_in_place(source, block, old.size(), new.size(), call) },
-        false => None,
-    };
-    if let Some(block) = in_place() {
+    // SAFETY: the caller's promise.
+    if let Some(block) = unsafe { source.resize_at_once(block, old, new) } {
+        return Ok(block);
+    }
+    // SAFETY: the caller's promise.
+    if let Some(block) = unsafe { refit(source, block, old, new, call) } {
         return Ok(block);
     }
     let moved = match allocate(source, new, call) {
         Ok(moved) => moved,
         Err(unmet) if unmet.is_planned() => return Err(unmet),
         // Before a heap gives up it merges its free blocks, which may have freed the neighbour.
-        Err(unmet) => return in_place().ok_or(unmet),
+        // SAFETY: the caller's promise, and the block is unchanged.
+        Err(unmet) => return unsafe { refit(source, block, old, new, call) }.ok_or(unmet),
     };
     // SAFETY: both blocks are live, so they do not overlap, and each holds the smaller size.
     unsafe {
@@ -196,6 +212,27 @@ pub(crate) unsafe fn resize(
         free(source, block, old.size(), call);
     }
     Ok(moved)
+}
+
+/// Gives `block` a new layout without moving it, if that can be done. A stricter alignment always
+/// moves, so that the outcome does not depend on the address.
+///
+/// # Safety
+///
+/// As for [`free`].
+#[inline(always)]
+unsafe fn refit(
+    source: &impl Source,
+    block: NonNull<u8>,
+    old: Layout,
+    new: Layout,
+    call: Call,
+) -> Option<NonNull<u8>> {
+    if new.align() > old.align() {
+        return None;
+    }
+    // SAFETY: the caller's promise; a layout's size is at most `isize::MAX`.
+    unsafe { resize_in_place(source, block, old.size(), new.size(), call) }
 }
 
 #[inline(always)]

@@ -303,6 +303,18 @@ impl RecordedHeap {
         Ok(is_resized.then(|| self.base.with_addr(block.addr())))
     }
 
+    /// Resizes a block, moving it if it must, to a place that is aligned to a granule.
+    #[inline(always)]
+    pub(crate) unsafe fn resize(
+        &mut self,
+        block: NonNull<u8>,
+        size: usize,
+        new_size: usize,
+    ) -> Option<NonNull<u8>> {
+        // SAFETY: the caller's promise, as for `Source::resize_in_place`.
+        unsafe { self.raw.resize(block, size, new_size) }
+    }
+
     #[inline(always)]
     pub(crate) fn used(&self) -> usize {
         self.raw.used()

@@ -5,7 +5,8 @@ use core::cell::UnsafeCell;
 use core::ops::Range;
 use core::ptr::NonNull;
 
-use crate::checks::{NotChecked, RecordedHeap};
+use super::raw::GRANULE;
+use crate::checks::{self, NotChecked, RecordedHeap};
 use crate::fault::Corruption;
 use crate::grant::Grant;
 use crate::meter::Meter;
@@ -13,6 +14,8 @@ use crate::region::{Block, Kind, Region, Usage};
 use crate::site::Call;
 use crate::source::{Metered, Source, Trouble};
 use crate::sync::Lock;
+
+const LONGEST_LOCKED_COPY: usize = crate::KIB;
 
 pub struct Locked<'m, L: Lock> {
     lock: L,
@@ -114,6 +117,26 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
         self.change(
             #[inline(always)]
             |heap| unsafe { heap.resize_in_place(block, size, new_size) },
+        )
+    }
+
+    /// Takes the lock once. Only short copies are made under it, so that no thread waits long.
+    #[inline(always)]
+    unsafe fn resize_at_once(
+        &self,
+        block: NonNull<u8>,
+        old: Layout,
+        new: Layout,
+    ) -> Option<NonNull<u8>> {
+        let is_short = |layout: Layout| (1..=LONGEST_LOCKED_COPY).contains(&layout.size());
+        let is_plain = new.align() <= old.align().min(GRANULE);
+        if checks::ON || !(is_short(old) && is_short(new) && is_plain) {
+            return None;
+        }
+        // SAFETY: the caller's promise, and neither size is zero.
+        self.change(
+            #[inline(always)]
+            |heap| unsafe { heap.resize(block, old.size(), new.size()) },
         )
     }
 }

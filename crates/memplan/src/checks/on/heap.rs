@@ -150,6 +150,16 @@ impl RecordedHeap {
         Ok(Some(record.payload()))
     }
 
+    /// Declines, so that each step of a resize is checked.
+    pub(crate) unsafe fn resize(
+        &mut self,
+        _block: NonNull<u8>,
+        _size: usize,
+        _new_size: usize,
+    ) -> Option<NonNull<u8>> {
+        None
+    }
+
     #[inline]
     pub(crate) fn used(&self) -> usize {
         self.used

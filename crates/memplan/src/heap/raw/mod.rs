@@ -95,6 +95,11 @@ impl RawHeap {
         if layout.align() > GRANULE {
             return self.alloc_aligned(len, layout.align());
         }
+        self.alloc_granules(len)
+    }
+
+    #[inline(always)]
+    fn alloc_granules(&mut self, len: usize) -> Option<NonNull<u8>> {
         if !self.cache.has_list(len) {
             return self.alloc_large(len);
         }
@@ -142,6 +147,34 @@ impl RawHeap {
         let move_is_cheaper =
             self.cache.has_list(new_len) && self.cache.peek(self.words, new_len).is_some();
         !move_is_cheaper && self.extend(start + old_len, new_len - old_len)
+    }
+
+    /// Resizes `block` in place, or moves it to a granule of any alignment. On `None` the block is
+    /// unchanged.
+    ///
+    /// # Safety
+    ///
+    /// As for [`resize_in_place`](Self::resize_in_place).
+    #[inline(always)]
+    pub(crate) unsafe fn resize(
+        &mut self,
+        block: NonNull<u8>,
+        old_size: usize,
+        new_size: usize,
+    ) -> Option<NonNull<u8>> {
+        let old = Span {
+            start: self.words.granule_of(block),
+            len: granules_for(old_size),
+        };
+        // SAFETY: the caller's promise.
+        if unsafe { self.resize_in_place(block, old_size, new_size) } {
+            return Some(self.words.pointer_to(old.start));
+        }
+        let moved = self.alloc_granules(granules_for(new_size))?;
+        // SAFETY: both blocks are live, and the new one is the longer, as shrinking succeeds.
+        unsafe { copy_granules(self.words.pointer_to(old.start), moved, old.len) };
+        self.take_back(old);
+        Some(moved)
     }
 
     /// Coalesces all cached blocks and the run.
@@ -374,6 +407,27 @@ impl RawHeap {
 #[inline]
 fn granules_for(size: usize) -> usize {
     size.wrapping_sub(1) / GRANULE + 1
+}
+
+/// Copies `len` granules. Most blocks that grow are so short that calling `memcpy` would cost more
+/// than the copy.
+///
+/// # Safety
+///
+/// `len` must not be zero. Both stretches must be valid, and must not overlap.
+#[inline(always)]
+unsafe fn copy_granules(from: NonNull<u8>, to: NonNull<u8>, len: usize) {
+    let (from, to) = (from.cast::<[u8; GRANULE]>(), to.cast::<[u8; GRANULE]>());
+    // SAFETY: the caller's promise, and every index is below `len`.
+    unsafe {
+        if len <= 4 {
+            for index in [0, (len - 1) / 2, len / 2, len - 1] {
+                to.add(index).copy_from_nonoverlapping(from.add(index), 1);
+            }
+        } else {
+            to.copy_from_nonoverlapping(from, len);
+        }
+    }
 }
 
 /// The word at which verification found the free structures wrong.
