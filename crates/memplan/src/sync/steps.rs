@@ -40,14 +40,29 @@ pub(crate) fn claim_once(is_taken: &AtomicBool) -> bool {
 /// Takes the lock. `wait` is called with the number of earlier waits while another thread has it.
 #[inline]
 pub(crate) fn lock(is_locked: &AtomicBool, wait: impl Fn(u32)) {
-    let mut waits = 0u32;
-    while is_locked
+    if !try_lock(is_locked) {
+        lock_contended(is_locked, wait);
+    }
+}
+
+#[inline]
+fn try_lock(is_locked: &AtomicBool) -> bool {
+    is_locked
         .compare_exchange_weak(false, true, Acquire, Relaxed)
-        .is_err()
-    {
+        .is_ok()
+}
+
+#[cold]
+#[inline(never)]
+fn lock_contended(is_locked: &AtomicBool, wait: impl Fn(u32)) {
+    let mut waits = 0u32;
+    loop {
         while is_locked.load(Relaxed) {
             wait(waits);
             waits = waits.saturating_add(1);
+        }
+        if try_lock(is_locked) {
+            return;
         }
     }
 }
