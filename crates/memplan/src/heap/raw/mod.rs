@@ -103,9 +103,13 @@ impl RawHeap {
         if !self.cache.has_list(len) {
             return self.alloc_large(len);
         }
-        let cached = self.cache.pop(self.words, len);
-        match cached.or_else(|| self.cache.cut(len)) {
-            Some(block) => Some(self.hand_out(block)),
+        // Read once, since the optimiser cannot tell that writing a link leaves it alone.
+        let words = self.words;
+        match self.cache.pop(words, len).or_else(|| self.cache.cut(len)) {
+            Some(block) => {
+                self.count_out(len);
+                Some(words.pointer_to(block.start))
+            }
             None => self.alloc_from_new_run(len),
         }
     }
@@ -246,9 +250,14 @@ impl RawHeap {
 
     #[inline(always)]
     fn hand_out(&mut self, block: Span) -> NonNull<u8> {
-        self.used += block.len;
-        self.peak = self.peak.max(self.used);
+        self.count_out(block.len);
         self.words.pointer_to(block.start)
+    }
+
+    #[inline(always)]
+    fn count_out(&mut self, len: usize) {
+        self.used += len;
+        self.peak = self.peak.max(self.used);
     }
 
     #[inline(always)]
@@ -277,6 +286,7 @@ impl RawHeap {
         Some(self.hand_out(block))
     }
 
+    #[cold]
     #[inline(never)]
     fn alloc_from_new_run(&mut self, len: usize) -> Option<NonNull<u8>> {
         self.release_run();
@@ -287,6 +297,7 @@ impl RawHeap {
         Some(self.hand_out(block))
     }
 
+    #[cold]
     #[inline(never)]
     fn alloc_aligned(&mut self, len: usize, align: usize) -> Option<NonNull<u8>> {
         if len > self.spans.capacity() - self.used {
