@@ -3,6 +3,7 @@
 use core::ptr::NonNull;
 
 use super::chain::Chain;
+use super::fill::Fill;
 use super::record::{ALIGN, CHUNK, FOOTER, HEADER, Header, Key, Record, VACANT};
 use crate::fault::{Corruption, Damage};
 use crate::region::Block;
@@ -12,18 +13,20 @@ use crate::tag::Tag;
 pub(super) struct Book {
     pub(super) region: &'static str,
     pub(super) key: Key,
+    fill: Fill,
     /// The region's bytes, which hold every record of its chains.
     base: NonNull<u8>,
     len: usize,
 }
 
 impl Book {
-    pub(super) fn new(region: &'static str, bytes: NonNull<[u8]>) -> Self {
+    pub(super) fn new(region: &'static str, bytes: NonNull<[u8]>, fill: Fill) -> Self {
         const SCATTER: usize = 0x9E37_79B9_7F4A_7C15_u64 as usize;
         static BOOKS: AtomicUsize = AtomicUsize::new(1);
         Self {
             region,
             key: Key(BOOKS.fetch_add(1, Relaxed).wrapping_mul(SCATTER)),
+            fill,
             base: bytes.cast(),
             len: bytes.len(),
         }
@@ -42,16 +45,16 @@ impl Book {
     /// A pointer to `address`, which is in the region or at its end.
     #[inline(always)]
     pub(super) fn pointer_to(&self, address: usize) -> NonNull<u8> {
-        self.base
-            .map_addr(|base| base.saturating_add(address - base.get()))
+        // SAFETY: no region holds address 0.
+        unsafe { NonNull::new_unchecked(self.base.as_ptr().with_addr(address)) }
     }
 
     /// The record that a payload at `address` would have, if one could lie there.
     #[inline(always)]
     pub(super) fn record_at(&self, address: usize) -> Option<Record> {
         let offset = address.wrapping_sub(self.start());
-        let is_possible = offset >= HEADER
-            && offset.saturating_add(FOOTER) <= self.len
+        let is_possible = (HEADER..=self.len).contains(&offset)
+            && offset + FOOTER <= self.len
             && address.is_multiple_of(ALIGN);
         // SAFETY: the header's bytes are in the region, aligned, and reached from its base. They
         // are a payload's only if the caller has broken the contract of a free.
@@ -76,16 +79,16 @@ impl Book {
         Ok(header)
     }
 
-    /// Checks the canaries, and the first `fill` bytes of a vacant payload.
+    /// Checks the canaries, and the first `len` bytes of a vacant payload.
     #[inline(always)]
     pub(super) fn check(
         &self,
         record: Record,
         header: &Header,
-        fill: usize,
+        len: usize,
     ) -> Result<(), Corruption> {
         if header.state == VACANT
-            && let Some(at) = record.stray_write(header, 0..fill)
+            && let Some(at) = record.stray_write(header, 0..len, self.fill)
         {
             return Err(self.blame(header, Damage::WriteAfterFree, at as isize));
         }
@@ -123,14 +126,59 @@ impl Book {
         size: usize,
         chains: &[&Chain],
     ) -> Result<(Record, Header), Corruption> {
+        self.find_intact(block, size)
+            .ok_or_else(|| self.explain_given(block, size, chains))
+    }
+
+    /// Like [`find`](Self::find), but leaves it to [`explain_given`](Self::explain_given) to say
+    /// what is wrong, so that the header can stay in registers.
+    #[inline(always)]
+    pub(super) fn find_intact(&self, block: NonNull<u8>, size: usize) -> Option<(Record, Header)> {
+        let record = self.record_at(block.addr().get())?;
+        let header = record.header(self.key)?;
+        let is_as_given = header.state != VACANT && (header.size == size || header.state == CHUNK);
+        (is_as_given && record.has_canaries(self.key, &header)).then_some((record, header))
+    }
+
+    /// Like [`inspect`](Self::inspect) for a vacant record, but leaves it to
+    /// [`explain`](Self::explain) to say what is wrong.
+    #[inline(always)]
+    pub(super) fn vacant_intact(&self, record: Record) -> Option<Header> {
+        let header = record.header(self.key)?;
+        let is_intact = record.has_canaries(self.key, &header)
+            && (record.stray_write(&header, 0..header.size, self.fill)).is_none();
+        is_intact.then_some(header)
+    }
+
+    /// What is wrong with a record that is not intact.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn explain(&self, record: Record) -> Corruption {
+        (self.inspect(record).err()).unwrap_or_else(|| self.bookkeeping(record))
+    }
+
+    /// What is wrong with a pointer that a caller gives back.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn explain_given(
+        &self,
+        block: NonNull<u8>,
+        size: usize,
+        chains: &[&Chain],
+    ) -> Corruption {
         let record = self.record_at(block.addr().get());
-        let Some((record, header)) =
-            record.and_then(|record| Some((record, record.header(self.key)?)))
-        else {
-            return Err(self.explain_missing_header(block.addr().get(), chains));
-        };
-        self.check_given(record, &header, size)?;
-        Ok((record, header))
+        match record.and_then(|record| Some((record, record.header(self.key)?))) {
+            Some((record, header)) => (self.check_given(record, &header, size).err())
+                .unwrap_or_else(|| self.bookkeeping(record)),
+            None => self.explain_missing_header(block.addr().get(), chains),
+        }
+    }
+
+    /// Damage at `record` that is of no particular kind.
+    #[cold]
+    pub(super) fn bookkeeping(&self, record: Record) -> Corruption {
+        let offset = record.address() - self.start();
+        Corruption::new(self.region, Damage::Bookkeeping, offset)
     }
 
     /// Either the chains are damaged, perhaps at this very block, or it is none of ours.

@@ -16,6 +16,7 @@ use core::ptr::NonNull;
 
 use super::book::Book;
 use super::chain::Chain;
+use super::fill::Fill;
 use super::poison;
 use super::record::{ALIGN, FOOTER, HEADER, Header, OVERHEAD, Record, VACANT};
 use crate::address::{fit_down, padding};
@@ -43,7 +44,7 @@ pub(crate) struct BumpRecords {
 
 impl BumpRecords {
     pub(crate) fn new(grant: &Grant<'_>) -> Self {
-        let book = Book::new(grant.name, grant.bytes);
+        let book = Book::new(grant.name, grant.bytes, Fill::Whole);
         Self {
             chain: Chain::default(),
             tops: Default::default(),
@@ -78,7 +79,7 @@ impl BumpRecords {
         };
         // SAFETY: the record lies between the edges, where no ghost is left.
         unsafe { record.write(self.book.key, header) };
-        record.fill_fresh(&header, 0);
+        record.fill_fresh(&header, 0, Fill::Whole);
         self.chain.link(record, &header);
         self.tops[way as usize].set(Some(record));
         self.edges[way as usize].set(edge);
@@ -92,7 +93,7 @@ impl BumpRecords {
 
     pub(crate) fn retire(&self, block: NonNull<u8>) {
         if let Some((record, header)) = self.located(block) {
-            record.retire(&header);
+            record.retire(&header, Fill::Whole);
             self.count(header.size as u64, -(header.size as i64));
         }
     }
@@ -126,7 +127,7 @@ impl BumpRecords {
         }
         // SAFETY: the record has shrunk, or has grown below the other edge, where no ghost is left.
         unsafe { record.write(self.book.key, header) };
-        record.fill_fresh(&header, old.size.min(new_size));
+        record.fill_fresh(&header, old.size.min(new_size), Fill::Whole);
         self.count(0, new_size as i64 - old.size as i64);
         Ok(Some(record.payload()))
     }
@@ -146,7 +147,7 @@ impl BumpRecords {
                 break;
             }
             if header.state != VACANT {
-                top.retire(&header);
+                top.retire(&header, Fill::Whole);
                 self.count(0, -(header.size as i64));
             }
             self.tops[way as usize].set(below);
@@ -282,7 +283,7 @@ impl BumpRecords {
     /// Moves a ghost's footer down to `edge`, or drops the ghost if nothing would be left of it.
     fn trim_back(&self, ghost: Record, mut header: Header, edge: usize) -> Result<(), Corruption> {
         let kept = header.size.saturating_sub(ghost.end(&header) - edge);
-        if let Some(at) = ghost.stray_write(&header, kept..header.size) {
+        if let Some(at) = ghost.stray_write(&header, kept..header.size, Fill::Whole) {
             return Err(self
                 .book
                 .blame(&header, Damage::WriteAfterFree, at as isize));

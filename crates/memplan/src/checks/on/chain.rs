@@ -5,7 +5,7 @@ use core::iter;
 
 use super::book::{Book, describe};
 use super::record::{Header, Record, VACANT};
-use crate::fault::{Corruption, Damage};
+use crate::fault::Corruption;
 use crate::region::Block;
 
 #[derive(Default)]
@@ -37,6 +37,32 @@ impl Chain {
         self.listed.set(None);
     }
 
+    /// Appends `record`, whose `next` is `None`, to a chain that is used as a queue. A queue does
+    /// not keep its backward links, so it can be walked but neither listed nor unlinked from.
+    #[inline(always)]
+    pub(super) fn enqueue(&self, record: Record) {
+        self.link_forwards(self.last.replace(Some(record)), Some(record));
+        self.len.set(self.len() + 1);
+    }
+
+    /// Removes the first record of a queue, whose header this is.
+    #[inline(always)]
+    pub(super) fn dequeue(&self, header: &Header) {
+        self.first.set(header.next);
+        if header.next.is_none() {
+            self.last.set(None);
+        }
+        self.len.set(self.len() - 1);
+    }
+
+    #[inline(always)]
+    fn link_forwards(&self, from: Option<Record>, to: Option<Record>) {
+        match from {
+            Some(from) => from.edit(|header| header.next = to),
+            None => self.first.set(to),
+        }
+    }
+
     /// Points `before` forwards to `forwards`, and `after` backwards to `backwards`.
     #[inline(always)]
     fn join(
@@ -46,10 +72,7 @@ impl Chain {
         backwards: Option<Record>,
         after: Option<Record>,
     ) {
-        match before {
-            Some(before) => before.edit(|header| header.next = forwards),
-            None => self.first.set(forwards),
-        }
+        self.link_forwards(before, forwards);
         match after {
             Some(after) => after.edit(|header| header.previous = backwards),
             None => self.last.set(backwards),
@@ -79,11 +102,7 @@ impl Chain {
                         .next
                         .map_or(left == 0, |link| left > 0 && is_inside(link));
                 if !is_sound {
-                    return Err(Corruption::new(
-                        book.region,
-                        Damage::Bookkeeping,
-                        record.address() - book.start(),
-                    ));
+                    return Err(book.bookkeeping(record));
                 }
                 next = header.next;
                 Ok((record, header))

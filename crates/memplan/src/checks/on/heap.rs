@@ -8,6 +8,7 @@ use core::ptr::NonNull;
 
 use super::book::Book;
 use super::chain::Chain;
+use super::fill::Fill;
 use super::poison;
 use super::record::{FOOTER, HEADER, Header, Record};
 use crate::fault::{Corruption, Damage, Shortage};
@@ -21,6 +22,23 @@ use crate::source::Trouble;
 /// when the heap would otherwise be full.
 const QUARANTINE_BLOCKS: usize = 128;
 const QUARANTINE_BYTES: usize = 256 * crate::KIB;
+
+/// Which block a call found damaged. Unlike a [`Corruption`], it fits in a register.
+#[derive(Clone, Copy)]
+enum Damaged {
+    /// The one that the caller gave, which may also not be what the caller says.
+    Given,
+    /// The oldest in the quarantine.
+    Oldest,
+}
+
+/// Why no block was handed out.
+#[derive(Clone, Copy)]
+enum Refusal {
+    Short(Shortage),
+    /// The oldest block in the quarantine is damaged.
+    Quarantine,
+}
 
 pub(crate) struct RecordedHeap {
     raw: RawHeap,
@@ -42,7 +60,7 @@ impl RecordedHeap {
         Self {
             // SAFETY: the caller's promise, and a grant is exclusive.
             raw: unsafe { RawHeap::new(grant.bytes) },
-            book: Book::new(grant.name, grant.bytes),
+            book: Book::new(grant.name, grant.bytes, Fill::Ends),
             live: Chain::default(),
             quarantine: Chain::default(),
             quarantined: 0,
@@ -54,100 +72,39 @@ impl RecordedHeap {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn alloc(&mut self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
-        const NO_ROOM: Trouble = Trouble::Short(Shortage::Allowance);
-        if !self.affords(charge(layout.size())) {
-            return Err(Trouble::FULL);
+        match self.try_alloc(layout, &call) {
+            Ok(block) => Ok(block),
+            Err(Refusal::Short(shortage)) => Err(Trouble::Short(shortage)),
+            Err(Refusal::Quarantine) => Err(Trouble::Corrupt(self.explain_oldest())),
         }
-        let (size, lead) = (call.real_size(layout.size()), lead(layout.align()));
-        let whole = size.checked_add(lead + FOOTER).ok_or(NO_ROOM)?;
-        let whole = Layout::from_size_align(whole, layout.align()).map_err(|_| NO_ROOM)?;
-        let block = match self.raw.alloc(whole) {
-            Some(block) => block,
-            None => {
-                self.empty_quarantine()?;
-                self.raw.alloc(whole).ok_or(NO_ROOM)?
-            }
-        };
-        self.allocations = self.allocations.wrapping_add(1);
-        let offset = block.addr().get() + lead - self.book.start();
-        let mut header = Header::live(size, offset, self.allocations, call);
-        header.previous = self.live.last.get();
-        header.align_log2 = layout.align().ilog2() as u16;
-        // SAFETY: the block is new, and was sized for the header, this payload and the footer.
-        let record = unsafe {
-            let record = Record::before(block.add(lead));
-            record.write(self.book.key, header);
-            record
-        };
-        record.fill_fresh(&header, 0);
-        self.live.link(record, &header);
-        self.set_used(self.used + charge(layout.size()));
-        Ok(record.payload())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn free(
         &mut self,
         block: NonNull<u8>,
         size: usize,
     ) -> Result<(), Corruption> {
-        let (record, mut header) = self
-            .book
-            .find(block, size, &[&self.live, &self.quarantine])?;
-        self.live.unlink(&header);
-        (header.previous, header.next) = (self.quarantine.last.get(), None);
-        record.edit(|stored| (stored.previous, stored.next) = (header.previous, None));
-        record.retire(&header);
-        self.quarantine.link(record, &header);
-        self.quarantined += whole_size(&header);
-        self.used -= charge(size);
-
-        while self.quarantine.len() > QUARANTINE_BLOCKS
-            || (self.quarantined > QUARANTINE_BYTES && self.quarantine.len() > 1)
-        {
-            self.release_oldest()?;
+        match self.try_free(block, size) {
+            Ok(()) => Ok(()),
+            Err(Damaged::Given) => Err(self.explain_given(block, size)),
+            Err(Damaged::Oldest) => Err(self.explain_oldest()),
         }
-        Ok(())
     }
 
+    #[inline(always)]
     pub(crate) unsafe fn resize_in_place(
         &mut self,
         block: NonNull<u8>,
         size: usize,
         new_size: usize,
     ) -> Result<Option<NonNull<u8>>, Corruption> {
-        let (record, old) = self
-            .book
-            .find(block, size, &[&self.live, &self.quarantine])?;
-        let mut header = old;
-        header.size = new_size;
-        let is_affordable = self.affords(charge(new_size).saturating_sub(charge(size)));
-        if !is_affordable || new_size > self.raw.capacity() {
-            return Ok(None);
+        match self.try_resize_in_place(block, size, new_size) {
+            Ok(is_resized) => Ok(is_resized.then(|| self.book.pointer_to(block.addr().get()))),
+            Err(_) => Err(self.explain_given(block, size)),
         }
-        if new_size < size {
-            poison::forbid(
-                self.book.pointer_to(block.addr().get() + new_size),
-                size - new_size,
-            );
-        }
-        // SAFETY: the record is live, so this is the algorithm's block and size.
-        if !unsafe {
-            self.raw.resize_in_place(
-                self.block_of(record, &old),
-                whole_size(&old),
-                whole_size(&header),
-            )
-        } {
-            return Ok(None);
-        }
-        // SAFETY: the block now has the size for this record.
-        unsafe { record.write(self.book.key, header) };
-        record.fill_fresh(&header, size.min(new_size));
-        self.set_used(self.used - charge(size) + charge(new_size));
-        Ok(Some(record.payload()))
     }
 
     /// Declines, so that each step of a resize is checked.
@@ -211,6 +168,117 @@ impl RecordedHeap {
         self.live.next_block(&self.book, after, false)
     }
 
+    #[inline(never)]
+    fn try_alloc(&mut self, layout: Layout, call: &Call) -> Result<NonNull<u8>, Refusal> {
+        const NO_ROOM: Refusal = Refusal::Short(Shortage::Allowance);
+        if !self.affords(charge(layout.size())) {
+            return Err(Refusal::Short(Shortage::Budget));
+        }
+        let (size, lead) = (call.real_size(layout.size()), lead(layout.align()));
+        let whole = size.checked_add(lead + FOOTER).ok_or(NO_ROOM)?;
+        let whole = Layout::from_size_align(whole, layout.align()).map_err(|_| NO_ROOM)?;
+        let block = match self.raw.alloc(whole) {
+            Some(block) => block,
+            None => {
+                self.empty_quarantine().map_err(|_| Refusal::Quarantine)?;
+                self.raw.alloc(whole).ok_or(NO_ROOM)?
+            }
+        };
+        self.set_used(self.used + charge(layout.size()));
+        self.allocations = self.allocations.wrapping_add(1);
+        let offset = block.addr().get() + lead - self.book.start();
+        let mut header = Header::live(size, offset, self.allocations, *call);
+        header.previous = self.live.last.get();
+        header.align_log2 = layout.align().trailing_zeros() as u16;
+        // SAFETY: the block is new, and was sized for the header, this payload and the footer.
+        let record = unsafe {
+            let record = Record::before(block.add(lead));
+            record.write(self.book.key, header);
+            record
+        };
+        self.live.link(record, &header);
+        record.fill_fresh(&header, 0, Fill::Ends);
+        Ok(record.payload())
+    }
+
+    #[inline(never)]
+    fn try_free(&mut self, block: NonNull<u8>, size: usize) -> Result<(), Damaged> {
+        let (record, header) = self.book.find_intact(block, size).ok_or(Damaged::Given)?;
+        self.used -= charge(size);
+        self.quarantined += whole_size(&header);
+        self.live.unlink(&header);
+        self.quarantine.enqueue(record);
+        record.edit(|stored| stored.next = None);
+        record.retire(&header, Fill::Ends);
+
+        if self.quarantine.len() > QUARANTINE_BLOCKS {
+            self.release_oldest()?;
+        }
+        if self.quarantined > QUARANTINE_BYTES {
+            return self.shed_bytes();
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn shed_bytes(&mut self) -> Result<(), Damaged> {
+        while self.quarantined > QUARANTINE_BYTES && self.quarantine.len() > 1 {
+            self.release_oldest()?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn try_resize_in_place(
+        &mut self,
+        block: NonNull<u8>,
+        size: usize,
+        new_size: usize,
+    ) -> Result<bool, Damaged> {
+        let (record, old) = self.book.find_intact(block, size).ok_or(Damaged::Given)?;
+        let mut header = old;
+        header.size = new_size;
+        let is_affordable = self.affords(charge(new_size).saturating_sub(charge(size)));
+        if !is_affordable || new_size > self.raw.capacity() {
+            return Ok(false);
+        }
+        if new_size < size {
+            record.erase_footer(&old);
+            poison::forbid(
+                self.book.pointer_to(block.addr().get() + new_size),
+                size - new_size,
+            );
+        }
+        // SAFETY: the record is live, so this is the algorithm's block and size.
+        if !unsafe {
+            self.raw.resize_in_place(
+                self.block_of(record, &old),
+                whole_size(&old),
+                whole_size(&header),
+            )
+        } {
+            return Ok(false);
+        }
+        // SAFETY: the block now has the size for this record.
+        unsafe { record.write(self.book.key, header) };
+        record.fill_fresh(&header, size.min(new_size), Fill::Ends);
+        self.set_used(self.used - charge(size) + charge(new_size));
+        Ok(true)
+    }
+
+    #[cold]
+    fn explain_given(&self, block: NonNull<u8>, size: usize) -> Corruption {
+        (self.book).explain_given(block, size, &[&self.live, &self.quarantine])
+    }
+
+    #[cold]
+    fn explain_oldest(&self) -> Corruption {
+        match self.quarantine.first.get() {
+            Some(oldest) => self.book.explain(oldest),
+            None => Corruption::new(self.book.region, Damage::Bookkeeping, 0),
+        }
+    }
+
     /// A smashed header is most often the work of an overrun, which may lie later in the chain.
     #[cold]
     fn culprit(&self, found: Corruption) -> Corruption {
@@ -253,15 +321,16 @@ impl RecordedHeap {
     }
 
     #[cold]
-    fn empty_quarantine(&mut self) -> Result<(), Corruption> {
+    fn empty_quarantine(&mut self) -> Result<(), Damaged> {
         (0..self.quarantine.len()).try_for_each(|_| self.release_oldest())
     }
 
-    #[inline]
-    fn release_oldest(&mut self) -> Result<(), Corruption> {
+    #[inline(always)]
+    fn release_oldest(&mut self) -> Result<(), Damaged> {
         if let Some(record) = self.quarantine.first.get() {
-            let header = self.book.inspect(record)?;
-            self.quarantine.unlink(&header);
+            let header = self.book.vacant_intact(record).ok_or(Damaged::Oldest)?;
+            record.erase_footer(&header);
+            self.quarantine.dequeue(&header);
             self.quarantined -= whole_size(&header);
             // SAFETY: the record was in the quarantine, so the algorithm still counts it as live.
             unsafe {
@@ -276,7 +345,7 @@ impl RecordedHeap {
 /// What a block takes of the budget.
 #[inline]
 fn charge(size: usize) -> usize {
-    size.next_multiple_of(GRANULE)
+    size.wrapping_add(GRANULE - 1) & !(GRANULE - 1)
 }
 
 /// The bytes of the algorithm's block that come before the payload.

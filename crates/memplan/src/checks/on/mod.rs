@@ -3,6 +3,7 @@
 mod book;
 mod bump;
 mod chain;
+mod fill;
 mod heap;
 #[cfg_attr(feature = "std", path = "overflow.rs")]
 #[cfg_attr(not(feature = "std"), path = "no_overflow.rs")]

@@ -11,8 +11,8 @@ use core::mem::offset_of;
 use core::ops::Range;
 use core::panic::Location;
 use core::ptr::{self, NonNull};
-use core::slice;
 
+use super::fill::{FREED, FRESH, Fill};
 use super::poison::{self, peek};
 use crate::site::{Call, Site};
 use crate::tag::{self, Tag};
@@ -21,10 +21,6 @@ pub(super) const HEADER: usize = size_of::<Header>();
 pub(super) const FOOTER: usize = size_of::<Footer>();
 pub(super) const OVERHEAD: usize = HEADER + FOOTER;
 pub(super) const ALIGN: usize = align_of::<Header>();
-
-/// What new and freed payloads are filled with. As pointers, both lead nowhere.
-pub(super) const FRESH: u8 = 0xCD;
-pub(super) const FREED: u8 = 0xDD;
 
 /// No byte is one that a stray write is likely to hold: zero, text, all ones or a fill.
 pub(super) const CANARY: [u8; 8] = [0xFD, 0xB7, 0x9B, 0xE5, 0x93, 0xF1, 0xA7, 0xEB];
@@ -55,7 +51,7 @@ pub(super) struct Header {
 }
 
 /// The copy of the owner is for naming a block whose header is lost.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 struct Footer {
     canary: [u8; 8],
@@ -112,23 +108,23 @@ impl Header {
     #[inline(always)]
     fn digest(&self) -> usize {
         let address = |link: Option<Record>| link.map_or(0, Record::address);
-        let kind = usize::from(self.state) << 16 | usize::from(self.align_log2);
-        scatter(address(self.next), 0x2545_F491, 0)
-            ^ scatter(address(self.previous), 0x7FEB_352D, 3)
-            ^ scatter(self.size, 0x46CA_68B5, 7)
-            ^ scatter(self.offset, 0x5BD1_E995, 10)
-            ^ scatter(self.position, 0x27D4_EB2F, 13)
-            ^ scatter(self.site.addr(), 0x1656_67B1, 17)
-            ^ scatter(self.tag.addr(), 0x3C6E_F373, 22)
-            ^ scatter(self.frame as usize, 0x6A09_E667, 25)
-            ^ scatter(kind, 0x510E_527F, 28)
+        scatter(address(self.next), 0x2545_F491)
+            .wrapping_add(scatter(address(self.previous), 0x7FEB_352D))
+            .wrapping_add(scatter(self.size, 0x46CA_68B5))
+            .wrapping_add(scatter(self.offset, 0x5BD1_E995))
+            .wrapping_add(scatter(self.position, 0x27D4_EB2F))
+            .wrapping_add(scatter(self.site.addr(), 0x1656_67B1))
+            .wrapping_add(scatter(self.tag.addr(), 0x3C6E_F373))
+            .wrapping_add(scatter(self.frame as usize, 0x6A09_E667))
+            .wrapping_add(scatter(self.state.into(), 0x510E_527F))
+            .wrapping_add(scatter(self.align_log2.into(), 0x4A7C_15F9))
     }
 }
 
 /// One to one, as `odd` is odd.
 #[inline(always)]
-fn scatter(field: usize, odd: usize, turn: u32) -> usize {
-    field.wrapping_mul(odd).rotate_left(turn)
+fn scatter(field: usize, odd: usize) -> usize {
+    field.wrapping_mul(odd)
 }
 
 /// Makes a record good only at its own address and in its own region, so that neither a copy nor
@@ -176,7 +172,7 @@ impl Record {
     pub(super) fn header(self, key: Key) -> Option<Header> {
         // SAFETY: by this type's invariant a header's bytes are here, and any bits are valid.
         let header = peek(self.0.cast(), HEADER, || unsafe { self.0.read() });
-        (header.check == header.digest() ^ self.salt(key)).then_some(header)
+        (header.check == header.digest().wrapping_add(self.salt(key))).then_some(header)
     }
 
     /// Writes the header and the footer.
@@ -186,7 +182,7 @@ impl Record {
     /// The region must have set aside `OVERHEAD + header.size` bytes here for this record.
     #[inline(always)]
     pub(super) unsafe fn write(self, key: Key, mut header: Header) {
-        header.check = header.digest() ^ self.salt(key);
+        header.check = header.digest().wrapping_add(self.salt(key));
         let (at, footer) = (self.at(header.size), self.footer(key, header.site));
         // SAFETY: the caller's promise.
         unsafe {
@@ -203,28 +199,47 @@ impl Record {
             let header = unsafe { &mut *self.0.as_ptr() };
             let before = header.digest();
             change(header);
-            header.check ^= before ^ header.digest();
+            header.check = (header.check).wrapping_add(header.digest().wrapping_sub(before));
         });
     }
 
     /// Fills the payload from `from` on, and lets the program use all of it.
     #[inline(always)]
-    pub(super) fn fill_fresh(self, header: &Header, from: usize) {
+    pub(super) fn fill_fresh(self, header: &Header, from: usize, fill: Fill) {
         let (start, len) = (self.at(from), header.size - from);
         poison::allow(start, len);
         // SAFETY: these bytes of the payload have not been handed out yet.
-        unsafe { start.write_bytes(FRESH, len) };
+        unsafe { fill.write(start, len, FRESH) };
         poison::allow_as_uninitialised(start, len);
     }
 
     /// Marks a block that has been given back, and fills it.
     #[inline(always)]
-    pub(super) fn retire(self, header: &Header) {
+    pub(super) fn retire(self, header: &Header, fill: Fill) {
         self.edit(|header| header.state = VACANT);
-        // SAFETY: the payload is the region's again.
-        peek(self.payload(), header.size, || unsafe {
-            self.payload().write_bytes(FREED, header.size)
-        });
+        peek(
+            self.payload(),
+            header.size,
+            #[inline(always)]
+            // SAFETY: the payload is the region's again.
+            || unsafe { fill.write(self.payload(), header.size, FREED) },
+        );
+    }
+
+    /// Spoils the footer of a record that is going. Left in the unfilled middle of a later block at
+    /// this address, it would mislead [`recover`](Self::recover).
+    #[inline(always)]
+    pub(super) fn erase_footer(self, header: &Header) {
+        let at = self.at(header.size);
+        // SAFETY: the header vouches for the footer's place.
+        peek(at, FOOTER, || unsafe { at.write(FREED) });
+    }
+
+    /// Whether neither [`underrun`](Self::underrun) nor [`overrun`](Self::overrun) finds damage.
+    #[inline(always)]
+    pub(super) fn has_canaries(self, key: Key, header: &Header) -> bool {
+        let (found, expected) = (self.read_footer(header), self.footer(key, header.site));
+        header.canary == CANARY && found == expected
     }
 
     /// How far before the payload the nearest damaged byte of the front canary is.
@@ -241,45 +256,44 @@ impl Record {
     /// How far past the start of the payload the first damaged byte of the footer is.
     #[inline(always)]
     pub(super) fn overrun(self, key: Key, header: &Header) -> Option<usize> {
-        let (at, expected) = (self.at(header.size), self.footer(key, header.site));
-        // SAFETY: the header vouches for the footer's place. A footer has no padding, and reading a
-        // pointer as bytes only drops its provenance.
-        let (found, expected) = unsafe {
-            let found = peek(at, FOOTER, || at.cast::<[u8; FOOTER]>().read());
-            (
-                found,
-                ptr::from_ref(&expected).cast::<[u8; FOOTER]>().read(),
-            )
-        };
-        if header.state == VACANT {
-            // A sanitizer tracks whole words, so the peek may have opened the payload's last bytes.
-            poison::forbid(self.payload(), header.size + FOOTER);
-        }
+        let (found, expected) = (self.read_footer(header), self.footer(key, header.site));
         if found == expected {
             return None;
         }
+        // SAFETY: a footer has no padding, and reading a pointer as bytes only drops its provenance.
+        let bytes =
+            |footer: &Footer| unsafe { ptr::from_ref(footer).cast::<[u8; FOOTER]>().read() };
+        let (found, expected) = (bytes(&found), bytes(&expected));
         (0..FOOTER)
             .find(|&index| found[index] != expected[index])
             .map(|index| header.size + index)
     }
 
-    /// The first byte in `range`, a part of a vacant payload, that has been written to.
+    /// The first byte in `range`, a part of a vacant payload, that has been written to. With
+    /// [`Fill::Ends`], the range must be empty or all of the payload.
     #[inline(always)]
-    pub(super) fn stray_write(self, header: &Header, range: Range<usize>) -> Option<usize> {
+    pub(super) fn stray_write(
+        self,
+        header: &Header,
+        range: Range<usize>,
+        fill: Fill,
+    ) -> Option<usize> {
         let (start, len) = (
             self.at(range.start),
             range.end.min(header.size) - range.start,
         );
-        let found = peek(start, len, || {
+        let found = peek(
+            start,
+            len,
+            #[inline(always)]
             // SAFETY: a vacant payload is the region's own, and was filled.
-            let bytes = unsafe { slice::from_raw_parts(start.as_ptr(), len) };
-            // Comparing with itself, shifted, is one `memcmp`, which is fast even unoptimised.
-            match bytes {
-                [] => None,
-                [FREED, rest @ ..] if *rest == bytes[..rest.len()] => None,
-                _ => bytes.iter().position(|&byte| byte != FREED),
-            }
-        });
+            || unsafe {
+                match fill.is_untouched(start, len) {
+                    true => None,
+                    false => fill.first_touched(start, len),
+                }
+            },
+        );
         found.map(|index| range.start + index)
     }
 
@@ -308,17 +322,29 @@ impl Record {
     }
 
     #[inline(always)]
+    fn read_footer(self, header: &Header) -> Footer {
+        let at = self.at(header.size);
+        // SAFETY: the header vouches for the footer's place, and any bits are valid.
+        let footer = peek(at, FOOTER, || unsafe { at.cast().read_unaligned() });
+        if header.state == VACANT {
+            // A sanitizer tracks whole words, so the peek may have opened the payload's last bytes.
+            poison::forbid(self.payload(), header.size + FOOTER);
+        }
+        footer
+    }
+
+    #[inline(always)]
     fn footer(self, key: Key, site: *const Location<'static>) -> Footer {
         Footer {
             canary: CANARY,
             site,
-            seal: self.salt(key) ^ scatter(site.addr(), 0x5BE0_CD19, 11),
+            seal: self.salt(key) ^ scatter(site.addr(), 0x5BE0_CD19),
         }
     }
 
     #[inline(always)]
     fn salt(self, key: Key) -> usize {
-        key.0 ^ scatter(self.address(), 0x1F83_D9AB, 19)
+        key.0 ^ scatter(self.address(), 0x1F83_D9AB)
     }
 
     #[inline(always)]

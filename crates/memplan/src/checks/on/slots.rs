@@ -3,6 +3,7 @@
 use core::ptr::NonNull;
 
 use super::book::{Book, describe};
+use super::fill::Fill;
 use super::record::{FOOTER, HEADER, Header, Record, VACANT};
 use crate::fault::Corruption;
 use crate::pool::Shape;
@@ -28,6 +29,7 @@ impl SlotRecords {
         let book = Book::new(
             region,
             NonNull::slice_from_raw_parts(NonNull::dangling(), 0),
+            Fill::Whole,
         );
         Self { book, shape }
     }
@@ -44,7 +46,7 @@ impl SlotRecords {
             record.write(self.book.key, header);
             record
         };
-        record.retire(&header);
+        record.retire(&header, Fill::Whole);
         set_link(record, link);
     }
 
@@ -65,7 +67,7 @@ impl SlotRecords {
         let header = Header::live(vacant.size, vacant.offset, index, call);
         // SAFETY: the record keeps its place and size.
         unsafe { record.write(self.book.key, header) };
-        record.fill_fresh(&header, 0);
+        record.fill_fresh(&header, 0, Fill::Whole);
         // SAFETY: a vacant slot's header holds a link of this type.
         Ok(unsafe { link_in(&vacant) })
     }
@@ -79,7 +81,7 @@ impl SlotRecords {
         // SAFETY: the slot is touched.
         let (record, header) = unsafe { self.read(object, index) }?;
         self.book.check_given(record, &header, self.shape.size)?;
-        record.retire(&header);
+        record.retire(&header, Fill::Whole);
         set_link(record, link);
         Ok(())
     }

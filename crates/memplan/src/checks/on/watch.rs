@@ -83,17 +83,27 @@ impl Watch {
         Ok(())
     }
 
-    #[inline]
     pub(crate) fn verify(&self) -> Result<(), Corruption> {
-        // SAFETY: the guard is ours, and was written when the region was made.
-        match self.guard.map(|guard| unsafe { guard.read() }) {
-            Some(found) if found != GUARD => Err(self.smashed(found)),
-            _ => Ok(()),
+        match self.is_guard_intact() {
+            true => Ok(()),
+            false => Err(self.smashed()),
         }
     }
 
+    #[inline(always)]
+    fn is_guard_intact(&self) -> bool {
+        self.guard.is_none() || self.read_guard() == GUARD
+    }
+
+    #[inline(always)]
+    fn read_guard(&self) -> [u8; GUARD_BYTES] {
+        // SAFETY: the guard is ours, and was written when the region was made.
+        self.guard.map_or(GUARD, |guard| unsafe { guard.read() })
+    }
+
     #[cold]
-    fn smashed(&self, found: [u8; GUARD_BYTES]) -> Corruption {
+    fn smashed(&self) -> Corruption {
+        let found = self.read_guard();
         let intact = found
             .iter()
             .zip(GUARD)
@@ -123,7 +133,7 @@ impl Drop for Watch {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn before_allocation(region: &impl Metered, call: Call) -> Result<(), Trouble> {
     call_stack::sample(call);
     before_free(region)?;
@@ -133,10 +143,18 @@ pub(crate) fn before_allocation(region: &impl Metered, call: Call) -> Result<(),
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn after_allocation(region: &impl Metered, size: usize, call: Call) {
+    if region.meter().watch.loan.is_some() {
+        report_first_overflow(region, size, call);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn report_first_overflow(region: &impl Metered, size: usize, call: Call) {
     let watch = &region.meter().watch;
-    if watch.loan.is_some() && !watch.has_overflowed.load(Relaxed) {
+    if !watch.has_overflowed.load(Relaxed) {
         let usage = region.usage();
         if usage.used > usage.budget && claim_once(&watch.has_overflowed) {
             fault::report_overflow(region, size, call);
@@ -144,9 +162,17 @@ pub(crate) fn after_allocation(region: &impl Metered, size: usize, call: Call) {
     }
 }
 
-/// If the guard is smashed, the region's own walk may find the block that did it.
-#[inline]
+#[inline(always)]
 pub(crate) fn before_free(region: &impl Metered) -> Result<(), Corruption> {
-    let outcome = region.meter().watch.verify();
-    outcome.map_err(|guard| region.verify().err().unwrap_or(guard))
+    match region.meter().watch.is_guard_intact() {
+        true => Ok(()),
+        false => Err(explain_guard(region)),
+    }
+}
+
+/// The region's own walk may find the block that smashed the guard.
+#[cold]
+#[inline(never)]
+fn explain_guard(region: &impl Metered) -> Corruption {
+    (region.verify().err()).unwrap_or_else(|| region.meter().watch.smashed())
 }
