@@ -29,6 +29,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("pool", pool::run),
     ("heap", heap::run),
     ("tags", tags::run),
+    ("checked", heap::checked::run),
 ];
 
 /// Measures memplan against its peers.
@@ -44,14 +45,18 @@ struct Options {
     /// Play each round once, for callgrind to count
     #[arg(long, hide = true)]
     under_callgrind: bool,
+
+    /// Hand the checked heap's figure to the benchmark that started this one
+    #[arg(long, hide = true)]
+    as_second_binary: bool,
 }
 
 impl Options {
     fn selects(&self, section: &str) -> bool {
         match &self.only {
             Some(only) => only == section,
-            // Only the heap replays traces.
-            None => self.folder.is_none() || section == "heap",
+            // Only the heaps replay traces.
+            None => self.folder.is_none() || matches!(section, "heap" | "checked"),
         }
     }
 }
@@ -62,6 +67,13 @@ fn section_names() -> PossibleValuesParser {
 
 fn main() -> ExitCode {
     let options = Options::parse();
+    if memplan::CHECKED && options.only.as_deref() != Some("checked") {
+        eprintln!(
+            "error: memplan's checks are on in this build, so it can run only `--only checked`; \
+             for the other figures, build with --release and without the feature `checked`"
+        );
+        return ExitCode::FAILURE;
+    }
     if cfg!(debug_assertions) {
         eprintln!("warning: this is a debug build; for real figures, run with --release");
     }

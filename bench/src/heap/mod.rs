@@ -1,5 +1,6 @@
 //! The heap section: speed, footprint and the slowest call, on traces of real programs.
 
+pub mod checked;
 pub mod contenders;
 mod replay;
 
@@ -42,8 +43,7 @@ const RACE_BUDGET: Duration = Duration::from_secs(2);
 const CALL_REPLAYS: usize = 11;
 
 pub fn run(options: &Options, targets: &mut Targets) -> Result<()> {
-    let folder = options.folder.as_deref();
-    let traces = Trace::read_folder(folder.unwrap_or(Path::new(BUNDLED_TRACES)))?;
+    let traces = read_traces(options)?;
     let mut memory = Memory::default();
     let mut results = Vec::new();
     for trace in &traces {
@@ -93,6 +93,11 @@ pub fn run(options: &Options, targets: &mut Targets) -> Result<()> {
     Ok(())
 }
 
+fn read_traces(options: &Options) -> Result<Vec<Trace>> {
+    let folder = options.folder.as_deref();
+    Trace::read_folder(folder.unwrap_or(Path::new(BUNDLED_TRACES)))
+}
+
 /// One trace's figures, in the order of `BOUNDED`. `nanos` goes on with `THREAD_SAFE`.
 struct Figures<'t> {
     trace: &'t Trace,
@@ -115,7 +120,12 @@ impl<'t> Figures<'t> {
         }
         Ok(Self {
             trace,
-            nanos: nanos_a_call(trace, memory, 2 * fits_all)?,
+            nanos: nanos_a_call(
+                &[BOUNDED, THREAD_SAFE].concat(),
+                trace,
+                memory,
+                2 * fits_all,
+            )?,
             footprints,
             slowest_micros,
         })
@@ -175,10 +185,14 @@ fn slowest_call(
     Ok(fastest.into_iter().max().unwrap_or_default())
 }
 
-/// Races all the heaps, the bounded ones in the same `len` bytes.
-fn nanos_a_call(trace: &Trace, memory: &mut Memory, len: usize) -> Result<Vec<f64>> {
+/// Races the heaps, the bounded ones in the same `len` bytes.
+fn nanos_a_call(
+    entrants: &[Entrant],
+    trace: &Trace,
+    memory: &mut Memory,
+    len: usize,
+) -> Result<Vec<f64>> {
     let region = &RefCell::new(memory.region(len)?);
-    let entrants = [BOUNDED, THREAD_SAFE].concat();
     let rounds = entrants.iter().map(|entrant| -> Round<'_> {
         Box::new(|| (entrant.total_time)(trace, &mut region.borrow_mut()).unwrap_or(Duration::MAX))
     });
