@@ -1,7 +1,7 @@
 //! Writing output files.
 
 use std::fs;
-use std::io::Write;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -25,20 +25,26 @@ pub fn ensure_writable(outputs: &[&Path], input: &Path) -> Result<()> {
 
 /// Gives `path` all of `contents`, or leaves it as it was.
 pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
+    copy(path, contents)
+}
+
+/// Like [`write`], for contents that may not fit in memory.
+pub fn copy(path: &Path, mut contents: impl Read) -> Result<()> {
     // A rename would replace a pipe or a device, not write to it.
     let written = if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-        fs::write(path, contents).map_err(Into::into)
+        let copied = fs::File::create(path).and_then(|mut it| io::copy(&mut contents, &mut it));
+        copied.map(drop).map_err(Into::into)
     } else {
         resolve(path).and_then(|target| replace(&target, contents))
     };
     written.with_context(|| format!("{}: cannot write there", path.display()))
 }
 
-fn replace(target: &Path, contents: &[u8]) -> Result<()> {
+fn replace(target: &Path, mut contents: impl Read) -> Result<()> {
     let folder = target.parent().context("it has no folder")?;
     // `File::create_new` gives the usual permissions, where a temporary file's are private.
     let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    file.write_all(contents)?;
+    io::copy(&mut contents, &mut file)?;
     file.persist(target).map_err(|failure| failure.error)?;
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The `memplan` command: reads captures, and reports on them, sizes budgets and gates CI.
 
-#![forbid(unsafe_code)]
+// Only `run` has any, for signals and shared memory.
+#![deny(unsafe_code)]
 
 mod capture;
 mod commands;
@@ -10,6 +11,8 @@ mod export;
 mod files;
 mod inspector;
 mod margin;
+#[cfg(can_preload)]
+mod run;
 mod sizing;
 mod text;
 
@@ -27,6 +30,7 @@ Examples:
   memplan report run.json --html run.html       see where the memory went
   memplan fit run.json                          learn what each budget should be
   memplan check run.json --baseline good.json   fail CI when a change eats more
+  memplan run --budget 8M -- ./game             hold an unmodified program to a budget
 
 Exit status: 0 for success, 1 for a failed check, 2 for bad input.";
 
@@ -44,6 +48,7 @@ enum Command {
     Fit(fit::Args),
     Diff(diff::Args),
     Check(check::Args),
+    Run(commands::run::Args),
 }
 
 fn main() -> ExitCode {
@@ -52,6 +57,7 @@ fn main() -> ExitCode {
         Command::Fit(args) => fit::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Run(args) => commands::run::run(&args),
     };
     outcome.unwrap_or_else(|error| {
         console::print_error(&error);

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub use self::block::Block;
 pub use self::read::read;
 
+pub const FORMAT: &str = "memplan-capture";
+
 /// One run of a program.
 #[derive(Debug, Deserialize, Serialize)]
 pub struct Capture {
@@ -17,6 +19,7 @@ pub struct Capture {
     pub program: String,
     pub checked: bool,
     pub ending: String,
+    pub process: Option<Process>,
     pub map: Option<Map>,
     pub frames: u64,
     pub frames_per_sample: u64,
@@ -27,6 +30,15 @@ pub struct Capture {
     pub faults_omitted: u64,
 }
 
+/// What `memplan run` knows besides. Its frames are milliseconds.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Process {
+    pub status: Option<i32>,
+    pub signal: Option<i32>,
+    pub canaries: bool,
+    pub needs: Option<u64>,
+}
+
 #[derive(Debug, Deserialize, Serialize)]
 pub struct Map {
     pub name: String,
@@ -34,7 +46,7 @@ pub struct Map {
     pub total: u64,
 }
 
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Debug, Default, Deserialize, Serialize)]
 pub struct Region {
     pub name: String,
     /// Text, since a later recorder may know kinds that this program does not.
@@ -133,7 +145,7 @@ impl Capture {
 
     /// Whether the program died, and so may not have reached its peaks.
     pub fn was_cut_short(&self) -> bool {
-        matches!(self.ending.as_str(), "fault" | "panic")
+        matches!(self.ending.as_str(), "fault" | "panic" | "signal")
     }
 }
 

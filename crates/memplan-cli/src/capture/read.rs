@@ -9,10 +9,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::error::Category;
 
-use super::Capture;
 use super::validate::validate;
+use super::{Capture, FORMAT};
 
-const FORMAT: &str = "memplan-capture";
 const NEWEST_VERSION: u64 = 1;
 const LIMIT_MIB: u64 = 256;
 

@@ -103,7 +103,7 @@ impl<'a> Verdict<'a> {
         if self.faults.count() > 0 {
             reasons.push(count(self.faults.count(), "fault"));
         }
-        if matches!(self.ending, "fault" | "panic") {
+        if matches!(self.ending, "fault" | "panic" | "signal") {
             reasons.push(format!("the run ended in a {}", self.ending));
         }
         if let (Some(tolerance), grown @ 1..) = (self.tolerance, self.grown.len()) {

@@ -141,6 +141,7 @@ fn warning(advice: &Advice<'_>) -> Option<String> {
         Basis::Failed => {
             let remedy = match advice.kind {
                 "tag" => "record a run with no budget on the tag",
+                "heap" if name == "malloc" => "run it with no --budget",
                 _ => "record a checked build with MEMPLAN_OVERFLOW=1",
             };
             Some(format!(

@@ -4,5 +4,7 @@ pub mod check;
 pub mod diff;
 mod faults;
 pub mod fit;
+mod process;
 pub mod report;
+pub mod run;
 mod table;

@@ -9,8 +9,10 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::faults::Faults;
-use super::table;
-use crate::capture::{self, Capture, FrameAllocations, Map, Moment, Placement, Region, Site};
+use super::{process, table};
+use crate::capture::{
+    self, Capture, FrameAllocations, Map, Moment, Placement, Process, Region, Site,
+};
 use crate::console::{self, Format, HEADING};
 use crate::text::{self, count, number, plain, write_columns, write_rest};
 use crate::{export, files, inspector};
@@ -61,6 +63,12 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// The report as text, with styles.
+#[cfg(can_preload)]
+pub fn text(capture: &Capture) -> String {
+    Report::of(capture).to_string()
+}
+
 fn render_files<'a>(args: &'a Args, capture: &Capture) -> Result<Vec<(&'a Path, String)>> {
     let map = |option| {
         let name = args.capture.display();
@@ -88,6 +96,8 @@ struct Report<'a> {
     program: &'a str,
     checked: bool,
     ending: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    process: Option<&'a Process>,
     frames: u64,
     #[serde(flatten)]
     faults: Faults<'a>,
@@ -95,6 +105,8 @@ struct Report<'a> {
     regions: Vec<Figures<'a>>,
     #[serde(skip)]
     table: String,
+    #[serde(skip)]
+    verdict: Option<String>,
     moments: &'a [Moment],
     moment_count: u64,
     sites: Vec<RegionSite<'a>>,
@@ -131,11 +143,13 @@ impl<'a> Report<'a> {
             program: &capture.program,
             checked: capture.checked,
             ending: &capture.ending,
+            process: capture.process.as_ref(),
             frames: capture.frames,
             faults: Faults::of(capture),
             map: capture.map.as_ref(),
             regions: capture.regions.iter().map(Figures::of).collect(),
             table: table::render(capture),
+            verdict: process::verdict(capture),
             moments: &capture.moments,
             moment_count: (capture.moments_omitted).saturating_add(capture.moments.len() as u64),
             sites: largest_sites(capture.regions.iter(), |site| site.peak),
@@ -144,6 +158,10 @@ impl<'a> Report<'a> {
     }
 
     fn write_run(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(process) = self.process {
+            let (program, run) = (plain(self.program), process::summary(process, self.frames));
+            return writeln!(f, "{HEADING}{program}{HEADING:#}: {run}");
+        }
         let build = if self.checked { "checked" } else { "release" };
         let ending = match self.ending {
             "fault" => "ended by a fault".to_owned(),
@@ -196,6 +214,9 @@ impl fmt::Display for Report<'_> {
         }
         if !self.leaks.is_empty() {
             self.write_leaks(f)?;
+        }
+        if let Some(verdict) = &self.verdict {
+            writeln!(f, "\n{verdict}")?;
         }
         if !self.checked {
             writeln!(

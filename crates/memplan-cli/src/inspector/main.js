@@ -14,6 +14,7 @@ import { timelineSection } from "./timeline.js";
 const BAD_ENDINGS = new Map([
   ["fault", "ended in a fault"],
   ["panic", "ended in a panic"],
+  ["signal", "ended by a signal"],
 ]);
 
 /** @param {HTMLElement[]} sections */

@@ -5,7 +5,7 @@
 /// A heap's bins and caches depend on its size, so a resized one leaves different holes. One block
 /// placed differently counts for more in a small heap, so that gets a quarter more, and a large one
 /// a sixteenth.
-pub(super) fn from_high_water(high_water: u64) -> u64 {
+pub fn from_high_water(high_water: u64) -> u64 {
     let slack = (high_water / 4).min(16 << 10).max(high_water / 16);
     high_water.saturating_add(slack)
 }

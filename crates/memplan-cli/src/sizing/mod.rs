@@ -9,6 +9,8 @@ use std::collections::HashMap;
 use memplan::{KIB, MIB};
 use serde::Serialize;
 
+#[cfg(can_preload)]
+pub use self::heap::from_high_water;
 use crate::capture::{Capture, Region};
 use crate::margin::Margin;
 

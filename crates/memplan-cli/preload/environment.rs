@@ -1,0 +1,113 @@
+//! `LD_PRELOAD`. The program and its children see it as it was before the command added this
+//! library, which goes back in only for an `exec` by the measured process.
+
+use core::ffi::{CStr, c_char};
+use core::ptr::{self, NonNull};
+use core::slice;
+
+use crate::system;
+
+/// An array of C strings that ends in a null.
+pub type Strings = *mut *mut c_char;
+
+const NAME: &[u8] = b"LD_PRELOAD=";
+
+/// The strings before the null.
+///
+/// # Safety
+///
+/// `strings` must be null, or valid and left alone by others while the result is used.
+pub unsafe fn as_slice<'a>(strings: Strings) -> &'a [*mut c_char] {
+    if strings.is_null() {
+        return &[];
+    }
+    // SAFETY: the array is valid up to and including its null.
+    unsafe {
+        let len = (0..usize::MAX).take_while(|&index| !strings.add(index).read().is_null());
+        slice::from_raw_parts(strings, len.count())
+    }
+}
+
+/// The index and the value of the variable. If there are several, the loader uses the last.
+///
+/// # Safety
+///
+/// Each of `variables` must be a C string that is left alone while the result is used.
+unsafe fn find_preload<'a>(variables: &[*mut c_char]) -> Option<(usize, &'a [u8])> {
+    variables.iter().enumerate().rev().find_map(|(index, &it)| {
+        // SAFETY: the caller vouches for the string.
+        let text = unsafe { CStr::from_ptr(it) }.to_bytes();
+        Some((index, text.strip_prefix(NAME)?))
+    })
+}
+
+/// Takes `library` off the front of the variable, and drops the variable if nothing follows it.
+///
+/// # Safety
+///
+/// The array and its strings must be valid, writable and not in use.
+pub unsafe fn remove_preload(variables: Strings, library: &CStr) {
+    // SAFETY: the caller vouches for the array and its strings.
+    let (len, found) = unsafe { (as_slice(variables).len(), find_preload(as_slice(variables))) };
+    let Some((index, value)) = found else { return };
+    let slot = variables.wrapping_add(index);
+    match value.strip_prefix(library.to_bytes()) {
+        // SAFETY: the later entries and the null move down by one, within the array.
+        Some([]) => unsafe { slot.copy_from(slot.add(1), len - index) },
+        // SAFETY: the name is written again within the string, so that it ends on the colon.
+        Some([b':', ..]) => unsafe {
+            let shortened = slot.read().add(library.count_bytes() + 1);
+            shortened.copy_from(NAME.as_ptr().cast(), NAME.len());
+            slot.write(shortened);
+        },
+        _ => {}
+    }
+}
+
+/// A copy of an environment with a library put first in the variable. It is not on the heap, which
+/// may be full.
+pub struct Preloading {
+    start: NonNull<u8>,
+    len: usize,
+}
+
+impl Preloading {
+    /// # Safety
+    ///
+    /// `variables` must be null, or valid along with its strings while the result is used.
+    pub unsafe fn new(variables: Strings, library: &CStr) -> Option<Self> {
+        // SAFETY: the caller vouches for the array and its strings.
+        let (old, found) = unsafe { (as_slice(variables), find_preload(as_slice(variables))) };
+        let (index, colon, rest) = match found {
+            Some((index, rest)) => (index, &b":"[..], rest),
+            None => (old.len(), &b""[..], &b""[..]),
+        };
+        let parts = [NAME, library.to_bytes(), colon, rest, b"\0"];
+        let array_bytes = (old.len() + 2) * size_of::<*mut c_char>();
+        let len = array_bytes + parts.iter().map(|part| part.len()).sum::<usize>();
+        let start = system::map(len)?;
+        // SAFETY: the mapping is new and zeroed. It has room for the old entries, one more and a
+        // null, and then for the parts.
+        unsafe {
+            let (array, mut text): (Strings, _) = (start.cast().as_ptr(), start.add(array_bytes));
+            ptr::copy_nonoverlapping(old.as_ptr(), array, old.len());
+            array.add(index).write(text.cast().as_ptr());
+            for part in parts {
+                ptr::copy_nonoverlapping(part.as_ptr(), text.as_ptr(), part.len());
+                text = text.add(part.len());
+            }
+        }
+        Some(Self { start, len })
+    }
+
+    pub fn variables(&self) -> Strings {
+        self.start.cast().as_ptr()
+    }
+}
+
+impl Drop for Preloading {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is this value's own.
+        unsafe { system::unmap(self.start, self.len) };
+    }
+}

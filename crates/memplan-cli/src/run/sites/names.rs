@@ -1,0 +1,105 @@
+//! What a name says about whether its code allocates for itself or for its caller.
+
+use cpp_demangle::{DemangleOptions, Symbol};
+
+const RUNTIME_FILES: [&str; 6] = [
+    "libc.so",
+    "libc-2.",
+    "ld-linux",
+    "libstdc++.",
+    "libc++.",
+    "libc++abi.",
+];
+
+const STANDARD_PREFIXES: [&str; 9] = [
+    "operator new",
+    "std::",
+    "__gnu_cxx::",
+    "alloc::",
+    "core::",
+    "hashbrown::",
+    "__rust",
+    "__rdl_",
+    "__rg_",
+];
+
+const STANDARD_SOURCES: [&str; 3] = ["/include/c++/", "/rustc/", "/rustlib/src/"];
+
+/// A wrapper has one of these words in its name, or is one of the names but for its underscores.
+const WRAPPER_WORDS: [&str; 9] = [
+    "malloc",
+    "calloc",
+    "realloc",
+    "zalloc",
+    "memalign",
+    "strdup",
+    "strndup",
+    "memdup",
+    "operatornew",
+];
+const WRAPPER_NAMES: [&str; 5] = ["alloc", "allocate", "xalloc", "lalloc", "alignedalloc"];
+
+/// A function's name, without its parameters or its hash.
+pub fn demangle(symbol: &str) -> String {
+    if let Ok(name) = rustc_demangle::try_demangle(symbol) {
+        return format!("{name:#}");
+    }
+    let options = DemangleOptions::new().no_params().no_return_type();
+    // A short C name such as `f` would be read as a mangled type.
+    let parsed = Symbol::new(symbol)
+        .ok()
+        .filter(|_| symbol.starts_with("_Z"));
+    let name = parsed.and_then(|it| it.demangle_with_options(&options).ok());
+    name.unwrap_or_else(|| symbol.to_owned())
+}
+
+pub fn is_runtime(file_name: &str) -> bool {
+    RUNTIME_FILES.iter().any(|it| file_name.starts_with(it))
+}
+
+pub fn is_standard_source(path: &str) -> bool {
+    STANDARD_SOURCES.iter().any(|it| path.contains(it))
+}
+
+pub fn is_wrapper(function: &str) -> bool {
+    let path = function.trim_start_matches(['<', '&']);
+    let is_for_any_type = path.starts_with(['T', '[']) && path.contains(" as alloc::");
+    if is_for_any_type || STANDARD_PREFIXES.iter().any(|it| path.starts_with(it)) {
+        return true;
+    }
+    // The compiler's copies of a function have a suffix, as in `xmalloc.part.0`.
+    let last = path.rsplit("::").next().and_then(|it| it.split('.').next());
+    let words = last.unwrap_or(path).to_ascii_lowercase();
+    let name = words.replace(['_', ' '], "");
+    WRAPPER_NAMES.contains(&name.as_str())
+        || name.ends_with("memalloc")
+        || WRAPPER_WORDS
+            .iter()
+            .any(|it| words.replace(' ', "").contains(it))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wrappers_are_told_from_their_callers() {
+        let wrappers = [
+            "xmalloc.part.0",
+            "luaM_realloc_",
+            "l_alloc",
+            "SDL_strdup",
+            "_Znwm",
+            "_ZNSt6vectorIiSaIiEE17_M_realloc_insertIJiEEEvN9__gnu_cxx17__normal_iteratorIPiS1_EEDpOT_",
+            "_ZN5alloc7raw_vec11finish_grow17h0123456789abcdefE",
+        ];
+        for symbol in wrappers {
+            assert!(is_wrapper(&demangle(symbol)), "{symbol}");
+        }
+        for symbol in ["main", "f", "alloc_level", "item_alloc", "_ZN5Level4loadEv"] {
+            assert!(!is_wrapper(&demangle(symbol)), "{symbol}");
+        }
+        assert_eq!(demangle("_ZN5Level4loadEv"), "Level::load");
+        assert_eq!(demangle("f"), "f");
+    }
+}
