@@ -8,12 +8,16 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicPtr, AtomicU64};
 use core::{mem, ptr};
 
-use crate::allocator;
 use crate::environment::{self, Preloading, Strings};
+use crate::ledger::Word;
 use crate::system::{self, Id};
+use crate::watch::Watch;
 
 /// The ID of the measured process. A child of `vfork` shares this memory, but not the ID.
 static MEASURED: AtomicU64 = AtomicU64::new(0);
+
+/// Reached without the allocator's lock, since a signal handler may call `exec`.
+static BETWEEN_PROGRAMS: AtomicPtr<Word> = AtomicPtr::new(ptr::null_mut());
 
 /// Looked up at the start, since the child of a threaded program may not call `dlsym`.
 static EXECVE: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
@@ -24,8 +28,9 @@ unsafe extern "C" {
     safe static environ: AtomicPtr<*mut c_char>;
 }
 
-pub fn prepare(is_measured: bool) {
-    if is_measured {
+pub fn prepare(watch: Watch) {
+    if let Some(flag) = watch.between_programs() {
+        BETWEEN_PROGRAMS.store(ptr::from_ref(flag).cast_mut(), Relaxed);
         MEASURED.store(system::id(Id::Process), Relaxed);
     }
     EXECVE.store(system::next_definition(c"execve"), Relaxed);
@@ -54,11 +59,12 @@ unsafe fn forward<P>(
     // SAFETY: the caller vouches for the environment.
     let copy = library.and_then(|library| unsafe { Preloading::new(variables, library) });
     let variables = copy.as_ref().map_or(variables, Preloading::variables);
-    let watch = allocator::with(|it| it.watch());
-    watch.set_between_programs(true);
+    // SAFETY: in the measured process this points into the ledger, which is never unmapped.
+    let between_programs = unsafe { &*BETWEEN_PROGRAMS.load(Relaxed) };
+    between_programs.set(1);
     // SAFETY: the caller vouches for the arguments, and the copy outlives the call.
     let failure = unsafe { next(program, arguments, variables) };
-    watch.set_between_programs(false);
+    between_programs.set(0);
     failure
 }
 

@@ -32,14 +32,13 @@ static ON_EXIT: extern "C" fn() = on_exit;
 /// Runs before every other constructor. So its `fork` handlers are the innermost, and those of
 /// other libraries may allocate.
 unsafe extern "C" fn on_start(_count: c_int, _arguments: Strings, variables: Strings) {
-    let is_measured = allocator::with(|it| it.watch().is_on());
+    exec::prepare(allocator::with(|it| it.watch()));
     __register_atfork(
         before_fork,
         after_fork_in_parent,
         after_fork_in_child,
         ptr::null(),
     );
-    exec::prepare(is_measured);
     if let Some(library) = system::own_path() {
         // SAFETY: the loader passes the process's environment, and no other code is running yet.
         unsafe { environment::remove_preload(variables, library) };

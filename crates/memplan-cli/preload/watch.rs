@@ -5,7 +5,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::block::Block;
 use crate::ledger::{
     DESCRIBED_REFUSALS, Fault, FaultKind, LEDGER_OFFSET, Ledger, Mailbox, Question, SiteId,
-    UNKNOWN_SITE,
+    UNKNOWN_SITE, Word,
 };
 use crate::system::{self, Id};
 
@@ -48,10 +48,8 @@ impl Watch {
         }
     }
 
-    pub fn set_between_programs(self, between: bool) {
-        if let Some(ledger) = self.0 {
-            ledger.totals.between_programs.set(between.into());
-        }
+    pub fn between_programs(self) -> Option<&'static Word> {
+        Some(&self.0?.totals.between_programs)
     }
 
     /// Counts an allocation, a free or, with both blocks, a resize.

@@ -1,0 +1,14 @@
+//! `memplan run`, on the small C programs in `programs/`.
+
+#[cfg(can_preload)]
+mod budget;
+#[cfg(can_preload)]
+mod contract;
+#[cfg(can_preload)]
+mod process;
+#[cfg(can_preload)]
+mod refusals;
+#[cfg(can_preload)]
+mod sites;
+#[cfg(can_preload)]
+mod support;

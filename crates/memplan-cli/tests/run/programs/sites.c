@@ -1,0 +1,64 @@
+#include "common.h"
+
+#include <dlfcn.h>
+
+static void *volatile kept;
+
+__attribute__((noinline)) static void *xmalloc(size_t size) {
+    void *block = malloc(size);
+    if (!block) abort();
+    return block;
+}
+
+static void wrappers(void) {
+    char *text;
+    kept = malloc(1001); /* direct */
+    kept = xmalloc(1002); /* wrapped */
+    kept = strdup("twelve bytes"); /* copied */
+    assert(asprintf(&text, "%1003d", 1) > 0); /* printed */
+}
+
+static void plugins(void) {
+    const char *paths[] = {"./first.so", "./second.so"};
+    for (int i = 0; i < 2; i++) {
+        void *plugin = dlopen(paths[i], RTLD_NOW);
+        ((void (*)(void))dlsym(plugin, "load"))();
+        dlclose(plugin);
+        unlink(paths[i]);
+    }
+}
+
+static void traced(void) {
+    for (int i = 0; i < 20000; i++) free(realloc(malloc(0), 5000));
+    kept = memalign(64, 7);
+}
+
+static void twice(void) {
+    char *block = malloc(40); /* made once */
+    free(block);
+    kept = malloc(40);
+    free(block); /* freed again */
+}
+
+static void at_once(void) {
+    char *block = malloc(40);
+    free(block), free(block);
+}
+
+static char *spill(void) {
+    return memset(malloc(13), 0, 14); /* too small */
+}
+
+static void overrun(void) { free(spill()); }
+static void overrun_kept(void) { kept = spill(); }
+
+int main(int argc, char **argv) {
+    CASE(wrappers);
+    CASE(plugins);
+    CASE(traced);
+    CASE(twice);
+    CASE(at_once);
+    CASE(overrun);
+    CASE(overrun_kept);
+    return 1;
+}

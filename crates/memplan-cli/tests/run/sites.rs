@@ -1,0 +1,103 @@
+//! Call sites, the checks and the trace.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+
+use crate::support::{Folder, line_of};
+
+/// The label of the site that held `bytes` at the end.
+fn holder(folder: &Folder, bytes: u64) -> String {
+    let sites = folder.heap()["sites"].take();
+    let site = sites
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["bytes"] == bytes);
+    site.unwrap_or_else(|| panic!("{sites}"))["site"]
+        .as_str()
+        .unwrap()
+        .to_owned()
+}
+
+#[test]
+fn a_site_is_the_caller_of_any_wrappers() {
+    let folder = Folder::new();
+    for options in ["-O0", "-O2 -fomit-frame-pointer", "-O1 -no-pie"] {
+        folder.compile("sites", &format!("{options} -o sites"));
+        folder.run("./sites wrappers").exits(0);
+        for (bytes, comment) in [
+            (1001, "direct"),
+            (1002, "wrapped"),
+            (13, "copied"),
+            (1004, "printed"),
+        ] {
+            let label = holder(&folder, bytes);
+            let is_right =
+                label.starts_with("wrappers at ") && label.ends_with(&line_of("sites", comment));
+            assert!(is_right, "{options}: {comment}: {label}");
+        }
+    }
+}
+
+#[test]
+fn without_debug_information_a_site_is_a_symbol_or_an_offset() {
+    let folder = Folder::new();
+    for (options, start) in [("-g0", "wrappers (sites+0x"), ("-s", "sites+0x")] {
+        folder.compile("sites", &format!("{options} -o sites"));
+        folder.run("./sites wrappers").exits(0);
+        assert!(holder(&folder, 1002).starts_with(start));
+    }
+}
+
+#[test]
+fn libraries_that_were_closed_and_deleted_keep_their_sites() {
+    let folder = Folder::with("sites");
+    folder.compile("plugin", "-shared -fPIC -DSIZE=7001 -o first.so");
+    folder.compile("plugin", "-shared -fPIC -DSIZE=7002 -g0 -o second.so");
+    folder.run("./sites plugins").exits(0);
+    assert!(holder(&folder, 7001).ends_with(&line_of("plugin", "in a plugin")));
+    assert!(holder(&folder, 7002).starts_with("load (second.so+0x"));
+}
+
+#[test]
+fn a_double_free_names_both_calls() {
+    let folder = Folder::with("sites");
+    let [made, freed] = ["made once", "freed again"].map(|it| line_of("sites", it));
+    let ran = folder.run("--checked ./sites twice");
+    ran.says(&[
+        "double free: a block of 40 B",
+        &made,
+        "freed again by",
+        &freed,
+    ]);
+    assert_eq!(ran.status.signal(), Some(libc::SIGABRT));
+    assert_eq!(folder.capture()["ending"], "fault");
+    folder
+        .run("./sites at_once")
+        .says(&["double free or invalid pointer: at_once at"]);
+}
+
+#[test]
+fn an_overrun_by_one_byte_names_the_block_freed_or_not() {
+    let folder = Folder::with("sites");
+    for (case, finder) in [
+        ("overrun", "found by overrun at"),
+        ("overrun_kept", "found at exit"),
+    ] {
+        let ran = folder.run(&format!("--checked ./sites {case}"));
+        ran.says(&[
+            "overrun: a block of 13 B",
+            &line_of("sites", "too small"),
+            finder,
+        ]);
+        folder.shell("memplan check run.json").exits(1);
+    }
+}
+
+#[test]
+fn the_trace_has_every_call_of_the_last_program() {
+    let folder = Folder::with("sites");
+    folder.run("--trace calls env ./sites traced").exits(0);
+    let expected = "a 0 1 16\nr 0 5000\nf 0\n".repeat(20_000) + "a 0 7 64\n";
+    assert!(fs::read_to_string(folder.path("calls")).unwrap() == expected);
+}
