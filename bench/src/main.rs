@@ -8,6 +8,7 @@ mod harness;
 mod heap;
 mod malloc;
 mod pool;
+mod run;
 mod table;
 mod tags;
 mod targets;
@@ -32,6 +33,7 @@ const SECTIONS: &[(&str, Section)] = &[
     // Before the tags, which a recorder would follow too once they have been entered.
     ("capture", capture::run),
     ("tags", tags::run),
+    ("run", run::run),
 ];
 
 /// Measures memplan against its peers.

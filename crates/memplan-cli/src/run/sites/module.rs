@@ -12,7 +12,7 @@ use super::unwind::UnwindTables;
 use crate::run::ledger::{Frame, Role};
 
 /// A function with no symbol is taken for a wrapper if it has at most this many bytes of code.
-const LONGEST_UNNAMED_WRAPPER: u64 = 128;
+const LONGEST_UNNAMED_WRAPPER: u64 = 256;
 
 pub struct Module {
     pub name: String,

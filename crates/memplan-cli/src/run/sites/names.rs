@@ -11,7 +11,11 @@ const RUNTIME_FILES: [&str; 6] = [
     "libc++abi.",
 ];
 
-const STANDARD_PREFIXES: [&str; 9] = [
+/// The mangled ones are for templates that defeat the demangler.
+const STANDARD_PREFIXES: [&str; 12] = [
+    "_ZSt",
+    "_ZNSt",
+    "_ZNKSt",
     "operator new",
     "std::",
     "__gnu_cxx::",
