@@ -8,6 +8,7 @@ mod harness;
 mod heap;
 mod malloc;
 mod pool;
+mod run;
 mod table;
 mod tags;
 mod targets;
@@ -33,6 +34,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("capture", capture::run),
     ("tags", tags::run),
     ("checked", heap::checked::run),
+    ("run", run::run),
 ];
 
 /// Measures memplan against its peers.
