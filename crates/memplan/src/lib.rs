@@ -50,6 +50,9 @@ mod call_stack;
 mod capture;
 mod checks;
 mod fault;
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub mod foreign;
 mod frame;
 mod grant;
 mod heap;

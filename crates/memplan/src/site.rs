@@ -1,28 +1,113 @@
 //! Who asked for memory.
 
+use core::cmp::Ordering;
 use core::fmt;
+use core::hash::{Hash, Hasher};
 use core::panic::Location;
+use core::ptr::{self, NonNull};
 
 /// A line of source code.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Site(pub(crate) &'static Location<'static>);
+#[derive(Clone, Copy)]
+pub struct Site(
+    /// A `&'static Location`, or a `&'static ForeignLine` with `FOREIGN` set in its address.
+    NonNull<()>,
+);
+
+// SAFETY: it is no more than a shared reference to constant data.
+unsafe impl Send for Site {}
+// SAFETY: as above.
+unsafe impl Sync for Site {}
+
+const FOREIGN: usize = 1;
+const _: () = assert!(align_of::<Location<'_>>() > FOREIGN && align_of::<ForeignLine>() > FOREIGN);
+
+/// A line of another language, for which the compiler has no `Location`.
+#[derive(Debug)]
+pub struct ForeignLine {
+    /// The path of the file.
+    pub file: &'static str,
+    /// The line, counted from 1.
+    pub line: u32,
+}
+
+#[cfg(feature = "std")]
+impl ForeignLine {
+    /// The site that stands for this line.
+    pub fn site(&'static self) -> Site {
+        Site(NonNull::from_ref(self).cast().map_addr(|at| at | FOREIGN))
+    }
+}
 
 impl Site {
     /// The line of the nearest caller that is not marked `#[track_caller]`.
     #[inline(always)]
     #[track_caller]
     pub const fn caller() -> Self {
-        Self(Location::caller())
+        Self(NonNull::from_ref(Location::caller()).cast())
     }
 
     /// The path of the file, as the compiler was given it.
     pub fn file(self) -> &'static str {
-        self.0.file()
+        self.parts().0
     }
 
     /// The line, counted from 1.
     pub fn line(self) -> u32 {
-        self.0.line()
+        self.parts().1
+    }
+
+    /// The one word that stands for `site`, to keep in a record or an atomic.
+    #[inline(always)]
+    pub(crate) fn to_word(site: Option<Self>) -> *mut () {
+        site.map_or(ptr::null_mut(), |site| site.0.as_ptr())
+    }
+
+    /// # Safety
+    ///
+    /// `word` must be null or come from `to_word`.
+    #[inline(always)]
+    pub(crate) unsafe fn from_word(word: *mut ()) -> Option<Self> {
+        NonNull::new(word).map(Self)
+    }
+
+    /// The file, the line and the column.
+    fn parts(self) -> (&'static str, u32, u32) {
+        let record = self.0.as_ptr().map_addr(|at| at & !FOREIGN);
+        if record == self.0.as_ptr() {
+            // SAFETY: without the flag, the pointer is a `&'static Location`.
+            let location = unsafe { &*record.cast::<Location<'static>>() };
+            (location.file(), location.line(), location.column())
+        } else {
+            // SAFETY: with the flag, it was a `&'static ForeignLine`.
+            let foreign = unsafe { &*record.cast::<ForeignLine>() };
+            (foreign.file, foreign.line, 0)
+        }
+    }
+}
+
+impl PartialEq for Site {
+    fn eq(&self, other: &Self) -> bool {
+        self.parts() == other.parts()
+    }
+}
+
+impl Eq for Site {}
+
+impl PartialOrd for Site {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Site {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.parts().cmp(&other.parts())
+    }
+}
+
+impl Hash for Site {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.parts().hash(state);
     }
 }
 
@@ -47,6 +132,8 @@ pub enum Call {
     Drop,
     /// Through an allocator trait, which must not unwind and does not know its caller.
     Trait,
+    /// From another language, which must not be unwound into and may name its line.
+    Foreign(Option<Site>),
     /// A growing pool wants a chunk of `size` bytes, of which the layout has only those that the
     /// budget pays for. The rest are for the pool's own records.
     Chunk { site: Option<Site>, size: usize },
@@ -78,7 +165,7 @@ impl Call {
     pub(crate) fn site(self) -> Option<Site> {
         match self {
             Self::Direct(site) => Some(site),
-            Self::Chunk { site, .. } => site,
+            Self::Foreign(site) | Self::Chunk { site, .. } => site,
             Self::Drop | Self::Trait => None,
         }
     }

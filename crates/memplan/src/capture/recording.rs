@@ -13,6 +13,7 @@ use crate::fault::{Fault, Problem};
 use crate::map::Entry;
 use crate::region::{Block, Blocks, Region, Usage};
 use crate::report::{Monitor, unmapped_rows};
+use crate::site::Site;
 
 /// The most of each that a buffer of any size holds.
 const MOST_SAMPLES: usize = 2048;
@@ -259,8 +260,6 @@ pub(super) fn frame_peak(usage: &Usage<'_>, track: &Track) -> u64 {
 
 /// Equal for blocks of one owner. Addresses are enough, as an owner may be listed twice.
 pub(super) fn owner_of(block: &Block) -> (usize, usize) {
-    let site = block
-        .site
-        .map_or(0, |site| core::ptr::from_ref(site.0).addr());
+    let site = Site::to_word(block.site).addr();
     (site, block.tag.map_or(0, |tag| tag.as_ptr().addr()))
 }

@@ -47,6 +47,14 @@ pub(crate) fn report_full(region: &impl Metered, unmet: Unmet) {
     });
 }
 
+/// Like [`report_full`], for a request from another language, which also gets the description.
+#[cfg(feature = "std")]
+pub(crate) fn report_foreign_full(region: &impl Metered, unmet: Unmet, site: Option<Site>) -> Full {
+    let full = refuse(region, unmet, Call::Foreign(site));
+    abort_on_unwind(|| handler::tell(&Fault::new(region, Problem::Full(full), false)));
+    full
+}
+
 /// A request has just taken a region past its budget: tells the handler. Never unwinds.
 #[cold]
 #[allow(dead_code, reason = "a release build never overflows")]
@@ -77,13 +85,18 @@ pub(crate) fn report_forbidden(tag: &dyn Region, forbidden: Forbidden) {
     abort_on_unwind(|| handler::tell(&Fault::unmapped(tag, Problem::Forbidden(forbidden), true)));
 }
 
-/// Tells the handler, and panics. Under an allocator trait it aborts instead.
+/// Tells the handler, and panics. Under an allocator trait or another language it aborts instead.
 #[cold]
 #[inline(never)]
 #[track_caller]
 pub(crate) fn raise_corruption(region: &impl Metered, mut corruption: Corruption, call: Call) -> ! {
     corruption.found_at = call.site();
     let fault = Fault::new(region, Problem::Corruption(corruption), true);
+    #[cfg(feature = "std")]
+    if let Call::Foreign(_) = call {
+        abort_on_unwind(|| handler::tell(&fault));
+        std::process::abort();
+    }
     if let Call::Trait = call {
         abort_on_unwind(|| {
             handler::tell(&fault);

@@ -40,8 +40,13 @@ impl<'m, L: Lock> Locked<'m, L> {
     }
 
     #[inline(always)]
-    pub(super) fn owns(&self, block: *mut u8) -> bool {
+    pub(crate) fn owns(&self, block: *mut u8) -> bool {
         self.addresses.contains(&block.addr())
+    }
+
+    #[cfg(feature = "std")]
+    pub(crate) fn lock(&self) -> &L {
+        &self.lock
     }
 
     pub(super) fn drain(&self) {

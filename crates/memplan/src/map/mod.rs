@@ -24,6 +24,8 @@ pub use self::storage::StaticBytes;
 use crate::address::padding;
 use crate::grant::{Grant, slice_of};
 use crate::meter::Outlet;
+use crate::pool::Shape;
+use crate::region::Kind;
 use crate::report::Monitor;
 use crate::sync::claim_once;
 
@@ -80,6 +82,15 @@ impl<'m, const REGIONS: usize> Map<'m, REGIONS> {
 
     /// The region called `name`, which must be of the kind that was planned.
     pub fn take<'a, R: MapRegion<'a>>(&'a self, name: &'static str) -> Result<R, MapError> {
+        self.grant(name, R::KIND, R::SHAPE).map(R::from_grant)
+    }
+
+    pub(crate) fn grant(
+        &self,
+        name: &'static str,
+        kind: Kind,
+        shape: Option<Shape>,
+    ) -> Result<Grant<'_>, MapError> {
         let entry = self
             .monitor()
             .ledger
@@ -87,7 +98,7 @@ impl<'m, const REGIONS: usize> Map<'m, REGIONS> {
             .iter()
             .find(|entry| entry.spec.name == name);
         let entry = entry.ok_or(MapError::about(name, MapErrorKind::NoSuchRegion))?;
-        if !entry.spec.is_of::<R>() {
+        if (entry.spec.kind, entry.spec.shape) != (kind, shape) {
             return Err(MapError::about(name, MapErrorKind::WrongKind));
         }
         if !claim_once(&entry.is_taken) {
@@ -100,7 +111,7 @@ impl<'m, const REGIONS: usize> Map<'m, REGIONS> {
                 .wrapping_sub(self.ledger.summary.origin),
             self.align,
         );
-        Ok(R::from_grant(Grant {
+        Ok(Grant {
             name: entry.spec.name,
             bytes: slice_of(self.bytes, skip + entry.physical_offset, entry.physical_len),
             start: self.bytes.addr().get() + skip + entry.offset,
@@ -109,7 +120,7 @@ impl<'m, const REGIONS: usize> Map<'m, REGIONS> {
             outlet: Outlet::Map(&entry.gauge),
             map: Some(self.monitor()),
             borrow: PhantomData,
-        }))
+        })
     }
 
     /// A view of all the regions that borrows none of them.

@@ -37,15 +37,24 @@ impl Spec {
 
     /// A region of type `R`. Its budget is in slots for a pool, and otherwise in bytes.
     pub const fn of<'m, R: MapRegion<'m>>(name: &'static str, budget: usize) -> Self {
+        Self::new(name, R::KIND, R::SHAPE, budget)
+    }
+
+    pub(crate) const fn new(
+        name: &'static str,
+        kind: Kind,
+        shape: Option<Shape>,
+        budget: usize,
+    ) -> Self {
         Self {
             name,
-            kind: R::KIND,
+            kind,
             amount: budget,
-            bytes: match R::SHAPE {
+            bytes: match shape {
                 Some(shape) => shape.release_bytes(budget),
                 None => budget,
             },
-            shape: R::SHAPE,
+            shape,
             pin: None,
             align: None,
             allowance: None,
@@ -99,10 +108,6 @@ impl Spec {
             }
             _ => checks::default_allowance(self.bytes, is_lean),
         }
-    }
-
-    pub(super) fn is_of<'m, R: MapRegion<'m>>(&self) -> bool {
-        self.kind == R::KIND && self.shape == R::SHAPE
     }
 
     pub(crate) fn usage(&self) -> Usage<'static> {

@@ -45,16 +45,11 @@ unsafe impl<T: Send, P: Parent + Send> Send for GrowingPool<T, P> {}
 
 impl<T, P: Parent> GrowingPool<T, P> {
     const SHAPE: Shape = Shape::with_boxes::<T>();
-    /// A chunk's block is a copy of the chunk before it, and then its slots.
-    const HEAD: usize = size_of::<Chunk>().next_multiple_of(Self::SHAPE.align);
 
     /// A pool that may grow to `slots` objects. It takes nothing from `parent` yet.
     pub fn new(name: &'static str, parent: P, slots: usize) -> Self {
-        let slots = slots
-            .min(MAX_SLOTS)
-            .min(isize::MAX as usize / Self::SHAPE.slot_size);
         Self {
-            slots: Slots::over(Self::SHAPE, Grant::without_bytes(name, slots)),
+            slots: Slots::growing(name, Self::SHAPE, slots),
             parent,
             holds: PhantomData,
         }
@@ -108,7 +103,8 @@ impl<T, P: Parent> GrowingPool<T, P> {
         let object = match size_of::<T>() {
             0 => NonNull::dangling(),
             size => source::request(&self.slots, size, call, || {
-                self.slots.occupy(call, || self.grow(call))
+                self.slots
+                    .occupy(call, || self.slots.grow(&self.parent, call))
             })?
             .cast(),
         };
@@ -118,19 +114,37 @@ impl<T, P: Parent> GrowingPool<T, P> {
             Ok(Owned::from_raw(object, &self.slots))
         }
     }
+}
+
+impl<T, P: Parent> Drop for GrowingPool<T, P> {
+    fn drop(&mut self) {
+        // SAFETY: the parent lent the chunks, and no box outlives the pool.
+        unsafe { self.slots.return_chunks(self.slots.chunks(), &self.parent) };
+    }
+}
+
+impl Slots<'_> {
+    /// Slots that may grow to `slots` objects, and have no chunk yet.
+    pub(super) fn growing(name: &'static str, shape: Shape, slots: usize) -> Self {
+        let slots = slots
+            .min(MAX_SLOTS)
+            .min(isize::MAX as usize / shape.slot_size);
+        Self::over(shape, Grant::without_bytes(name, slots))
+    }
 
     /// Adds a chunk, settling for a smaller one if the parent is nearly full.
-    fn grow(&self, call: Call) -> Result<(), Shortage> {
-        let reserved = self.reserved();
-        let allowed = match self.capacity().checked_sub(reserved) {
+    pub(super) fn grow(&self, parent: &impl Parent, call: Call) -> Result<(), Shortage> {
+        let reserved = self.newest.get().end_index;
+        let allowed = match self.declared.checked_sub(reserved) {
             Some(left @ 1..) => left,
-            _ if self.slots.meter().watch.overdraft() > 0 => reserved.max(1),
+            _ if self.meter().watch.overdraft() > 0 => reserved.max(1),
             _ => return Err(Shortage::Budget),
         };
         let mut slots = reserved.max(FIRST_CHUNK).min(allowed);
         let block = loop {
-            if let Some(block) =
-                Self::chunk_size(slots).and_then(|size| self.parent.lend(size, call))
+            if let Some(block) = self
+                .chunk_size(slots)
+                .and_then(|size| parent.lend(size, call))
             {
                 break block;
             }
@@ -141,10 +155,10 @@ impl<T, P: Parent> GrowingPool<T, P> {
         };
         // SAFETY: the block is new, and holds the head and then the slots.
         let first_slot = unsafe {
-            block.cast().write(self.slots.newest.get());
-            block.add(Self::HEAD)
+            block.cast().write(self.newest.get());
+            block.add(self.head())
         };
-        self.slots.newest.set(Chunk {
+        self.newest.set(Chunk {
             first_slot,
             first_index: reserved,
             end_index: reserved + slots,
@@ -153,33 +167,43 @@ impl<T, P: Parent> GrowingPool<T, P> {
         Ok(())
     }
 
-    fn chunk_size(slots: usize) -> Option<ChunkSize> {
-        let with_head = |bytes: usize| {
-            Layout::from_size_align(bytes.checked_add(Self::HEAD)?, Self::SHAPE.align).ok()
-        };
-        Some(ChunkSize {
-            layout: with_head(Self::SHAPE.bytes(slots))?,
-            charged: with_head(Self::SHAPE.release_bytes(slots))?,
-        })
-    }
-}
-
-impl<T, P: Parent> Drop for GrowingPool<T, P> {
-    fn drop(&mut self) {
+    /// # Safety
+    ///
+    /// `chunks` must come from `Self::chunks` and have been lent by `parent`. None may be used again.
+    pub(super) unsafe fn return_chunks(
+        &self,
+        chunks: impl Iterator<Item = Chunk>,
+        parent: &impl Parent,
+    ) {
         // `chunks` reads each link before it yields the chunk that holds it.
-        for chunk in self.slots.chunks() {
+        for chunk in chunks {
             if let (Some(block), Some(size)) = (
                 chunk.older,
-                Self::chunk_size(chunk.end_index - chunk.first_index),
+                self.chunk_size(chunk.end_index - chunk.first_index),
             ) {
                 checks::expose(NonNull::slice_from_raw_parts(
                     block.cast(),
                     size.layout.size(),
                 ));
-                // SAFETY: the parent lent this block with this size, and no box outlives the pool.
-                unsafe { self.parent.take_back(block.cast(), size) };
+                // SAFETY: the caller's promise, and the parent lent this block with this size.
+                unsafe { parent.take_back(block.cast(), size) };
             }
         }
+    }
+
+    /// A chunk's block is a copy of the chunk before it, in this many bytes, and then its slots.
+    fn head(&self) -> usize {
+        size_of::<Chunk>().next_multiple_of(self.shape.align)
+    }
+
+    fn chunk_size(&self, slots: usize) -> Option<ChunkSize> {
+        let with_head = |bytes: usize| {
+            Layout::from_size_align(bytes.checked_add(self.head())?, self.shape.align).ok()
+        };
+        Some(ChunkSize {
+            layout: with_head(self.shape.bytes(slots))?,
+            charged: with_head(self.shape.release_bytes(slots))?,
+        })
     }
 }
 

@@ -7,6 +7,8 @@ mod iter;
 mod shape;
 mod slots;
 mod table;
+#[cfg(feature = "std")]
+pub(crate) mod untyped;
 
 use core::marker::PhantomData;
 use core::mem::{MaybeUninit, needs_drop};

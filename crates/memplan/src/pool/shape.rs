@@ -42,7 +42,7 @@ impl Shape {
         Self::new(size_of::<T>(), align_of::<T>(), false)
     }
 
-    const fn new(size: usize, align: usize, has_handles: bool) -> Self {
+    pub(super) const fn new(size: usize, align: usize, has_handles: bool) -> Self {
         let link = if has_handles {
             size_of::<u32>()
         } else {

@@ -74,7 +74,7 @@ pub struct Slots<'m> {
     touched: Cell<usize>,
     pub(super) newest: Cell<Chunk>,
     pub(super) declared: usize,
-    shape: Shape,
+    pub(super) shape: Shape,
     records: SlotRecords,
     meter: Meter<'m>,
 }
@@ -153,6 +153,33 @@ impl<'m> Slots<'m> {
         Ok(())
     }
 
+    /// Frees every object, and then puts the pool back as it was before its first chunk.
+    ///
+    /// # Safety
+    ///
+    /// No object may be used again. The caller must see to the chunks, which the pool forgets.
+    #[cfg(feature = "std")]
+    pub(super) unsafe fn forget_chunks(&self) -> Result<(), Corruption> {
+        let recorded = if checks::ON { self.touched.get() } else { 0 };
+        for (index, object) in (0..recorded).filter_map(|index| Some((index, self.object(index)?)))
+        {
+            // SAFETY: the slot is touched, and is given back only if it is occupied.
+            unsafe {
+                self.records.verify(object, index)?;
+                if self.records.describe(object, index).is_some() {
+                    self.give_back(object, self.shape.size)?;
+                }
+            }
+        }
+        self.free.set(ptr::null_mut());
+        for count in [&self.headroom, &self.ceiling, &self.touched] {
+            count.set(0);
+        }
+        self.newest
+            .set(self.chunks().last().unwrap_or(self.newest.get()));
+        Ok(())
+    }
+
     /// Newest first.
     pub(super) fn chunks(&self) -> impl Iterator<Item = Chunk> + use<> {
         // SAFETY: each link leads to a copy in a block that the pool still holds.
@@ -174,7 +201,7 @@ impl<'m> Slots<'m> {
     }
 
     /// The number of the touched slot whose object is at the address of `object`.
-    fn index_of(&self, object: NonNull<u8>) -> Option<usize> {
+    pub(super) fn index_of(&self, object: NonNull<u8>) -> Option<usize> {
         self.chunks().find_map(|chunk| {
             let offset = object
                 .addr()

@@ -125,6 +125,15 @@ impl<'m> Table<'m> {
         (index < self.touched.get()).then(|| unsafe { self.arrays.generations.add(index).read() })
     }
 
+    /// The occupied slot whose object is at the address of `object`.
+    #[cfg(feature = "std")]
+    pub(super) fn slot_at(&self, object: NonNull<u8>) -> Option<usize> {
+        let first = self.arrays.slots.addr().get() + self.shape.object_offset;
+        let offset = object.addr().get().checked_sub(first)?;
+        let index = offset / self.shape.stride;
+        (offset.is_multiple_of(self.shape.stride) && self.is_occupied(index)).then_some(index)
+    }
+
     /// The occupied slots. Meanwhile, only slots that it has passed may change.
     #[inline(always)]
     pub(super) fn occupied(&self) -> Occupied {

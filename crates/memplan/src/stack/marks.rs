@@ -22,7 +22,7 @@ const FREE_MARKS: usize = 8;
 ///
 /// It goes stale when its end is rewound to an earlier mark, or reset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mark(Epoch);
+pub struct Mark(pub(crate) Epoch);
 
 /// Why a [`Mark`] was refused. The stack is unchanged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -166,6 +166,11 @@ impl Stack<'_> {
     /// Later marks and handles of that end go stale. The mark itself stays good.
     #[track_caller]
     pub fn rewind(&mut self, mark: Mark) -> Result<(), BadMark> {
+        self.rewind_as(mark, Call::direct())
+    }
+
+    #[track_caller]
+    pub(crate) fn rewind_as(&mut self, mark: Mark, call: Call) -> Result<(), BadMark> {
         let Mark(Epoch {
             region,
             serial,
@@ -196,11 +201,11 @@ impl Stack<'_> {
         // SAFETY: the floor kept the cursor at or above a good mark. References to what lies above
         // it borrow `self`, and the handles and records there have just gone stale.
         let outcome = unsafe { self.bump.rewind(way, level.start) };
-        fault::expect_intact(self, outcome, Call::direct());
+        fault::expect_intact(self, outcome, call);
         Ok(())
     }
 
-    fn mark_end<E: End>(&mut self, call: Call) -> Result<Mark, Unmet> {
+    pub(crate) fn mark_end<E: End>(&mut self, call: Call) -> Result<Mark, Unmet> {
         let marks = &mut self.marks[E::WAY as usize];
         let is_marked = marks.depth > 0
             && marks.top().start == self.bump.cursor(E::WAY)

@@ -136,7 +136,7 @@ impl<'m> Stack<'m> {
     keep_verbs!();
 
     #[inline(always)]
-    fn source(&self) -> &Side<'_, Low> {
+    pub(crate) fn source(&self) -> &Side<'_, Low> {
         self.bump.side()
     }
 }

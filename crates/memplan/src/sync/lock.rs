@@ -65,6 +65,21 @@ unsafe impl Lock for DefaultLock {
 }
 
 #[cfg(feature = "std")]
+impl DefaultLock {
+    /// Takes the lock until `release`, for a section that is not one call.
+    pub(crate) fn hold(&self) {
+        steps::lock(&self.0, wait);
+    }
+
+    /// # Safety
+    ///
+    /// The caller must have the lock from `hold`.
+    pub(crate) unsafe fn release(&self) {
+        steps::unlock(&self.0);
+    }
+}
+
+#[cfg(feature = "std")]
 #[cold]
 fn wait(earlier_waits: u32) {
     match earlier_waits {

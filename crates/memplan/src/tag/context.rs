@@ -1,6 +1,5 @@
 //! What a thread is in the middle of. Without std, the whole program is one thread.
 
-use core::panic::Location;
 use core::ptr;
 
 use super::tally::Account;
@@ -15,11 +14,11 @@ pub(super) struct Context {
     payer: Link<Tag>,
     /// This thread's account with the payer. Empty if it has none, or must not allocate.
     shortcut: Link<Account>,
-    entered_at: Link<Location<'static>>,
+    entered_at: SiteLink,
     depth: AtomicUsize,
     lane: AtomicUsize,
     /// The line of the innermost `assert_no_allocation`.
-    forbidden_at: Link<Location<'static>>,
+    forbidden_at: SiteLink,
     /// Whether that began in code that is otherwise excused, such as a fault handler.
     pub(super) forbids_excused: AtomicBool,
     /// The size of the first request since it began, or 0.
@@ -38,10 +37,10 @@ impl Context {
         Self {
             payer: Link::to(&roll::UNTAGGED),
             shortcut: Link::empty(),
-            entered_at: Link::empty(),
+            entered_at: SiteLink::empty(),
             depth: AtomicUsize::new(0),
             lane: AtomicUsize::new(lane::UNCLAIMED),
-            forbidden_at: Link::empty(),
+            forbidden_at: SiteLink::empty(),
             forbids_excused: AtomicBool::new(false),
             caught: AtomicUsize::new(0),
         }
@@ -62,7 +61,7 @@ impl Context {
     #[inline]
     pub(super) fn position(&self) -> Position {
         Position {
-            entry: self.entered_at.get().map(|line| (self.payer(), Site(line))),
+            entry: self.entered_at.get().map(|site| (self.payer(), site)),
             depth: self.depth.load(Relaxed),
         }
     }
@@ -71,7 +70,7 @@ impl Context {
     pub(super) fn move_to(&self, position: Position) {
         let payer = position.entry.map_or(&roll::UNTAGGED, |(tag, _)| tag);
         self.payer.set(Some(payer));
-        self.entered_at.set(position.entry.map(|(_, site)| site.0));
+        self.entered_at.set(position.entry.map(|(_, site)| site));
         self.depth.store(position.depth, Relaxed);
         self.renew_shortcut();
     }
@@ -89,11 +88,11 @@ impl Context {
 
     #[inline]
     pub(super) fn forbidden_at(&self) -> Option<Site> {
-        self.forbidden_at.get().map(Site)
+        self.forbidden_at.get()
     }
 
     pub(super) fn set_forbidden_at(&self, site: Option<Site>) {
-        self.forbidden_at.set(site.map(|site| site.0));
+        self.forbidden_at.set(site);
         self.renew_shortcut();
     }
 
@@ -119,6 +118,26 @@ pub(super) fn with<R>(body: impl FnOnce(&Context) -> R) -> R {
     {
         static CONTEXT: Context = Context::new();
         body(&CONTEXT)
+    }
+}
+
+/// An atomic `Option<Site>`.
+struct SiteLink(AtomicPtr<()>);
+
+impl SiteLink {
+    const fn empty() -> Self {
+        Self(AtomicPtr::new(ptr::null_mut()))
+    }
+
+    #[inline]
+    fn get(&self) -> Option<Site> {
+        // SAFETY: it holds null or the word of a site, which was stored with release ordering.
+        unsafe { Site::from_word(self.0.load(Acquire)) }
+    }
+
+    #[inline]
+    fn set(&self, site: Option<Site>) {
+        self.0.store(Site::to_word(site), Release);
     }
 }
 

@@ -27,7 +27,7 @@ struct Counter {
     /// The region's name. It is stored last, with release ordering, and vouches for the next two.
     name: AtomicPtr<u8>,
     name_len: AtomicUsize,
-    site: AtomicPtr<core::panic::Location<'static>>,
+    site: AtomicPtr<()>,
     bytes: AtomicUsize,
     blocks: AtomicUsize,
     peak: AtomicUsize,
@@ -56,27 +56,23 @@ impl Counter {
                 name.as_ptr(),
                 self.name_len.load(Relaxed),
             ));
-            Some((name, self.site.load(Relaxed).as_ref().map(Site)))
+            Some((name, Site::from_word(self.site.load(Relaxed))))
         }
     }
 
     /// Whether this counter is for these very references, claiming it if it is free.
     fn serves(&self, region: &'static str, site: Option<Site>) -> bool {
         if let Some((name, own)) = self.key() {
-            return ptr::eq(name, region) && address_of(own) == address_of(site);
+            return ptr::eq(name, region) && Site::to_word(own) == Site::to_word(site);
         }
         let is_new = claim_once(&self.is_claimed);
         if is_new {
-            self.site.store(address_of(site).cast_mut(), Relaxed);
+            self.site.store(Site::to_word(site), Relaxed);
             self.name_len.store(region.len(), Relaxed);
             self.name.store(region.as_ptr().cast_mut(), Release);
         }
         is_new
     }
-}
-
-fn address_of(site: Option<Site>) -> *const core::panic::Location<'static> {
-    site.map_or(ptr::null(), |site| site.0)
 }
 
 /// A new recording starts from what is live.
@@ -102,7 +98,7 @@ pub(super) fn enter(region: &'static str, site: Option<Site>, size: usize) -> Ti
 #[inline(never)]
 fn enter_counted(region: &'static str, site: Option<Site>, size: usize) -> Ticket {
     let hash =
-        (address_of(site).addr() ^ region.as_ptr().addr() << 7).wrapping_mul(0x9E37_79B1) >> 16;
+        (Site::to_word(site).addr() ^ region.as_ptr().addr() << 7).wrapping_mul(0x9E37_79B1) >> 16;
     let mut probes = (0..MOST_PROBES).map(|step| (hash + step) % COUNTERS);
     let Some(index) = probes.find(|&index| TABLE[index].serves(region, site)) else {
         return 0;

@@ -9,7 +9,6 @@
 
 use core::mem::offset_of;
 use core::ops::Range;
-use core::panic::Location;
 use core::ptr::{self, NonNull};
 use core::slice;
 
@@ -46,7 +45,7 @@ pub(super) struct Header {
     pub(super) offset: usize,
     /// Orders the records of a chain, so that a listing can go on after a change.
     pub(super) position: usize,
-    site: *const Location<'static>,
+    site: *mut (),
     tag: *const Tag,
     pub(super) frame: u32,
     ticket: Ticket,
@@ -61,7 +60,7 @@ pub(super) struct Header {
 #[repr(C)]
 struct Footer {
     canary: [u8; 8],
-    site: *const Location<'static>,
+    site: *mut (),
     seal: usize,
 }
 
@@ -74,7 +73,7 @@ impl Header {
             size,
             offset,
             position: 0,
-            site: ptr::null(),
+            site: ptr::null_mut(),
             tag: ptr::null(),
             frame: 0,
             ticket: 0,
@@ -98,7 +97,7 @@ impl Header {
         let site = call.site().or(tag.map(|(_, site)| site));
         Self {
             position,
-            site: site.map_or(ptr::null(), |site| site.0),
+            site: Site::to_word(site),
             tag: tag.map_or(ptr::null(), |(tag, _)| tag),
             frame: crate::frame_number(),
             ticket: census::enter(region, site, size),
@@ -125,7 +124,7 @@ impl Header {
     /// The header must have come from [`Record::header`].
     pub(super) fn owner(&self) -> (Option<Site>, Option<&'static Tag>) {
         // SAFETY: the check value vouches that these are still null or the references stored.
-        unsafe { (self.site.as_ref().map(Site), self.tag.as_ref()) }
+        unsafe { (Site::from_word(self.site), self.tag.as_ref()) }
     }
 
     /// One term for each field, so that changing a field updates the check without blessing any
@@ -327,12 +326,12 @@ impl Record {
             let is_ours =
                 footer.canary == CANARY && footer.seal == self.footer(key, footer.site).seal;
             // SAFETY: the seal vouches that the pointer is still null or the reference stored.
-            is_ours.then(|| (size, unsafe { footer.site.as_ref() }.map(Site)))
+            is_ours.then(|| (size, unsafe { Site::from_word(footer.site) }))
         })
     }
 
     #[inline(always)]
-    fn footer(self, key: Key, site: *const Location<'static>) -> Footer {
+    fn footer(self, key: Key, site: *mut ()) -> Footer {
         Footer {
             canary: CANARY,
             site,

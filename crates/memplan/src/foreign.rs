@@ -1,0 +1,268 @@
+//! What the crate memplan-c is built on. It can change in any release, so that crate depends on an
+//! exact version. Not for direct use.
+//!
+//! These calls take their site as an argument, hand out bare pointers and never unwind: corruption
+//! is reported, and aborts. A request that is not met has no effect until it goes to [`refuse`].
+
+use core::alloc::Layout;
+use core::ptr::NonNull;
+
+use crate::bump::{Bump, Epoch, Low, Way};
+use crate::fault::{self, Corruption, Damage, Full};
+use crate::parent::{ChunkSize, Lender};
+pub use crate::pool::untyped::{ObjectLayout, UntypedGrowingPool, UntypedPool};
+pub use crate::site::ForeignLine;
+use crate::site::{Call, Site};
+pub use crate::source::Unmet;
+use crate::source::{self, Metered, Source};
+use crate::{Arena, BadMark, Heap, Lock, Mark, SharedHeap, Stack, checks, system};
+
+/// A region that serves any layout.
+pub trait General {
+    fn source(&self) -> &impl Source;
+
+    /// `false` if `block` is known to lie outside the region.
+    #[inline(always)]
+    fn may_own(&self, _block: *mut u8) -> bool {
+        true
+    }
+}
+
+impl General for Arena<'_> {
+    #[inline(always)]
+    fn source(&self) -> &impl Source {
+        Arena::source(self)
+    }
+}
+
+/// Its blocks can be popped one by one.
+impl General for Stack<'_> {
+    #[inline(always)]
+    fn source(&self) -> &impl Source {
+        self
+    }
+}
+
+/// A stack whose blocks have the least padding, and wait for a rewind.
+pub struct Packed<'a>(pub &'a Stack<'a>);
+
+impl General for Packed<'_> {
+    #[inline(always)]
+    fn source(&self) -> &impl Source {
+        Stack::source(self.0)
+    }
+}
+
+macro_rules! general_heap {
+    ([$($generics:tt)*] $type:ty) => {
+        impl<$($generics)*> General for $type {
+            #[inline(always)]
+            fn source(&self) -> &impl Source {
+                <$type>::source(self)
+            }
+
+            #[inline(always)]
+            fn may_own(&self, block: *mut u8) -> bool {
+                <$type>::source(self).owns(block)
+            }
+        }
+    };
+}
+
+general_heap!([] Heap<'_>);
+general_heap!([L: Lock] SharedHeap<'_, L>);
+
+#[inline(always)]
+pub fn allocate(
+    region: &impl General,
+    layout: Layout,
+    site: Option<Site>,
+) -> Result<NonNull<u8>, Unmet> {
+    source::allocate(region.source(), layout, Call::Foreign(site))
+}
+
+/// # Safety
+///
+/// `block` must be a live block of `region`, and `size` its current size.
+#[inline(always)]
+pub unsafe fn free(region: &impl General, block: NonNull<u8>, size: usize, site: Option<Site>) {
+    // SAFETY: the caller's promise.
+    unsafe { source::free(region.source(), block, size, Call::Foreign(site)) }
+}
+
+/// # Safety
+///
+/// As for [`free`], with the size of `old`.
+#[inline(always)]
+pub unsafe fn resize(
+    region: &impl General,
+    block: NonNull<u8>,
+    old: Layout,
+    new: Layout,
+    site: Option<Site>,
+) -> Result<NonNull<u8>, Unmet> {
+    // SAFETY: the caller's promise.
+    unsafe { source::resize(region.source(), block, old, new, Call::Foreign(site)) }
+}
+
+/// Counts a request that was not met, tells the fault handler, and describes it.
+pub fn refuse(region: &impl General, unmet: Unmet, site: Option<Site>) -> Full {
+    fault::report_foreign_full(region.source(), unmet, site)
+}
+
+/// The request that the caller made, of `size` bytes. Without a `cause`, no layout could hold it.
+pub fn unmet(size: usize, cause: Option<Unmet>) -> Unmet {
+    Unmet {
+        size,
+        ..cause.unwrap_or(Unmet::oversized(size))
+    }
+}
+
+/// The caller's own records say that `block` cannot be freed. The checks say why if they know;
+/// if they hold it to be a live block, `damage` does.
+///
+/// # Safety
+///
+/// Nothing may use `block` if it is a live one.
+#[cold]
+#[inline(never)]
+pub unsafe fn reject(
+    region: &impl General,
+    block: NonNull<u8>,
+    damage: Damage,
+    site: Option<Site>,
+) -> ! {
+    let source = region.source();
+    // SAFETY: the caller's promise. The checks trust no pointer, and no block has this size.
+    if checks::ON
+        && let Err(mut corruption) = unsafe { source.give_back(block, usize::MAX) }
+    {
+        if let Damage::WrongSize { .. } = corruption.damage {
+            corruption.damage = damage;
+        }
+        fault::raise_corruption(source, corruption, Call::Foreign(site));
+    }
+    stray(source, site)
+}
+
+/// `region` was given a pointer to none of its blocks.
+#[cold]
+pub(crate) fn stray(region: &impl Metered, site: Option<Site>) -> ! {
+    let corruption = Corruption {
+        offset: None,
+        ..Corruption::new(region.meter().name, Damage::ForeignPointer, 0)
+    };
+    fault::raise_corruption(region, corruption, Call::Foreign(site))
+}
+
+/// # Safety
+///
+/// No block of the arena may be used again, and it must have made no `Kept` handle.
+#[inline]
+pub unsafe fn reset_arena(arena: &Arena<'_>, site: Option<Site>) {
+    // SAFETY: the caller's promise.
+    unsafe { empty_low_end(&arena.source().bump, site) }
+}
+
+pub fn reset_stack(stack: &mut Stack<'_>, site: Option<Site>) {
+    // SAFETY: references to blocks borrow the stack, and the reset makes its handles stale.
+    unsafe { empty_low_end(&Stack::source(stack).bump, site) };
+    stack.reset();
+}
+
+/// # Safety
+///
+/// No block of that end may be used again.
+#[inline]
+unsafe fn empty_low_end(bump: &Bump<'_>, site: Option<Site>) {
+    // SAFETY: the caller's promise, and the cursor began at the bottom.
+    let outcome = unsafe { bump.rewind(Way::Up, bump.bottom(Way::Up)) };
+    fault::expect_intact(bump, outcome, Call::Foreign(site));
+}
+
+/// A mark of the low end, as plain numbers.
+pub fn mark(stack: &mut Stack<'_>, site: Option<Site>) -> Result<[u64; 3], Unmet> {
+    let Mark(epoch) = stack.mark_end::<Low>(Call::Foreign(site))?;
+    Ok([epoch.region as u64, epoch.serial, epoch.depth.into()])
+}
+
+/// Any numbers may be given, as the stack looks the mark up among its own.
+pub fn rewind(stack: &mut Stack<'_>, mark: [u64; 3], site: Option<Site>) -> Result<(), BadMark> {
+    let [region, serial, depth] = mark;
+    let epoch = Epoch {
+        region: region.try_into().map_err(|_| BadMark::Foreign)?,
+        serial,
+        depth: depth.try_into().map_err(|_| BadMark::Foreign)?,
+        way: Way::Up,
+    };
+    stack.rewind_as(Mark(epoch), Call::Foreign(site))
+}
+
+/// Whether freeing `block` would lower the cursor. The error describes popping it if not.
+///
+/// # Safety
+///
+/// As for [`free`].
+#[inline]
+pub unsafe fn check_top(
+    stack: &Stack<'_>,
+    block: NonNull<u8>,
+    size: usize,
+    site: Option<Site>,
+) -> Result<(), Corruption> {
+    let bump = &Stack::source(stack).bump;
+    match bump.is_top(block, size) {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(bump.out_of_order(block, size)),
+        Err(corruption) => fault::raise_corruption(stack, corruption, Call::Foreign(site)),
+    }
+}
+
+/// A parent that is chosen at run time.
+#[derive(Clone, Copy, Debug)]
+pub enum AnyParent<'a> {
+    Arena(&'a Arena<'a>),
+    Heap(&'a Heap<'a>),
+    SharedHeap(&'a SharedHeap<'a>),
+}
+
+impl AnyParent<'_> {
+    fn lender(&self) -> &dyn Lender {
+        match self {
+            Self::Arena(arena) => arena,
+            Self::Heap(heap) => heap,
+            Self::SharedHeap(heap) => heap,
+        }
+    }
+}
+
+// SAFETY: every call goes to one lender.
+unsafe impl Lender for AnyParent<'_> {
+    fn lend(&self, size: ChunkSize, call: Call) -> Option<NonNull<u8>> {
+        self.lender().lend(size, call)
+    }
+
+    unsafe fn take_back(&self, block: NonNull<u8>, size: ChunkSize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.lender().take_back(block, size) }
+    }
+}
+
+/// Whether this thread is panicking, or under `with_system_allocator`.
+#[inline]
+pub fn is_system_in_charge() -> bool {
+    system::is_in_charge()
+}
+
+/// Keeps every thread out of `heap`, this one too, so that a `fork` copies it whole.
+pub fn hold(heap: &SharedHeap<'_>) {
+    SharedHeap::source(heap).lock().hold();
+}
+
+/// # Safety
+///
+/// This thread, or the one that it was forked from, must [`hold`] the heap.
+pub unsafe fn release(heap: &SharedHeap<'_>) {
+    // SAFETY: the caller's promise.
+    unsafe { SharedHeap::source(heap).lock().release() }
+}
