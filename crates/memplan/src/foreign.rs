@@ -134,9 +134,8 @@ pub unsafe fn reject(
 ) -> ! {
     let source = region.source();
     // SAFETY: the caller's promise. The checks trust no pointer, and no block has this size.
-    if checks::ON
-        && let Err(mut corruption) = unsafe { source.give_back(block, usize::MAX) }
-    {
+    let verdict = checks::ON.then(|| unsafe { source.give_back(block, usize::MAX) });
+    if let Some(Err(mut corruption)) = verdict {
         if let Damage::WrongSize { .. } = corruption.damage {
             corruption.damage = damage;
         }

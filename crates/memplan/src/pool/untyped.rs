@@ -148,11 +148,6 @@ impl<P: Parent> UntypedGrowingPool<P> {
         &self.parent
     }
 
-    /// Whether it holds any of its parent's bytes.
-    pub fn has_chunks(&self) -> bool {
-        self.slots.newest.get().older.is_some()
-    }
-
     /// An uninitialised object.
     #[inline]
     pub fn allocate(&self, site: Option<Site>) -> Result<NonNull<u8>, Unmet> {

@@ -1,0 +1,71 @@
+// Replaces malloc and its family for the whole process. Linux with glibc only.
+//
+// Include this in exactly one file of the executable. The functions stay glibc's in effect until
+// memplan_bind_malloc gives them a heap.
+
+#ifndef MEMPLAN_MALLOC_H
+#define MEMPLAN_MALLOC_H
+
+#include <malloc.h>
+#include <stdlib.h>
+
+#include "memplan.h"
+
+#ifndef __GLIBC__
+#error "replacing malloc needs glibc; elsewhere use MEMPLAN_DEFINE_MALLOC"
+#endif
+
+#ifdef __cplusplus
+#define MEMPLAN_NOEXCEPT noexcept
+extern "C" {
+#else
+#define MEMPLAN_NOEXCEPT
+#endif
+
+// The attributes keep each definition, and show it to shared libraries, whatever the flags are.
+#define MEMPLAN_REPLACE(result, name, parameters)                      \
+    result memplan_libc_##name parameters;                             \
+    __attribute__((used, visibility("default"))) result name parameters MEMPLAN_NOEXCEPT
+
+MEMPLAN_REPLACE(void *, malloc, (size_t size)) {
+    return memplan_libc_malloc(size);
+}
+MEMPLAN_REPLACE(void *, calloc, (size_t count, size_t size)) {
+    return memplan_libc_calloc(count, size);
+}
+MEMPLAN_REPLACE(void *, realloc, (void *block, size_t size)) {
+    return memplan_libc_realloc(block, size);
+}
+MEMPLAN_REPLACE(void *, reallocarray, (void *block, size_t count, size_t size)) {
+    return memplan_libc_reallocarray(block, count, size);
+}
+MEMPLAN_REPLACE(void, free, (void *block)) {
+    memplan_libc_free(block);
+}
+MEMPLAN_REPLACE(void *, memalign, (size_t align, size_t size)) {
+    return memplan_libc_memalign(align, size);
+}
+MEMPLAN_REPLACE(void *, aligned_alloc, (size_t align, size_t size)) {
+    return memplan_libc_aligned_alloc(align, size);
+}
+MEMPLAN_REPLACE(int, posix_memalign, (void **block, size_t align, size_t size)) {
+    return memplan_libc_posix_memalign(block, align, size);
+}
+MEMPLAN_REPLACE(void *, valloc, (size_t size)) {
+    return memplan_libc_valloc(size);
+}
+MEMPLAN_REPLACE(void *, pvalloc, (size_t size)) {
+    return memplan_libc_pvalloc(size);
+}
+MEMPLAN_REPLACE(size_t, malloc_usable_size, (void *block)) {
+    return memplan_libc_malloc_usable_size(block);
+}
+
+#undef MEMPLAN_REPLACE
+#undef MEMPLAN_NOEXCEPT
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif  // MEMPLAN_MALLOC_H

@@ -1,0 +1,143 @@
+//! A fault handler written in C.
+
+use core::cell::Cell;
+use core::ffi::{c_char, c_int, c_void};
+use core::ptr;
+use std::sync::{Mutex, PoisonError};
+
+use memplan::Site;
+
+use crate::text::Buffer;
+
+/// What a fault is about. Later versions may add kinds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub enum Problem {
+    /// One that only Rust code can raise. The message says what it is.
+    Other = 0,
+    /// A request was refused.
+    Full = 1,
+    /// A request went past the budget and was met, because `MEMPLAN_OVERFLOW=1` is set.
+    Overflow = 2,
+    /// Memory was damaged or misused.
+    Corruption = 3,
+}
+
+/// A blown budget or damaged memory. It lasts until the handler returns. What does not apply or is
+/// not known is 0 or null. Later versions may add fields at the end.
+#[derive(Debug)]
+#[repr(C)]
+pub struct Fault {
+    /// What went wrong.
+    pub problem: Problem,
+    /// Whether the program aborts once the handler returns.
+    pub is_fatal: bool,
+    /// The whole story, in one or more lines.
+    pub message: *const c_char,
+    /// The region's name.
+    pub region: *const c_char,
+    /// The file of the call that asked, or that noticed the damage.
+    pub file: *const c_char,
+    /// Its line.
+    pub line: c_int,
+    /// The bytes asked for.
+    pub requested: u64,
+    /// The bytes of the budget that were not in use.
+    pub available: u64,
+    /// The region's budget in bytes.
+    pub budget: u64,
+    /// A few words for the damage, such as "overrun" or "double free".
+    pub damage: *const c_char,
+    /// The size of the block that was damaged or misused.
+    pub block_size: u64,
+    /// The file that allocated that block.
+    pub block_file: *const c_char,
+    /// Its line.
+    pub block_line: c_int,
+}
+
+/// Hears of a fault, on the thread that met it.
+pub type FaultFn = Option<unsafe extern "C" fn(user: *mut c_void, fault: *const Fault)>;
+
+#[derive(Clone, Copy)]
+struct Handler {
+    call: FaultFn,
+    user: *mut c_void,
+}
+
+// SAFETY: whoever sets a handler promises that any thread may call it with `user`.
+unsafe impl Send for Handler {}
+
+static HANDLER: Mutex<Handler> = Mutex::new(Handler {
+    call: None,
+    user: ptr::null_mut(),
+});
+
+thread_local! {
+    static IS_HANDLING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Sets the one function that hears of every fault, on every thread. Null restores the default,
+/// which prints the fault and the map to standard error.
+///
+/// The handler runs with no lock held. It may read any region, and call `malloc` even if that is
+/// bound to a full heap. It must return, and must not change the region at fault.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memplan_set_fault_handler(handler: FaultFn, user: *mut c_void) {
+    *HANDLER.lock().unwrap_or_else(PoisonError::into_inner) = Handler {
+        call: handler,
+        user,
+    };
+    memplan::set_fault_handler(tell);
+}
+
+fn tell(fault: &memplan::Fault<'_>) {
+    let Handler { call, user } = *HANDLER.lock().unwrap_or_else(PoisonError::into_inner);
+    // A fault that the handler itself causes must not call it again, and again.
+    let Some(call) = call.filter(|_| !IS_HANDLING.replace(true)) else {
+        return memplan::print_fault(fault);
+    };
+    // SAFETY: the handler was set together with `user`, and the fault lasts for the call.
+    translate(fault, |fault| unsafe { call(user, fault) });
+    IS_HANDLING.set(false);
+}
+
+fn translate(fault: &memplan::Fault<'_>, body: impl FnOnce(&Fault)) {
+    let (problem, full, corruption) = match fault.problem {
+        memplan::Problem::Full(full) => (Problem::Full, Some(full), None),
+        memplan::Problem::Overflow(full) => (Problem::Overflow, Some(full), None),
+        memplan::Problem::Corruption(corruption) => (Problem::Corruption, None, Some(corruption)),
+        _ => (Problem::Other, None, None),
+    };
+    let usage = fault.region.usage();
+    let block = corruption.and_then(|corruption| corruption.block);
+    let site = full.map_or_else(|| corruption?.found_at, |full| full.site);
+    let owner = block.and_then(|block| block.site);
+
+    let (message, region) = (
+        Buffer::<2048>::of(fault.problem),
+        Buffer::<256>::of(usage.name),
+    );
+    let damage = corruption.map(|corruption| corruption.damage.as_str());
+    let texts = [site.map(Site::file), owner.map(Site::file), damage]
+        .map(|text| text.map(Buffer::<512>::of));
+    let [file, block_file, damage] = texts
+        .each_ref()
+        .map(|text| text.as_ref().map_or(ptr::null(), Buffer::as_ptr));
+    let [line, block_line] = [site, owner].map(|site| site.map_or(0, |site| site.line() as c_int));
+    body(&Fault {
+        problem,
+        is_fatal: fault.is_fatal,
+        message: message.as_ptr(),
+        region: region.as_ptr(),
+        file,
+        line,
+        requested: full.map_or(0, |full| full.requested),
+        available: full.map_or(0, |full| full.free),
+        budget: usage.budget,
+        damage,
+        block_size: block.map_or(0, |block| block.size),
+        block_file,
+        block_line,
+    });
+}

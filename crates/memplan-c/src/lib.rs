@@ -1,0 +1,50 @@
+//! memplan for C and C++, and a `malloc` that stays inside a budget.
+//!
+//! C programs include `memplan.h`, which is generated from this crate. A Rust program needs only
+//! `replace_malloc!` and `bind_malloc`, which put its C libraries' memory in a heap of its map.
+//!
+//! # Safety
+//!
+//! Every `extern "C"` function has one contract, which the header states for C:
+//!
+//! - A pointer is null, or leads to what its type and the function's description say.
+//! - A map's buffer stays valid, and is touched by nothing else, until the map is destroyed.
+//! - One thread at a time uses a region, unless it is a shared heap. A call that takes a map uses
+//!   all of its regions that are not marked `MEMPLAN_OWN_THREAD`.
+//! - A block is not used after it has been freed, reset or rewound over.
+//! - A callback returns, and does not change or destroy what it is being told about.
+
+#![allow(
+    clippy::missing_safety_doc,
+    reason = "the crate states one contract for all"
+)]
+
+mod blocks;
+mod capture;
+mod fault;
+mod keep;
+mod malloc;
+mod map;
+mod origin;
+mod plan;
+mod pool;
+mod region;
+mod report;
+mod stack;
+mod status;
+mod text;
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub use malloc::binding::{BindError, bind_malloc};
+
+/// The C API as Rust sees it, for macros and benchmarks. Only its C form is kept stable.
+#[doc(hidden)]
+pub mod ffi {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    pub use crate::malloc::replacement::*;
+    pub use crate::malloc::*;
+    pub use crate::map::*;
+    pub use crate::plan::{Kind, Plan, Spec};
+    pub use crate::region::Region;
+    pub use crate::text::Text;
+}

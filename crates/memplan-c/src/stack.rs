@@ -1,0 +1,156 @@
+//! A stack's bookmarks, and blocks that are popped in reverse order.
+
+use core::cell::{Cell, UnsafeCell};
+use core::ffi::{c_int, c_void};
+use core::mem::MaybeUninit;
+use core::ptr::NonNull;
+
+use memplan::foreign;
+
+use crate::blocks::{allocate, impossible_size};
+use crate::malloc::Block;
+use crate::origin::Origin;
+use crate::plan::Kind;
+use crate::region::{Form, Region};
+use crate::status::{self, Outcome, Status, or_null, required, status_of};
+use crate::text::Text;
+
+/// A position in a stack, to rewind to any number of times. It goes stale when the stack is rewound
+/// to an earlier one, or reset. One of all zeros is never valid.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Bookmark {
+    /// For the library alone.
+    pub opaque: [u64; 3],
+}
+
+pub(crate) struct Stack {
+    stack: UnsafeCell<memplan::Stack<'static>>,
+    /// The highest block from `memplan_malloc` that still has its bytes, if that is known.
+    pub(crate) newest: Cell<Option<Block>>,
+}
+
+impl Stack {
+    pub(crate) fn new(stack: memplan::Stack<'static>) -> Self {
+        Self {
+            stack: UnsafeCell::new(stack),
+            newest: Cell::new(None),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self) -> &memplan::Stack<'static> {
+        // SAFETY: the callers of `change` promise that it never overlaps with this.
+        unsafe { &*self.stack.get() }
+    }
+
+    /// # Safety
+    ///
+    /// No other call on the stack may be under way.
+    unsafe fn change<R>(&self, change: impl FnOnce(&mut memplan::Stack<'static>) -> R) -> R {
+        // SAFETY: the caller's promise.
+        change(unsafe { &mut *self.stack.get() })
+    }
+
+    /// Like `change`, for one that may free blocks.
+    ///
+    /// # Safety
+    ///
+    /// As for `change`.
+    pub(crate) unsafe fn lower<R>(
+        &self,
+        change: impl FnOnce(&mut memplan::Stack<'static>) -> R,
+    ) -> R {
+        self.newest.set(None);
+        // SAFETY: the caller's promise.
+        unsafe { self.change(change) }
+    }
+}
+
+#[inline(always)]
+fn stack_of(region: Option<&Region>) -> Outcome<&Stack> {
+    let region = required(region, "stack")?;
+    match &region.form {
+        Form::Stack(stack) => Ok(stack),
+        _ => Err(region.is_not(Kind::Stack.noun())),
+    }
+}
+
+/// Bookmarks a stack. Eight bookmarks cost nothing, and each further one takes 32 bytes of the
+/// budget until it goes stale.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memplan_mark_at(
+    stack: Option<&Region>,
+    bookmark: Option<&mut MaybeUninit<Bookmark>>,
+    file: Text,
+    line: c_int,
+) -> Status {
+    let origin = Origin { file, line };
+    status_of(|| {
+        let bookmark = required(bookmark, "bookmark")?.write(Bookmark { opaque: [0; 3] });
+        let stack = stack_of(stack)?;
+        // SAFETY: by the crate's contract this is the only call on the stack.
+        let marked = unsafe { stack.change(|stack| foreign::mark(stack, origin.for_record())) };
+        bookmark.opaque = marked
+            .map_err(|unmet| status::full(foreign::refuse(stack.get(), unmet, origin.site())))?;
+        Ok(())
+    })
+}
+
+/// Frees all that the stack has allocated since the bookmark was made.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memplan_rewind_at(
+    stack: Option<&Region>,
+    bookmark: Bookmark,
+    file: Text,
+    line: c_int,
+) -> Status {
+    status_of(|| {
+        let (stack, site) = (stack_of(stack)?, Origin { file, line }.for_record());
+        // SAFETY: by the crate's contract this is the only call on the stack.
+        let rewound = unsafe { stack.lower(|stack| foreign::rewind(stack, bookmark.opaque, site)) };
+        rewound.map_err(|bad| {
+            Status::Stale.because(format_args!("region `{}`: {bad}", stack.get().name()))
+        })
+    })
+}
+
+/// Like `memplan_alloc` on a stack, for a block that will be popped. If it needs padding it gets at
+/// least three words, so that popping it restores the stack exactly.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memplan_push_at(
+    stack: Option<&Region>,
+    size: usize,
+    align: usize,
+    file: Text,
+    line: c_int,
+) -> *mut c_void {
+    or_null(|| allocate(stack_of(stack)?.get(), size, align, Origin { file, line }))
+}
+
+/// Frees a block from `memplan_push`, whose size is `size`. It fails, and frees nothing, if a newer
+/// block or bookmark lies above it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memplan_pop_at(
+    stack: Option<&Region>,
+    block: *mut c_void,
+    size: usize,
+    file: Text,
+    line: c_int,
+) -> Status {
+    status_of(|| {
+        let (stack, site) = (stack_of(stack)?.get(), Origin { file, line }.for_record());
+        let block = required(NonNull::new(block.cast()), "block")?;
+        match isize::try_from(size) {
+            Ok(0) => Ok(()),
+            // SAFETY: by the crate's contract the block is live and has this size.
+            Ok(_) => unsafe {
+                foreign::check_top(stack, block, size, site)
+                    .map_err(|misuse| Status::OutOfOrder.because(misuse))?;
+                foreign::free(stack, block, size, site);
+                Ok(())
+            },
+            Err(_) => Err(impossible_size(size)),
+        }
+    })
+}

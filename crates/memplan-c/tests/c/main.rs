@@ -1,0 +1,5 @@
+//! The header, and real C programs against both libraries, checked or not as this test is built.
+
+mod header;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod programs;

@@ -1,0 +1,206 @@
+//! Compiles the programs in `tests/programs` as strict C99, and runs them.
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::{env, fs};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+#[derive(Clone, Copy)]
+enum Library {
+    Static,
+    Shared,
+}
+
+struct Program {
+    folder: TempDir,
+    source: PathBuf,
+}
+
+impl Program {
+    fn build(name: &str, library: Library) -> Self {
+        let test = env::current_exe().unwrap();
+        // Cargo builds the libraries beside the test.
+        let libraries = test.parent().unwrap();
+        let source = Path::new(ROOT).join(format!("tests/programs/{name}.c"));
+        let program = Self {
+            folder: TempDir::new().unwrap(),
+            source,
+        };
+
+        let mut cc = Command::new(env::var_os("CC").unwrap_or("cc".into()));
+        cc.args([
+            "-std=c99",
+            "-pedantic",
+            "-Wall",
+            "-Wextra",
+            "-Werror",
+            "-pthread",
+        ]);
+        cc.arg(format!("-I{ROOT}/include")).arg(&program.source);
+        cc.arg("-o").arg(program.folder.path().join("program"));
+        match library {
+            Library::Static => cc.arg(libraries.join("libmemplan_c.a")).args([
+                "-Wl,--gc-sections,-S",
+                "-ldl",
+                "-lm",
+            ]),
+            Library::Shared => cc.arg(libraries.join("libmemplan_c.so")),
+        };
+        expect_success(&cc.output().unwrap());
+        program
+    }
+
+    fn run(&self, arguments: &[&str]) -> Output {
+        let mut command = Command::new(self.folder.path().join("program"));
+        command.args(arguments).current_dir(&self.folder);
+        command
+            .env_remove("MEMPLAN_CAPTURE")
+            .env_remove("MEMPLAN_OVERFLOW");
+        command.output().unwrap()
+    }
+
+    /// `file:line` of the line that ends with the comment `// label`.
+    fn site(&self, label: &str) -> String {
+        let (text, comment) = (
+            fs::read_to_string(&self.source).unwrap(),
+            format!("// {label}"),
+        );
+        let index = text.lines().position(|line| line.ends_with(&comment));
+        format!("{}:{}", self.source.display(), index.unwrap() + 1)
+    }
+}
+
+fn expect_success(output: &Output) {
+    assert!(
+        output.status.success(),
+        "{}\n{}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
+}
+
+fn passes_with_both_libraries(name: &str) {
+    for library in [Library::Static, Library::Shared] {
+        expect_success(&Program::build(name, library).run(&[]));
+    }
+}
+
+#[test]
+fn regions_keep_exact_budgets() {
+    passes_with_both_libraries("regions");
+}
+
+#[test]
+fn mistakes_give_errors() {
+    passes_with_both_libraries("mistakes");
+}
+
+#[test]
+fn the_malloc_family_works_on_heaps_and_stacks() {
+    passes_with_both_libraries("malloc");
+}
+
+#[test]
+fn faults_and_reports_name_their_lines() {
+    passes_with_both_libraries("reports");
+}
+
+#[test]
+fn the_real_malloc_can_be_replaced() {
+    passes_with_both_libraries("replaced");
+}
+
+#[test]
+fn a_map_calls_no_malloc() {
+    passes_with_both_libraries("no_malloc");
+}
+
+#[test]
+fn a_capture_has_frames_moments_faults_and_lines() {
+    let program = Program::build("capture", Library::Shared);
+    let output = program.run(&["game.json"]);
+    expect_success(&output);
+    let file = fs::read(program.folder.path().join("game.json")).unwrap();
+    for (bytes, ending) in [(&output.stdout, "running"), (&file, "finished")] {
+        let capture: Value = serde_json::from_slice(bytes).unwrap();
+        assert_eq!(
+            (&capture["ending"], &capture["frames"]),
+            (&ending.into(), &10.into())
+        );
+        assert_eq!(capture["moments"][0]["name"], "entered crypt");
+        assert_eq!(capture["faults"][0]["region"], "frame");
+        let regions = capture["regions"].as_array().unwrap();
+        let region = |name: &str| {
+            regions
+                .iter()
+                .find(|region| region["name"] == name)
+                .unwrap()
+        };
+        assert_eq!(
+            [
+                &region("frame")["peak"],
+                &region("scripts")["peak"],
+                &region("nodes")["peak"]
+            ],
+            [1000, 320, 32]
+        );
+        let names_line = region("scripts")
+            .to_string()
+            .contains(&program.site("the script"));
+        assert_eq!(names_line, memplan::CHECKED, "{}", region("scripts"));
+    }
+}
+
+#[test]
+fn corruption_is_reported_and_aborts() {
+    let program = Program::build("corruption", Library::Shared);
+    let double_free = if memplan::CHECKED {
+        "double free"
+    } else {
+        "foreign pointer"
+    };
+    let mut cases = vec![
+        ("free twice", double_free),
+        ("free twice on a stack", double_free),
+        ("free a local", "foreign pointer"),
+        ("dealloc a local", "foreign pointer"),
+        ("give a pool a local", "foreign pointer"),
+        ("give a growing pool a local", "foreign pointer"),
+    ];
+    if memplan::CHECKED {
+        cases.extend([
+            ("overrun an arena", "overrun"),
+            ("overrun a stack", "overrun"),
+            ("overrun a pool", "overrun"),
+            ("overrun a malloc", "overrun"),
+            ("underrun a malloc", "smashed header"),
+        ]);
+    }
+    for (case, damage) in cases {
+        let output = program.run(&[case]);
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(
+            output.status.signal(),
+            Some(libc::SIGABRT),
+            "{case}: {said}"
+        );
+        assert!(
+            said.contains(damage) && !said.contains("panicked"),
+            "{case}: {said}"
+        );
+        if memplan::CHECKED {
+            let found_at = format!("found at {}\n", program.site(case));
+            assert!(said.contains(&found_at), "{case}: {said}");
+            assert_eq!(
+                said.contains("block from "),
+                damage != "foreign pointer",
+                "{case}: {said}"
+            );
+        }
+    }
+}
