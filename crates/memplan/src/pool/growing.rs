@@ -158,6 +158,8 @@ impl Slots<'_> {
             block.cast().write(self.newest.get());
             block.add(self.head())
         };
+        let len = self.shape.bytes(slots);
+        checks::withhold(NonNull::slice_from_raw_parts(first_slot, len));
         self.newest.set(Chunk {
             first_slot,
             first_index: reserved,
