@@ -1,6 +1,7 @@
 //! Measures memplan against its peers, and says whether each target is met.
 
 mod arena;
+mod c;
 mod callgrind;
 mod capture;
 mod contest;
@@ -29,6 +30,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("arena", arena::run),
     ("pool", pool::run),
     ("heap", heap::run),
+    ("c", c::run),
     // Before the tags, which a recorder would follow too once they have been entered.
     ("capture", capture::run),
     ("tags", tags::run),
@@ -53,8 +55,8 @@ impl Options {
     fn selects(&self, section: &str) -> bool {
         match &self.only {
             Some(only) => only == section,
-            // Only the heap replays traces.
-            None => self.folder.is_none() || section == "heap",
+            // Only these replay traces.
+            None => self.folder.is_none() || matches!(section, "heap" | "c"),
         }
     }
 }

@@ -19,7 +19,7 @@ use crate::table::Table;
 use crate::targets::Targets;
 use crate::trace::Trace;
 
-const BUNDLED_TRACES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/traces");
+pub const BUNDLED_TRACES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/traces");
 
 /// Heaps in a fixed region, without locks. In both lists memplan is first and talc second.
 const BOUNDED: [Entrant; 4] = [

@@ -19,19 +19,25 @@
     reason = "the crate states one contract for all"
 )]
 
+// The header declares its functions in this order.
+mod map;
+mod plan;
+mod status;
+
 mod blocks;
+mod region;
+
+mod pool;
+mod stack;
+
+mod malloc;
+
 mod capture;
 mod fault;
-mod keep;
-mod malloc;
-mod map;
-mod origin;
-mod plan;
-mod pool;
-mod region;
 mod report;
-mod stack;
-mod status;
+
+mod keep;
+mod origin;
 mod text;
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -46,5 +52,6 @@ pub mod ffi {
     pub use crate::map::*;
     pub use crate::plan::{Kind, Plan, Spec};
     pub use crate::region::Region;
+    pub use crate::status::Status;
     pub use crate::text::Text;
 }

@@ -6,8 +6,8 @@ use std::{env, fs};
 /// What cbindgen cannot be told. A handle is a shared reference in Rust, but not constant in C.
 const RESPELLINGS: [(&str, &str); 5] = [
     ("Text ", "const char *"),
-    ("const struct memplan_map", "memplan_map"),
-    ("const struct memplan_region", "memplan_region"),
+    ("const memplan_map", "memplan_map"),
+    ("const memplan_region", "memplan_region"),
     ("MEMPLAN_STATUS_", "MEMPLAN_"),
     ("MEMPLAN_KIND_", "MEMPLAN_"),
 ];
