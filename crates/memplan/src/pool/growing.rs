@@ -133,7 +133,22 @@ impl Slots<'_> {
     }
 
     /// Adds a chunk, settling for a smaller one if the parent is nearly full.
+    ///
+    /// The parent, or a fault handler that it calls, may use this pool meanwhile. It must not add a
+    /// chunk, which would take the same slot numbers.
     pub(super) fn grow(&self, parent: &impl Parent, call: Call) -> Result<(), Shortage> {
+        struct Growing<'a>(&'a Cell<bool>);
+
+        impl Drop for Growing<'_> {
+            fn drop(&mut self) {
+                self.0.set(false);
+            }
+        }
+
+        if self.is_growing.replace(true) {
+            return Err(Shortage::Parent);
+        }
+        let _even_if_the_parent_panics = Growing(&self.is_growing);
         let reserved = self.newest.get().end_index;
         let allowed = match self.declared.checked_sub(reserved) {
             Some(left @ 1..) => left,

@@ -73,6 +73,8 @@ pub struct Slots<'m> {
     /// Slots below this number have been used. Only the newest chunk has others.
     touched: Cell<usize>,
     pub(super) newest: Cell<Chunk>,
+    /// Whether a parent is being asked for a chunk.
+    pub(super) is_growing: Cell<bool>,
     pub(super) declared: usize,
     pub(super) shape: Shape,
     records: SlotRecords,
@@ -93,6 +95,7 @@ impl<'m> Slots<'m> {
                 end_index: present,
                 older: None,
             }),
+            is_growing: Cell::new(false),
             declared,
             shape,
             records: SlotRecords::new(meter.name, shape),
