@@ -1,6 +1,7 @@
 //! Measures memplan against its peers, and says whether each target is met.
 
 mod arena;
+mod c;
 mod callgrind;
 mod capture;
 mod contest;
@@ -30,6 +31,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("arena", arena::run),
     ("pool", pool::run),
     ("heap", heap::run),
+    ("c", c::run),
     // Before the tags, which a recorder would follow too once they have been entered.
     ("capture", capture::run),
     ("tags", tags::run),
@@ -61,7 +63,7 @@ impl Options {
         match &self.only {
             Some(only) => only == section,
             // Only the heaps replay traces.
-            None => self.folder.is_none() || matches!(section, "heap" | "checked"),
+            None => self.folder.is_none() || matches!(section, "heap" | "c" | "checked"),
         }
     }
 }
