@@ -79,7 +79,7 @@ impl<'m, L: Lock> Locked<'m, L> {
             |heap| {
                 let result = section(heap);
                 if L::IS_SHARED && self.meter.is_mapped() {
-                    self.meter.record(heap.used(), heap.used());
+                    self.meter.record(heap.peak(), heap.used());
                 }
                 result
             },
