@@ -229,6 +229,29 @@ fn a_write_to_freed_memory_is_noticed_when_the_bytes_are_used_again() {
 }
 
 #[test]
+fn a_heap_watches_all_of_a_freed_kibibyte_and_the_ends_of_more() {
+    let whole = (1..=70).chain([1024]).map(|size| (size, 0..size));
+    for (size, watched) in whole.chain([(5000, 0..64), (5000, 4936..5000)]) {
+        let (heap, layout): (Heap, _) = (mapped(8192), Layout::array::<u8>(size).unwrap());
+        let block = heap.alloc_layout(layout);
+        // SAFETY: the block is live, and this is its layout.
+        unsafe { heap.free(block, layout) };
+        for at in watched {
+            // SAFETY: the byte is in a freed block, and has been filled.
+            let toggle = || unsafe { flip(block, at as isize, 1) };
+            toggle();
+            let corruption = heap.verify().unwrap_err();
+            assert_eq!(
+                (corruption.damage, corruption.offset_in_block()),
+                (Damage::WriteAfterFree, Some(at as i64))
+            );
+            toggle();
+        }
+        assert_eq!(heap.verify(), Ok(()));
+    }
+}
+
+#[test]
 fn a_long_overrun_blames_the_writer_and_not_its_neighbour() {
     for (name, make_subject) in SUBJECTS {
         let subject = make_subject();

@@ -37,12 +37,13 @@ impl Chain {
         self.listed.set(None);
     }
 
-    /// Appends `record`, whose `next` is `None`, to a chain that is used as a queue. A queue does
-    /// not keep its backward links, so it can be walked but neither listed nor unlinked from.
+    /// Appends `record` to a chain that is used as a queue. A queue does not keep its backward
+    /// links, so it can be walked but neither listed nor unlinked from.
     #[inline(always)]
     pub(super) fn enqueue(&self, record: Record) {
         self.link_forwards(self.last.replace(Some(record)), Some(record));
         self.len.set(self.len() + 1);
+        record.edit(|header| header.next = None);
     }
 
     /// Removes the first record of a queue, whose header this is.

@@ -208,7 +208,6 @@ impl RecordedHeap {
         self.quarantined += whole_size(&header);
         self.live.unlink(&header);
         self.quarantine.enqueue(record);
-        record.edit(|stored| stored.next = None);
         record.retire(&header, Fill::Ends);
 
         if self.quarantine.len() > QUARANTINE_BLOCKS {

@@ -233,6 +233,7 @@ impl Record {
         let at = self.at(header.size);
         // SAFETY: the header vouches for the footer's place.
         peek(at, FOOTER, || unsafe { at.write(FREED) });
+        self.close_if_vacant(header);
     }
 
     /// Whether neither [`underrun`](Self::underrun) nor [`overrun`](Self::overrun) finds damage.
@@ -326,11 +327,16 @@ impl Record {
         let at = self.at(header.size);
         // SAFETY: the header vouches for the footer's place, and any bits are valid.
         let footer = peek(at, FOOTER, || unsafe { at.cast().read_unaligned() });
+        self.close_if_vacant(header);
+        footer
+    }
+
+    /// A sanitizer tracks whole words, so a peek at the footer may open the payload's last bytes.
+    #[inline(always)]
+    fn close_if_vacant(self, header: &Header) {
         if header.state == VACANT {
-            // A sanitizer tracks whole words, so the peek may have opened the payload's last bytes.
             poison::forbid(self.payload(), header.size + FOOTER);
         }
-        footer
     }
 
     #[inline(always)]
