@@ -162,8 +162,8 @@ impl Stack<'_> {
                 unsafe { gap.cast().write_unaligned(below) };
                 Ok(block)
             }
-            // SAFETY: the gap is on top, and nothing knows of it.
             Err(trouble) => {
+                // SAFETY: the gap is on top, and nothing knows of it.
                 Err(unsafe { self.bump.undo_take(end - size) }
                     .map_or_else(Trouble::from, |()| trouble))
             }
