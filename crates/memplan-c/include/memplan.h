@@ -32,8 +32,26 @@
 // meanwhile. Reports show it as of its last reset, rewind, failure or `memplan_get_usage`.
 #define MEMPLAN_OWN_THREAD 2
 
+// What sort of region something is.
+typedef enum {
+    // For things that die together.
+    MEMPLAN_ARENA = 1,
+    // For things that die in reverse order.
+    MEMPLAN_STACK = 2,
+    // A fixed number of objects of one size, with handles.
+    MEMPLAN_POOL = 3,
+    // Objects of one size, in chunks that it takes from a parent as it needs them.
+    MEMPLAN_GROWING_POOL = 4,
+    // For anything, freed in any order.
+    MEMPLAN_HEAP = 5,
+    // A heap behind a lock, for any number of threads.
+    MEMPLAN_SHARED_HEAP = 6,
+    // Bytes that something else manages.
+    MEMPLAN_RESERVED = 7,
+} memplan_kind;
+
 // The outcome of a call. Later versions may add kinds of failure.
-typedef enum memplan_status {
+typedef enum {
     // The call did what was asked.
     MEMPLAN_OK = 0,
     // A region could not meet a request. It is unchanged.
@@ -61,7 +79,7 @@ typedef enum memplan_status {
 } memplan_status;
 
 // What a fault is about. Later versions may add kinds.
-typedef enum memplan_problem {
+typedef enum {
     // One that only Rust code can raise. The message says what it is.
     MEMPLAN_PROBLEM_OTHER = 0,
     // A request was refused.
@@ -72,38 +90,84 @@ typedef enum memplan_problem {
     MEMPLAN_PROBLEM_CORRUPTION = 3,
 } memplan_problem;
 
-// What sort of region something is.
-typedef enum memplan_kind {
-    // For things that die together.
-    MEMPLAN_ARENA = 1,
-    // For things that die in reverse order.
-    MEMPLAN_STACK = 2,
-    // A fixed number of objects of one size, with handles.
-    MEMPLAN_POOL = 3,
-    // Objects of one size, in chunks that it takes from a parent as it needs them.
-    MEMPLAN_GROWING_POOL = 4,
-    // For anything, freed in any order.
-    MEMPLAN_HEAP = 5,
-    // A heap behind a lock, for any number of threads.
-    MEMPLAN_SHARED_HEAP = 6,
-    // Bytes that something else manages.
-    MEMPLAN_RESERVED = 7,
-} memplan_kind;
-
 // A plan with memory behind it.
 typedef struct memplan_map memplan_map;
 
 // A region of a map. It lasts as long as the map does.
 typedef struct memplan_region memplan_region;
 
+// One region of a plan. Only the first three fields are always needed; leave the rest zero.
+typedef struct {
+    // Its name in errors and reports, which is copied.
+    const char *name;
+    // What sort of region it is.
+    memplan_kind kind;
+    // In objects for a pool of either kind, and otherwise in bytes.
+    size_t budget;
+    // For a pool, the size of an object.
+    size_t size;
+    // For a pool, the alignment of an object, and otherwise that of the region's start.
+    size_t align;
+    // For a growing pool, the name of an arena or heap that comes earlier in the plan.
+    const char *parent;
+    // `MEMPLAN_PINNED`, `MEMPLAN_OWN_THREAD`, both or neither.
+    uint32_t flags;
+    // Where a pinned region starts. It counts the plan's origin.
+    size_t offset;
+    // The bytes beyond the budget for a checked build's records, if not the default.
+    size_t allowance;
+} memplan_spec;
+
+// The layout of a map. It is not needed once the map has been made.
+typedef struct {
+    // The map's name in reports, which is copied.
+    const char *name;
+    // The bytes that all of the regions must fit in.
+    size_t total;
+    // The regions, in address order.
+    const memplan_spec *regions;
+    // How many there are.
+    size_t count;
+    // The offset that reports give the first byte.
+    size_t origin;
+} memplan_plan;
+
+// A region's figures, in bytes.
+typedef struct {
+    // Its name, which lasts as long as the program.
+    const char *name;
+    // What sort of region it is.
+    memplan_kind kind;
+    // The most it may use.
+    size_t budget;
+    // What it uses now, padding included.
+    size_t used;
+    // The most it has used.
+    size_t peak;
+    // How many requests it has refused.
+    size_t failures;
+    // For a pool of either kind, what one object takes. Otherwise 0.
+    size_t slot_size;
+} memplan_usage;
+
+// Names one object of a pool, and goes stale for good when that is removed. 0 names none.
+typedef uint64_t memplan_handle;
+
+// A position in a stack, to rewind to any number of times. It goes stale when the stack is rewound
+// to an earlier one, or reset. One of all zeros is never valid.
+typedef struct {
+    // For the library alone.
+    uint64_t opaque[3];
+} memplan_bookmark;
+
 // Takes `size` bytes of text, which have no terminator. Returns false to stop the writing.
 typedef bool (*memplan_write_fn)(void *user, const char *text, size_t size);
 
 // A blown budget or damaged memory. It lasts until the handler returns. What does not apply or is
 // not known is 0 or null. Later versions may add fields at the end.
-typedef struct memplan_fault {
+typedef struct {
     // What went wrong.
-    enum memplan_problem problem;
+    memplan_problem problem;
     // Whether the program aborts once the handler returns.
     bool is_fatal;
     // The whole story, in one or more lines.
@@ -131,108 +195,119 @@ typedef struct memplan_fault {
 } memplan_fault;
 
 // Hears of a fault, on the thread that met it.
-typedef void (*memplan_fault_fn)(void *user, const struct memplan_fault *fault);
-
-// One region of a plan. Only the first three fields are always needed; leave the rest zero.
-typedef struct memplan_spec {
-    // Its name in errors and reports, which is copied.
-    const char *name;
-    // What sort of region it is.
-    enum memplan_kind kind;
-    // In objects for a pool of either kind, and otherwise in bytes.
-    size_t budget;
-    // For a pool, the size of an object.
-    size_t size;
-    // For a pool, the alignment of an object, and otherwise that of the region's start.
-    size_t align;
-    // For a growing pool, the name of an arena or heap that comes earlier in the plan.
-    const char *parent;
-    // `MEMPLAN_PINNED`, `MEMPLAN_OWN_THREAD`, both or neither.
-    uint32_t flags;
-    // Where a pinned region starts. It counts the plan's origin.
-    size_t offset;
-    // The bytes beyond the budget for a checked build's records, if not the default.
-    size_t allowance;
-} memplan_spec;
-
-// The layout of a map. It is not needed once the map has been made.
-typedef struct memplan_plan {
-    // The map's name in reports, which is copied.
-    const char *name;
-    // The bytes that all of the regions must fit in.
-    size_t total;
-    // The regions, in address order.
-    const struct memplan_spec *regions;
-    // How many there are.
-    size_t count;
-    // The offset that reports give the first byte.
-    size_t origin;
-} memplan_plan;
-
-// Names one object of a pool, and goes stale for good when that is removed. 0 names none.
-typedef uint64_t memplan_handle;
-
-// A region's figures, in bytes.
-typedef struct memplan_usage {
-    // Its name, which lasts as long as the program.
-    const char *name;
-    // What sort of region it is.
-    enum memplan_kind kind;
-    // The most it may use.
-    size_t budget;
-    // What it uses now, padding included.
-    size_t used;
-    // The most it has used.
-    size_t peak;
-    // How many requests it has refused.
-    size_t failures;
-    // For a pool of either kind, what one object takes. Otherwise 0.
-    size_t slot_size;
-} memplan_usage;
-
-// A position in a stack, to rewind to any number of times. It goes stale when the stack is rewound
-// to an earlier one, or reset. One of all zeros is never valid.
-typedef struct memplan_bookmark {
-    // For the library alone.
-    uint64_t opaque[3];
-} memplan_bookmark;
+typedef void (*memplan_fault_fn)(void *user, const memplan_fault *fault);
 
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
+// The size of a buffer, at any address, that holds the map, its control blocks, and in a checked
+// build all of its allowances. Returns 0 if the plan has a mistake.
+size_t memplan_bytes_needed(const memplan_plan *plan);
+
+// Lays `plan` out over the `size` bytes at `buffer`, which must last until the map is destroyed.
+// It calls no `malloc`. In a buffer that is short of allowances, a checked build's records come
+// out of the regions. Returns null on failure.
+memplan_map *memplan_create(const memplan_plan *plan, void *buffer, size_t size);
+
+// Finishes the map's capture, if it has one, and gives the buffer back. No thread may be using any
+// of its regions. It fails if `malloc` is bound to one of them. Null is ignored.
+memplan_status memplan_destroy(memplan_map *map);
+
+// The region called `name`, or null. Look each one up once, and keep the pointer.
+memplan_region *memplan_find(memplan_map *map, const char *name);
+
+// Like `memplan_verify`, for each region of the map.
+memplan_status memplan_verify_map(memplan_map *map);
+
+// Whether the library was built with the checks.
+bool memplan_is_checked(void);
+
+// Why this thread's last failed call failed. A call that succeeds leaves it alone.
+memplan_status memplan_last_status(void);
+
+// The same in words, never null. The thread's next failure writes over it.
+const char *memplan_last_error(void);
+
 // Uninitialised bytes from any region but a reserved one, or null. `align` is a power of two, or 0
 // for the default. A pool gives a whole object, if the request fits one.
-void *memplan_alloc_at(memplan_region *region,
-                       size_t size,
-                       size_t align,
-                       const char *file,
-                       int line);
+void *memplan_alloc_at(memplan_region *region, size_t size, size_t align, const char *file, int line);
 
 // Gives a block from `memplan_alloc` a new size, moving it and its contents if it must. A null
 // block is a new one. On failure it returns null, and the block is untouched. Not for pools.
-void *memplan_resize_at(memplan_region *region,
-                        void *block,
-                        size_t old_size,
-                        size_t new_size,
-                        size_t align,
-                        const char *file,
-                        int line);
+void *memplan_resize_at(memplan_region *region, void *block, size_t old_size, size_t new_size, size_t align, const char *file, int line);
 
 // Frees a block from `memplan_alloc`, whose size is `size`. In an arena or a stack, the bytes of
 // any but the newest block wait for a reset or rewind. A null block is ignored.
-enum memplan_status memplan_dealloc_at(memplan_region *region,
-                                       void *block,
-                                       size_t size,
-                                       const char *file,
-                                       int line);
+memplan_status memplan_dealloc_at(memplan_region *region, void *block, size_t size, const char *file, int line);
+
+// Frees everything in an arena, a stack or a pool of either kind. Its bookmarks and handles go
+// stale. A growing pool gives its chunks back, and is reset along with the arena that they are in.
+memplan_status memplan_reset_at(memplan_region *region, const char *file, int line);
+
+// The first byte of a reserved region, or null. Its size goes to `size`, unless that is null.
+void *memplan_bytes(memplan_region *reserved, size_t *size);
+
+// Gives the region's figures as they are now.
+memplan_status memplan_get_usage(memplan_region *region, memplan_usage *usage);
+
+// Looks for damage. Unlike other calls, it returns `MEMPLAN_CORRUPT` and does not abort.
+memplan_status memplan_verify(memplan_region *region);
+
+// An uninitialised object, which never moves, or null. Its handle goes to `handle`, unless that is
+// null; on failure the handle is 0.
+void *memplan_insert_at(memplan_region *pool, memplan_handle *handle, const char *file, int line);
+
+// The handle's object, or null if it has been removed.
+void *memplan_get(memplan_region *pool, memplan_handle handle);
+
+// Frees the handle's object.
+memplan_status memplan_remove_at(memplan_region *pool, memplan_handle handle, const char *file, int line);
+
+// Steps through a pool in slot order. Start with a handle of 0: each call replaces it with that of
+// the object that it returns. After the last it returns null, and sets the handle to 0. Objects may
+// be inserted and removed between steps, the current one too.
+void *memplan_next(memplan_region *pool, memplan_handle *handle);
+
+// Bookmarks a stack. Eight bookmarks cost nothing, and each further one takes 32 bytes of the
+// budget until it goes stale.
+memplan_status memplan_mark_at(memplan_region *stack, memplan_bookmark *bookmark, const char *file, int line);
+
+// Frees all that the stack has allocated since the bookmark was made.
+memplan_status memplan_rewind_at(memplan_region *stack, memplan_bookmark bookmark, const char *file, int line);
+
+// Like `memplan_alloc` on a stack, for a block that will be popped. If it needs padding it gets at
+// least three words, so that popping it restores the stack exactly.
+void *memplan_push_at(memplan_region *stack, size_t size, size_t align, const char *file, int line);
+
+// Frees a block from `memplan_push`, whose size is `size`. It fails, and frees nothing, if a newer
+// block or bookmark lies above it.
+memplan_status memplan_pop_at(memplan_region *stack, void *block, size_t size, const char *file, int line);
+
+// Like `malloc`, from a heap or a stack. Each block takes 16 bytes more of the budget, for a header
+// that holds its size.
+void *memplan_malloc_at(memplan_region *region, size_t size, const char *file, int line);
+
+// Like `calloc`. A product that overflows is a request that no region can meet.
+void *memplan_calloc_at(memplan_region *region, size_t count, size_t size, const char *file, int line);
+
+// Like `realloc`. A size of 0 frees the block and returns null. On failure the block is untouched.
+void *memplan_realloc_at(memplan_region *region, void *block, size_t size, const char *file, int line);
+
+// Like `free`, for a block from the three calls above. On a stack, the bytes of a block that is
+// freed out of order come back once those above it have been freed. A null block is ignored.
+memplan_status memplan_free_at(memplan_region *region, void *block, const char *file, int line);
+
+// Serves the real `malloc` and its family from a shared heap, for the rest of the program. One file
+// of the executable must include `memplan_malloc.h`. Linux with glibc only.
+memplan_status memplan_bind_malloc(memplan_region *heap);
 
 // Marks the end of a frame, for the whole program. A capture takes each region's peak in it. With
 // a null map it touches no region, as if all were `MEMPLAN_OWN_THREAD`.
 void memplan_end_frame(memplan_map *map);
 
 // Names the current frame in the capture, if there is one. It keeps the first 59 bytes.
-enum memplan_status memplan_moment(const char *name);
+memplan_status memplan_moment(const char *name);
 
 // Starts recording the map, for the `memplan` command to report on. A program has one capture at a
 // time.
@@ -240,19 +315,13 @@ enum memplan_status memplan_moment(const char *name);
 // It is written on a fault and at its end, to the file that the variable `MEMPLAN_CAPTURE` names,
 // or else to `path`, unless that is null. It is kept in the `size` bytes at `buffer`, or if that is
 // null, in address space from the system.
-enum memplan_status memplan_capture_start(memplan_map *map,
-                                          const char *program,
-                                          const char *path,
-                                          void *buffer,
-                                          size_t size);
+memplan_status memplan_capture_start(memplan_map *map, const char *program, const char *path, void *buffer, size_t size);
 
 // Writes the capture so far, in pieces, and goes on recording. A fault handler may call it.
-enum memplan_status memplan_capture_write(memplan_map *map,
-                                          memplan_write_fn write,
-                                          void *user);
+memplan_status memplan_capture_write(memplan_map *map, memplan_write_fn write, void *user);
 
 // Ends the capture, and writes it to its file if it has one.
-enum memplan_status memplan_capture_finish(memplan_map *map);
+memplan_status memplan_capture_finish(memplan_map *map);
 
 // Sets the one function that hears of every fault, on every thread. Null restores the default,
 // which prints the fault and the map to standard error.
@@ -261,98 +330,8 @@ enum memplan_status memplan_capture_finish(memplan_map *map);
 // bound to a full heap. It must return, and must not change the region at fault.
 void memplan_set_fault_handler(memplan_fault_fn handler, void *user);
 
-// Like `malloc`, from a heap or a stack. Each block takes 16 bytes more of the budget, for a header
-// that holds its size.
-void *memplan_malloc_at(memplan_region *region, size_t size, const char *file, int line);
-
-// Like `calloc`. A product that overflows is a request that no region can meet.
-void *memplan_calloc_at(memplan_region *region,
-                        size_t count,
-                        size_t size,
-                        const char *file,
-                        int line);
-
-// Like `realloc`. A size of 0 frees the block and returns null. On failure the block is untouched.
-void *memplan_realloc_at(memplan_region *region,
-                         void *block,
-                         size_t size,
-                         const char *file,
-                         int line);
-
-// Like `free`, for a block from the three calls above. On a stack, the bytes of a block that is
-// freed out of order come back once those above it have been freed. A null block is ignored.
-enum memplan_status memplan_free_at(memplan_region *region,
-                                    void *block,
-                                    const char *file,
-                                    int line);
-
-// Serves the real `malloc` and its family from a shared heap, for the rest of the program. One file
-// of the executable must include `memplan_malloc.h`. Linux with glibc only.
-enum memplan_status memplan_bind_malloc(memplan_region *heap);
-
-// The size of a buffer, at any address, that holds the map, its control blocks, and in a checked
-// build all of its allowances. Returns 0 if the plan has a mistake.
-size_t memplan_bytes_needed(const struct memplan_plan *plan);
-
-// Lays `plan` out over the `size` bytes at `buffer`, which must last until the map is destroyed.
-// It calls no `malloc`. In a buffer that is short of allowances, a checked build's records come
-// out of the regions. Returns null on failure.
-memplan_map *memplan_create(const struct memplan_plan *plan,
-                                         void *buffer,
-                                         size_t size);
-
-// Finishes the map's capture, if it has one, and gives the buffer back. No thread may be using any
-// of its regions. It fails if `malloc` is bound to one of them. Null is ignored.
-enum memplan_status memplan_destroy(memplan_map *map);
-
-// The region called `name`, or null. Look each one up once, and keep the pointer.
-memplan_region *memplan_find(memplan_map *map, const char *name);
-
-// Like `memplan_verify`, for each region of the map.
-enum memplan_status memplan_verify_map(memplan_map *map);
-
-// Whether the library was built with the checks.
-bool memplan_is_checked(void);
-
-// An uninitialised object, which never moves, or null. Its handle goes to `handle`, unless that is
-// null; on failure the handle is 0.
-void *memplan_insert_at(memplan_region *pool,
-                        memplan_handle *handle,
-                        const char *file,
-                        int line);
-
-// The handle's object, or null if it has been removed.
-void *memplan_get(memplan_region *pool, memplan_handle handle);
-
-// Frees the handle's object.
-enum memplan_status memplan_remove_at(memplan_region *pool,
-                                      memplan_handle handle,
-                                      const char *file,
-                                      int line);
-
-// Steps through a pool in slot order. Start with a handle of 0: each call replaces it with that of
-// the object that it returns. After the last it returns null, and sets the handle to 0. Objects may
-// be inserted and removed between steps, the current one too.
-void *memplan_next(memplan_region *pool, memplan_handle *handle);
-
-// Frees everything in an arena, a stack or a pool of either kind. Its bookmarks and handles go
-// stale. A growing pool gives its chunks back, and is reset along with the arena that they are in.
-enum memplan_status memplan_reset_at(memplan_region *region, const char *file, int line);
-
-// The first byte of a reserved region, or null. Its size goes to `size`, unless that is null.
-void *memplan_bytes(memplan_region *reserved, size_t *size);
-
-// Gives the region's figures as they are now.
-enum memplan_status memplan_get_usage(memplan_region *region,
-                                      struct memplan_usage *usage);
-
-// Looks for damage. Unlike other calls, it returns `MEMPLAN_CORRUPT` and does not abort.
-enum memplan_status memplan_verify(memplan_region *region);
-
 // Writes a table of the map's regions, in pieces, with a newline at its end.
-enum memplan_status memplan_report(memplan_map *map,
-                                   memplan_write_fn write,
-                                   void *user);
+memplan_status memplan_report(memplan_map *map, memplan_write_fn write, void *user);
 
 // Writes the same as `snprintf` would: at most `size` bytes, the terminator included. Returns the
 // length of the whole report, or 0 on failure. A null buffer has no room.
@@ -360,44 +339,7 @@ size_t memplan_report_to_buffer(memplan_map *map, char *buffer, size_t size);
 
 // Writes a line for each call site that still holds blocks of the region, largest first. It needs
 // a checked build.
-enum memplan_status memplan_leaks(memplan_region *region,
-                                  memplan_write_fn write,
-                                  void *user);
-
-// Bookmarks a stack. Eight bookmarks cost nothing, and each further one takes 32 bytes of the
-// budget until it goes stale.
-enum memplan_status memplan_mark_at(memplan_region *stack,
-                                    struct memplan_bookmark *bookmark,
-                                    const char *file,
-                                    int line);
-
-// Frees all that the stack has allocated since the bookmark was made.
-enum memplan_status memplan_rewind_at(memplan_region *stack,
-                                      struct memplan_bookmark bookmark,
-                                      const char *file,
-                                      int line);
-
-// Like `memplan_alloc` on a stack, for a block that will be popped. If it needs padding it gets at
-// least three words, so that popping it restores the stack exactly.
-void *memplan_push_at(memplan_region *stack,
-                      size_t size,
-                      size_t align,
-                      const char *file,
-                      int line);
-
-// Frees a block from `memplan_push`, whose size is `size`. It fails, and frees nothing, if a newer
-// block or bookmark lies above it.
-enum memplan_status memplan_pop_at(memplan_region *stack,
-                                   void *block,
-                                   size_t size,
-                                   const char *file,
-                                   int line);
-
-// Why this thread's last failed call failed. A call that succeeds leaves it alone.
-enum memplan_status memplan_last_status(void);
-
-// The same in words, never null. The thread's next failure writes over it.
-const char *memplan_last_error(void);
+memplan_status memplan_leaks(memplan_region *region, memplan_write_fn write, void *user);
 
 // A `memplan_write_fn` whose `user` is a `FILE *`.
 bool memplan_write_stream(void *user, const char *text, size_t size);
