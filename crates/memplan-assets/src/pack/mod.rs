@@ -1,0 +1,1 @@
+//! Packs: groups of compressed tiles, the images made from them, and blobs.

@@ -1,0 +1,1 @@
+//! Slots: which groups each device holds, and the loader that puts them there.
