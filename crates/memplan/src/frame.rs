@@ -16,6 +16,7 @@ static FRAMES: AtomicUsize = AtomicUsize::new(0);
 #[track_caller]
 pub fn end_frame() {
     crate::tag::end_frame();
+    crate::report::external::end_frame();
     call_stack::check_frame();
     crate::capture::end_frame();
     FRAMES.fetch_add(1, Relaxed);

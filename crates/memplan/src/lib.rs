@@ -89,7 +89,7 @@ pub use map::{Map, MapError, MapErrorKind, MapRegion, Plan, Spec, StaticBytes};
 pub use owned::Owned;
 pub use pool::{BoxPool, GrowingPool, Handle, Pool, PoolBox};
 pub use region::{Block, Blocks, Kind, Region, Usage};
-pub use report::{Monitor, Unmapped};
+pub use report::{External, Monitor, Unmapped};
 pub use reserved::Reserved;
 #[cfg(feature = "embedded-graphics")]
 pub use screen::draw_fault;

@@ -4,7 +4,7 @@ use core::fmt;
 
 use crate::checks::NotChecked;
 use crate::fault::Corruption;
-use crate::report::Commas;
+use crate::report::{Commas, SlotWriter};
 use crate::site::Site;
 
 /// Memory with a name and a budget.
@@ -47,6 +47,12 @@ pub trait Region {
         let _ = nth;
         Err(NotChecked)
     }
+
+    /// Puts its tiles in a capture. A region of [`Kind::Slots`] is asked for these, not for blocks.
+    fn write_slots(&self, slots: &mut SlotWriter<'_, '_>) -> fmt::Result {
+        let _ = slots;
+        Ok(())
+    }
 }
 
 impl<R: Region + ?Sized> Region for &R {
@@ -68,6 +74,10 @@ impl<R: Region + ?Sized> Region for &R {
 
     fn fail_allocation(&self, nth: usize) -> Result<(), NotChecked> {
         R::fail_allocation(self, nth)
+    }
+
+    fn write_slots(&self, slots: &mut SlotWriter<'_, '_>) -> fmt::Result {
+        R::write_slots(self, slots)
     }
 }
 
@@ -92,6 +102,8 @@ pub enum Kind {
     CallStack,
     /// What was allocated under a [`Tag`](crate::Tag), or under none.
     Tag,
+    /// The asset slots of one device.
+    Slots,
     /// An allocator of your own, with the word that reports should use.
     Other(&'static str),
 }
@@ -113,6 +125,7 @@ impl Kind {
             Self::System => "system",
             Self::CallStack => "calls",
             Self::Tag => "tag",
+            Self::Slots => "slots",
             Self::Other(word) => word,
         }
     }
@@ -142,11 +155,11 @@ pub struct Usage<'a> {
     pub peak_is_lower_bound: bool,
     /// How many requests it has refused.
     pub failures: u64,
-    /// For a pool, the size of one slot.
+    /// For a pool or asset slots, the size of one slot.
     pub slot_size: Option<u64>,
     /// For a heap, the furthest byte it has reached, which counts its tables and its holes.
     pub high_water: Option<u64>,
-    /// For a tag, the most it used in the last frame that ended.
+    /// For a tag or an [`External`](crate::External), the most it used in the last frame that ended.
     pub last_frame_peak: Option<u64>,
     /// For a tag, how many blocks were made or resized in the last frame that ended.
     pub last_frame_allocations: Option<u64>,

@@ -11,6 +11,7 @@ mod json;
 mod label;
 mod recording;
 mod shelf;
+mod tiles;
 mod track;
 mod write;
 
@@ -19,6 +20,7 @@ use core::fmt;
 use core::mem::{ManuallyDrop, MaybeUninit};
 
 use self::recording::Recording;
+pub use self::tiles::{GroupWriter, SlotWriter};
 use self::write::Ending;
 use crate::checks;
 use crate::fault::{Fault, Problem};

@@ -4,10 +4,11 @@ use core::fmt::{self, Write};
 
 use super::json::{Members, OrNull, Text, array, numbers, object};
 use super::recording::{Layout, PastFault, Recording, entries_of, frame_peak, owner_of};
+use super::tiles::SlotWriter;
 use crate::checks;
 use crate::fault::Problem;
 use crate::map::Entry;
-use crate::region::{Block, Region, Usage};
+use crate::region::{Block, Kind, Region, Usage};
 use crate::report::{Placement, unmapped_rows};
 
 const VERSION: u32 = 1;
@@ -170,7 +171,11 @@ fn region(
             })
         })?;
     }
-    if let Some(region) = subject.lent {
+    if let (Some(region), Kind::Slots) = (subject.lent, subject.usage.kind) {
+        array(fields.key("slots")?, |items| {
+            region.write_slots(&mut SlotWriter::new(items))
+        })?;
+    } else if let Some(region) = subject.lent {
         let taken = recording.take_layout(region, usize::MAX);
         let written = layout(fields, recording, taken);
         recording.blocks.truncate(taken.range().start);

@@ -2,7 +2,8 @@
 
 use core::fmt;
 
-use super::{Row, Table};
+use super::{Row, Table, external};
+use crate::region::Region;
 use crate::{call_stack, system, tag};
 
 /// The report of a program with no map: the rows that a [`Monitor`](crate::Monitor) shows after
@@ -38,12 +39,13 @@ impl fmt::Display for Unmapped {
     }
 }
 
-/// The call stack, `system`, `untagged`, and then the tags in the order of first entry.
+/// The call stack, `system`, `untagged`, the tags in the order of first entry, and the externals.
 pub(crate) fn unmapped_rows() -> impl Iterator<Item = Row<'static>> + Clone {
     let tags = tag::usages();
     // If it waited until it was needed, it would push the tags down.
     let has_tags = tags.clone().next().is_some();
     let system = system::usage().filter(|usage| has_tags || usage.peak > 0);
     let usages = call_stack::usage().into_iter().chain(system).chain(tags);
+    let usages = usages.chain(external::listed().map(Region::usage));
     usages.map(|usage| Row::new(usage, None))
 }

@@ -123,10 +123,10 @@ pub(super) fn with<R>(body: impl FnOnce(&Context) -> R) -> R {
 }
 
 /// An atomic `Option<&'static T>`.
-pub(super) struct Link<T>(AtomicPtr<T>);
+pub(crate) struct Link<T>(AtomicPtr<T>);
 
 impl<T: Sync> Link<T> {
-    pub(super) const fn empty() -> Self {
+    pub(crate) const fn empty() -> Self {
         Self(AtomicPtr::new(ptr::null_mut()))
     }
 
@@ -135,7 +135,7 @@ impl<T: Sync> Link<T> {
     }
 
     #[inline]
-    pub(super) fn get(&self) -> Option<&'static T> {
+    pub(crate) fn get(&self) -> Option<&'static T> {
         // SAFETY: it holds null or a `&'static T`, which was stored with release ordering.
         unsafe { self.0.load(Acquire).as_ref() }
     }
@@ -147,7 +147,7 @@ impl<T: Sync> Link<T> {
     }
 
     /// Sets it if it is empty, and returns whether it was.
-    pub(super) fn fill(&self, target: &'static T) -> bool {
+    pub(crate) fn fill(&self, target: &'static T) -> bool {
         steps::fill(&self.0, ptr::from_ref(target).cast_mut())
     }
 }

@@ -11,7 +11,8 @@ mod tally;
 use core::fmt;
 use core::marker::PhantomData;
 
-use self::context::{Link, Position};
+pub(crate) use self::context::Link;
+use self::context::Position;
 pub use self::forbid::assert_no_allocation;
 pub(crate) use self::forbid::notice;
 pub use self::tagged::Tagged;

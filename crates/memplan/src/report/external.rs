@@ -1,0 +1,116 @@
+//! Memory that something else manages, and that only tells its figures.
+
+use core::{fmt, iter};
+
+use crate::region::{Kind, Region, Usage};
+use crate::sync::{AtomicBool, AtomicUsize, Ordering::Relaxed, claim_once, raise_to, take_peak};
+use crate::tag::Link;
+
+/// Heads the list of those that have published. The list only grows, and only at its end.
+static FIRST: Link<External> = Link::empty();
+
+/// A row of the report for memory outside the map, such as a device's asset slots or a GPU buffer.
+///
+/// Once it has published, every [`Monitor`](crate::Monitor) and [`Unmapped`](crate::Unmapped)
+/// lists it, and a [`Recorder`](crate::Recorder) keeps its timeline. It enforces nothing.
+///
+/// ```standalone_crate
+/// use memplan::{External, Kind, Region, Unmapped};
+///
+/// static VIDEO: External = External::new("video", Kind::Other("vram"));
+///
+/// let mut usage = VIDEO.usage();
+/// (usage.budget, usage.used) = (98_304, 4_096);
+/// VIDEO.set(usage);
+/// assert!(Unmapped.to_string().contains("98,304"));
+/// ```
+pub struct External {
+    name: &'static str,
+    kind: Kind,
+    /// `usize::MAX` for none.
+    budget: AtomicUsize,
+    /// Zero for none.
+    slot_size: AtomicUsize,
+    used: AtomicUsize,
+    peak: AtomicUsize,
+    failures: AtomicUsize,
+    frame_peak: AtomicUsize,
+    last_frame_peak: AtomicUsize,
+    is_listed: AtomicBool,
+    next: Link<Self>,
+}
+
+impl External {
+    /// A row that is not yet listed. Keep it in a `static`, under a name of its own.
+    pub const fn new(name: &'static str, kind: Kind) -> Self {
+        Self {
+            name,
+            kind,
+            budget: AtomicUsize::new(usize::MAX),
+            slot_size: AtomicUsize::new(0),
+            used: AtomicUsize::new(0),
+            peak: AtomicUsize::new(0),
+            failures: AtomicUsize::new(0),
+            frame_peak: AtomicUsize::new(0),
+            last_frame_peak: AtomicUsize::new(0),
+            is_listed: AtomicBool::new(false),
+            next: Link::empty(),
+        }
+    }
+
+    /// Publishes the `budget`, `used`, `peak`, `failures` and `slot_size` of `usage`. The peak never
+    /// falls, and is at least `used`. A figure above `usize::MAX` is cut to it.
+    pub fn set(&'static self, usage: Usage<'_>) {
+        let narrow = |bytes| usize::try_from(bytes).unwrap_or(usize::MAX);
+        self.budget.store(narrow(usage.budget), Relaxed);
+        self.slot_size
+            .store(usage.slot_size.map_or(0, narrow), Relaxed);
+        self.failures.store(narrow(usage.failures), Relaxed);
+        self.used.store(narrow(usage.used), Relaxed);
+        raise_to(&self.peak, narrow(usage.peak.max(usage.used)));
+        raise_to(&self.frame_peak, narrow(usage.used));
+        if !self.is_listed.load(Relaxed) && claim_once(&self.is_listed) {
+            let mut end = &FIRST;
+            while !end.fill(self) {
+                end = end.get().map_or(end, |taken| &taken.next);
+            }
+        }
+    }
+}
+
+impl Region for External {
+    fn usage(&self) -> Usage<'static> {
+        let load = |figure: &AtomicUsize| figure.load(Relaxed) as u64;
+        let budget = match self.budget.load(Relaxed) {
+            usize::MAX => Usage::NO_BUDGET,
+            bytes => bytes as u64,
+        };
+        Usage {
+            used: load(&self.used),
+            peak: load(&self.peak),
+            failures: load(&self.failures),
+            slot_size: Some(load(&self.slot_size)).filter(|&size| size > 0),
+            last_frame_peak: Some(load(&self.last_frame_peak)),
+            ..Usage::new(self.name, self.kind, budget)
+        }
+    }
+}
+
+impl fmt::Debug for External {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.usage().fmt(f)
+    }
+}
+
+/// Those that have published, in the order in which they first did.
+pub(super) fn listed() -> impl Iterator<Item = &'static External> + Clone {
+    iter::successors(FIRST.get(), |external| external.next.get())
+}
+
+/// Closes each one's peak for the frame.
+pub(crate) fn end_frame() {
+    for external in listed() {
+        let peak = take_peak(&external.frame_peak).max(external.used.load(Relaxed));
+        external.last_frame_peak.store(peak, Relaxed);
+    }
+}
