@@ -2,12 +2,14 @@
 
 mod block;
 mod read;
+mod slots;
 mod validate;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::block::Block;
 pub use self::read::read;
+pub use self::slots::Slot;
 
 /// One run of a program.
 #[derive(Debug, Deserialize, Serialize)]
@@ -53,6 +55,7 @@ pub struct Region {
     pub histogram: Option<Histogram>,
     pub sites: Option<Vec<Site>>,
     pub layout: Option<Layout>,
+    pub slots: Option<Vec<Slot>>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]

@@ -37,6 +37,9 @@ fn validate_region(region: &Region) -> Result<()> {
         (region.histogram.as_ref()).is_none_or(|it| it.bin_size > 0),
         "its `bin_size` is 0"
     );
+    for (index, slot) in region.slots.iter().flatten().enumerate() {
+        slot.validate().with_context(|| format!("slot {index}"))?;
+    }
     validate_layout(region.layout.as_ref())
 }
 

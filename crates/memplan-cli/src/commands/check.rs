@@ -16,8 +16,9 @@ use crate::text::{count, number, plain};
 
 const SITES_SHOWN: usize = 5;
 
-/// The kinds whose figures differ from one run or machine to the next.
-const NOISY_KINDS: [&str; 2] = ["system", "calls"];
+/// The kinds whose figures differ from one run or machine to the next. Slots keep what earlier
+/// runs and other games left in them.
+const NOISY_KINDS: [&str; 3] = ["system", "calls", "slots"];
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,7 +26,7 @@ Examples:
   memplan check run.json --baseline good.json                  any growth fails too
   memplan check run.json --baseline good.json --tolerance 5%   for runs that vary
 
-A new region counts as growth. `system` and the call stack's peak never fail a check.
+A new region counts as growth. `system`, asset slots and the call stack's peak never fail a check.
 Exit status: 0 if it passed, 1 if it failed, 2 for bad input.";
 
 /// Fail on a fault, a panic, or a peak that grew

@@ -5,4 +5,5 @@ pub mod diff;
 mod faults;
 pub mod fit;
 pub mod report;
+mod slots;
 mod table;

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::faults::Faults;
+use super::slots::Slots;
 use super::table;
 use crate::capture::{self, Capture, FrameAllocations, Map, Moment, Placement, Region, Site};
 use crate::console::{self, Format, HEADING};
@@ -95,6 +96,7 @@ struct Report<'a> {
     regions: Vec<Figures<'a>>,
     #[serde(skip)]
     table: String,
+    slots: Slots<'a>,
     moments: &'a [Moment],
     moment_count: u64,
     sites: Vec<RegionSite<'a>>,
@@ -136,6 +138,7 @@ impl<'a> Report<'a> {
             map: capture.map.as_ref(),
             regions: capture.regions.iter().map(Figures::of).collect(),
             table: table::render(capture),
+            slots: Slots::of(capture),
             moments: &capture.moments,
             moment_count: (capture.moments_omitted).saturating_add(capture.moments.len() as u64),
             sites: largest_sites(capture.regions.iter(), |site| site.peak),
@@ -188,6 +191,7 @@ impl fmt::Display for Report<'_> {
         self.faults.fmt(f)?;
         self.write_run(f)?;
         write!(f, "\n{}", self.table)?;
+        self.slots.fmt(f)?;
         if !self.moments.is_empty() {
             self.write_moments(f)?;
         }

@@ -6,7 +6,7 @@ use memplan::{Kind, Usage};
 use crate::capture::{Capture, Region};
 use crate::text::plain;
 
-const KINDS: [Kind; 8] = [
+const KINDS: [Kind; 9] = [
     Kind::Arena,
     Kind::Stack,
     Kind::Pool,
@@ -15,6 +15,7 @@ const KINDS: [Kind; 8] = [
     Kind::System,
     Kind::CallStack,
     Kind::Tag,
+    Kind::Slots,
 ];
 
 pub fn render(capture: &Capture) -> String {

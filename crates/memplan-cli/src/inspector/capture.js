@@ -32,6 +32,7 @@
  * @property {Histogram?} [histogram]
  * @property {Site[]?} [sites]
  * @property {Layout?} [layout]
+ * @property {Slot[]?} [slots]
  */
 
 /**
@@ -52,6 +53,8 @@
 /** @typedef {{site?: string?, tag?: string?}} Owner */
 /** @typedef {[offset: number, size: number, owner?: number | null, frame?: number | null]} Block */
 /** @typedef {{blocks: Block[], owners?: Owner[] | null, omitted: number}} Layout */
+/** @typedef {{capacity: number, game?: string?, erasures: number, groups: Group[]}} Slot */
+/** @typedef {{name: string, first: number, count: number, tiles: string[]}} Group */
 
 /** @type {Capture} */
 export const capture = JSON.parse(document.getElementById("capture")?.textContent ?? "");

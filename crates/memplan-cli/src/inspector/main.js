@@ -7,6 +7,7 @@ import { el } from "./dom.js";
 import { faultsSection } from "./faults.js";
 import { mapSection } from "./map.js";
 import { leaksSection, sitesSection, tagsSection } from "./sites.js";
+import { slotsSection } from "./slots.js";
 import { summarySection } from "./summary.js";
 import { themeToggle } from "./theme.js";
 import { timelineSection } from "./timeline.js";
@@ -39,6 +40,7 @@ const sections = [
   summarySection(),
   mapSection(),
   timelineSection(),
+  slotsSection(),
   blocksSection(),
   sitesSection(),
   tagsSection(),

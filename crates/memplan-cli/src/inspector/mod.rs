@@ -17,6 +17,8 @@ const MODULES: &[&str] = &[
     include_str!("timeline.js"),
     include_str!("spans.js"),
     include_str!("blocks.js"),
+    include_str!("tiles.js"),
+    include_str!("slots.js"),
     include_str!("sites.js"),
     include_str!("faults.js"),
     include_str!("main.js"),

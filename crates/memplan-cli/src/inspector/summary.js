@@ -26,7 +26,8 @@ function mapTiles() {
 
 function tightestTile() {
   const [tightest] = capture.regions
-    .flatMap((region) => (region.budget && region.kind !== "reserved" ? [{ ...region, budget: region.budget }] : []))
+    .filter((region) => region.kind !== "reserved" && region.kind !== "slots")
+    .flatMap((region) => (region.budget ? [{ ...region, budget: region.budget }] : []))
     .sort((a, b) => Number(isBlown(b)) - Number(isBlown(a)) || b.peak / b.budget - a.peak / a.budget);
   if (!tightest) return tile("Tightest budget", "None", "nothing has a budget");
   const { name, peak, budget, failures } = tightest;

@@ -75,7 +75,7 @@ pub fn advise(captures: &[Capture], headroom: Margin) -> Vec<Advice<'_>> {
 }
 
 fn can_have_budget(region: &Region) -> bool {
-    !matches!(region.id(), (_, "system") | ("untagged", "tag"))
+    !matches!(region.id(), (_, "system" | "slots") | ("untagged", "tag"))
 }
 
 fn largest_refusals(capture: &Capture) -> HashMap<&str, u64> {

@@ -7,4 +7,5 @@ mod exports;
 mod fit;
 mod fixtures;
 mod report;
+mod slots;
 mod support;

@@ -157,3 +157,27 @@ export function large() {
     moments: series(256, (index) => ({ frame: index * 4096, name: `room ${index}` })),
   };
 }
+
+/**
+ * A device with two games and a free slot. The first slot has a red tile, a tile whose top half is green and whose
+ * bottom half is blue, padding, and then a group of 16 tiles whose pixels were not recorded.
+ * @param {string} [name] of the first game and of its first group
+ * @returns {Capture}
+ */
+export function handheld(name) {
+  const tile = (/** @type {number[]} */ bytes) => Buffer.from(bytes).toString("base64").replaceAll("=", "");
+  const red = tile([1, 255, 0, 0, 255]);
+  const halves = tile([2, 0, 255, 0, 255, 0, 0, 255, 255, 0, 0, 0, 0, 255, 255, 255, 255]);
+  const groups = [
+    { name: name ?? "ball", first: 0, count: 2, tiles: [red, halves] },
+    { name: "court", first: 16, count: 16, tiles: [] },
+  ];
+  const board = { name: "board", first: 0, count: 4096, tiles: Array(4096).fill(halves) };
+  const slots = [
+    { capacity: 4096, game: name ?? "pong", erasures: 3, groups },
+    { capacity: 4096, game: "chess", erasures: 1, groups: [board] },
+    { capacity: 4096, erasures: 0, groups: [] },
+  ];
+  const device = { name: "cube", kind: "slots", budget: 1536 * KIB, used: 516 * KIB, peak: 1536 * KIB, failures: 0 };
+  return { ...game(), regions: [...game().regions, { ...device, slots }] };
+}

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { boxOf, colourAt, inspect, readAt, words } from "./browser.js";
-import { allNamed, bare, crash, game, large } from "./captures.js";
+import { allNamed, bare, crash, game, handheld, large } from "./captures.js";
 
 const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true };
 
@@ -189,4 +189,43 @@ test("among 100,000 blocks and 2,000 call sites, any one can be found", async (t
   assert.equal(await sites.locator("tbody tr").count(), 115);
   await sites.getByRole("searchbox").fill("rs:1234");
   assert.deepEqual(await sites.locator("code").allTextContents(), ["src/big.rs:1234"]);
+});
+
+test("slots are labelled by game and group, and a full one is no tight budget", async (t) => {
+  const page = await inspect(t, handheld());
+  const [pong, , free] = await page.locator(".slot").all();
+  assert.equal(await words(pong), "Slot 0 pong 32 of 4,096 tiles · 3 erasures ball 2 court 16");
+  assert.equal(await words(free), "Slot 2 free 0 of 4,096 tiles · 0 erasures");
+  assert.match(await words(page.locator("#summary")), /Tightest budget frame/);
+  assert.equal(await (await inspect(t, game())).locator("#slots").count(), 0);
+});
+
+test("tiles are drawn where they lie in their slot", async (t) => {
+  const [small, full] = await (await inspect(t, handheld())).locator(".sheet").all();
+  assert.deepEqual(await colourAt(small, 0.03, 0.1), [255, 0, 0, 255]);
+  assert.deepEqual(await colourAt(small, 0.09, 0.1), [0, 255, 0, 255]);
+  assert.deepEqual(await colourAt(small, 0.09, 0.4), [0, 0, 255, 255]);
+  assert.equal((await colourAt(small, 0.5, 0.1))[3], 0);
+  assert.deepEqual(await colourAt(full, 0.999, 0.999), [0, 0, 255, 255]);
+});
+
+test("pointing at a tile names its group", async (t) => {
+  const sheet = (await inspect(t, handheld())).locator(".sheet").first();
+  assert.equal(await readAt(sheet, 0.09, 0.25), "ball Game pong Tile 1 Group 2 tiles from 0");
+  assert.equal(await readAt(sheet, 0.53, 0.25), "Padding Game pong Tile 8");
+  await sheet.press("End");
+  assert.equal(
+    await words(sheet.page().getByRole("status")),
+    "court Game pong Tile 31 Group 16 tiles from 16 Pixels not recorded",
+  );
+});
+
+test("the names of games and groups stay text, and fit a phone", async (t) => {
+  const name = `</script><img src=x>${"w".repeat(200)}`;
+  const page = await inspect(t, handheld(name), PHONE);
+  await readAt(page.locator(".sheet").first(), 0.03, 0.25, "tap");
+  for (const place of [".slot b", ".slot code", ".readout b"]) {
+    assert.equal(await page.locator(place).first().textContent(), name);
+  }
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), PHONE.viewport.width);
 });
