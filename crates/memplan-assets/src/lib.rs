@@ -1,11 +1,10 @@
 //! Asset memory: a large slow store holds compressed packs, each device has a smaller store of
 //! decoded tiles that is divided into slots, and RAM holds only small caches.
 
-#![no_std]
+#![cfg_attr(not(any(feature = "std", test)), no_std)]
 #![forbid(unsafe_code)]
 
-#[cfg(any(feature = "std", test))]
-extern crate std;
-
+#[cfg(feature = "build")]
+pub mod build;
 pub mod pack;
 pub mod slots;

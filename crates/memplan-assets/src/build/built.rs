@@ -1,0 +1,76 @@
+//! A finished pack.
+
+use super::constants;
+use crate::pack::{GroupId, PixelFormat};
+
+/// A finished pack, and what went into it.
+///
+/// ```
+/// # let mut builder = memplan_assets::build::Builder::new();
+/// # builder.group("title", Default::default()).image("logo", 8, 8, [255; 256]);
+/// let built = builder.build()?;
+/// assert_eq!(built.groups()[0].name, "title");
+/// let pack: Vec<u8> = built.into_bytes();
+/// # Ok::<(), memplan_assets::build::BuildError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Built {
+    pub(super) bytes: Vec<u8>,
+    pub(super) groups: Vec<GroupSummary>,
+}
+
+/// What one group of a finished pack holds and takes.
+///
+/// ```
+/// # let mut builder = memplan_assets::build::Builder::new();
+/// # builder.group("title", Default::default()).image("logo", 8, 8, [255; 256]);
+/// for group in builder.build()?.groups() {
+///     assert!(group.tiles <= 4096, "`{}` does not fit a slot", group.name);
+/// }
+/// # Ok::<(), memplan_assets::build::BuildError>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GroupSummary {
+    /// Its name.
+    pub name: String,
+    /// The hash of its content.
+    pub id: GroupId,
+    /// The format of its tiles.
+    pub format: PixelFormat,
+    /// How many tiles it holds.
+    pub tiles: u32,
+    /// The names of its images.
+    pub images: Vec<String>,
+    /// The names of its blobs.
+    pub blobs: Vec<String>,
+    /// The size of its compressed tiles.
+    pub stream_bytes: usize,
+    /// The size of its images' indices.
+    pub index_bytes: usize,
+    /// The size of its blobs.
+    pub blob_bytes: usize,
+}
+
+impl Built {
+    /// The pack.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The pack, without a copy.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+
+    /// Its groups, in the order of their names.
+    pub fn groups(&self) -> &[GroupSummary] {
+        &self.groups
+    }
+
+    /// Rust source with the modules `groups`, `images` and `blobs`, which hold a constant for each
+    /// name: `images::HERO_WALK` for `hero/walk.png`.
+    pub fn constants(&self) -> String {
+        constants::source(&self.groups)
+    }
+}

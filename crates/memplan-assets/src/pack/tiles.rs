@@ -1,0 +1,116 @@
+//! Turning the runs of an inflated stream into tiles.
+
+use super::format::{PALETTE_COLOURS, TILE_PIXELS, run};
+use super::{PackError, PixelFormat};
+
+pub(super) const DAMAGED: PackError = PackError::Damaged("a tile stream");
+
+const LARGEST_TILE: usize = PixelFormat::Rgba8.tile_bytes();
+const RUN_HEADER_BYTES: usize = 2;
+
+/// A stream is a series of runs, each a header and then items of one size.
+pub(super) struct Tiles {
+    format: PixelFormat,
+    tiles_left: u32,
+    kind: u8,
+    /// How many items the run still has. With none, the next item is a header.
+    items_left: usize,
+    palette: [[u8; 4]; PALETTE_COLOURS],
+    /// The start of an item whose end has not arrived.
+    partial: [u8; LARGEST_TILE],
+    partial_len: usize,
+    tile: [u8; LARGEST_TILE],
+}
+
+impl Tiles {
+    pub const fn new(format: PixelFormat, tiles: u32) -> Self {
+        Self {
+            format,
+            tiles_left: tiles,
+            kind: run::DIRECT,
+            items_left: 0,
+            palette: [[0; 4]; PALETTE_COLOURS],
+            partial: [0; LARGEST_TILE],
+            partial_len: 0,
+            tile: [0; LARGEST_TILE],
+        }
+    }
+
+    /// Gives `emit` each tile that `bytes` finish, except the group's last.
+    pub fn push<E: From<PackError>>(
+        &mut self,
+        mut bytes: &[u8],
+        emit: &mut impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        while !bytes.is_empty() {
+            if self.tiles_left == 0 {
+                return Err(DAMAGED.into());
+            }
+            let len = self.item_len();
+            let (piece, rest) = bytes.split_at(bytes.len().min(len - self.partial_len));
+            bytes = rest;
+            if piece.len() == len {
+                self.item(piece, emit)?;
+                continue;
+            }
+            self.partial[self.partial_len..][..piece.len()].copy_from_slice(piece);
+            self.partial_len += piece.len();
+            if self.partial_len == len {
+                self.partial_len = 0;
+                let item = self.partial;
+                self.item(&item[..len], emit)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The group's last tile, once it and all before it have come.
+    pub fn last(&self) -> Option<&[u8]> {
+        (self.tiles_left == 0 && self.items_left == 0)
+            .then(|| &self.tile[..self.format.tile_bytes()])
+    }
+
+    fn item_len(&self) -> usize {
+        match self.kind {
+            _ if self.items_left == 0 => RUN_HEADER_BYTES,
+            run::COLOURS => 1 + self.format.pixel_bytes(),
+            run::INDEXED => TILE_PIXELS,
+            _ => self.format.tile_bytes(),
+        }
+    }
+
+    #[inline]
+    fn item<E: From<PackError>>(
+        &mut self,
+        item: &[u8],
+        emit: &mut impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        if self.items_left == 0 {
+            (self.kind, self.items_left) = (item[0], usize::from(item[1]) + 1);
+            return Ok(());
+        }
+        self.items_left -= 1;
+        match (self.kind, self.format) {
+            (run::COLOURS, _) => {
+                self.palette[usize::from(item[0])][..item.len() - 1].copy_from_slice(&item[1..]);
+                return Ok(());
+            }
+            (run::DIRECT, _) => self.tile[..item.len()].copy_from_slice(item),
+            (run::INDEXED, PixelFormat::Rgb565) => self.look_up::<2>(item),
+            (run::INDEXED, PixelFormat::Rgba8) => self.look_up::<4>(item),
+            _ => return Err(DAMAGED.into()),
+        }
+        self.tiles_left -= 1;
+        match self.tiles_left {
+            0 => Ok(()),
+            _ => emit(&self.tile[..self.format.tile_bytes()]),
+        }
+    }
+
+    fn look_up<const PIXEL_BYTES: usize>(&mut self, indices: &[u8]) {
+        let (pixels, _) = self.tile.as_chunks_mut::<PIXEL_BYTES>();
+        for (pixel, &index) in pixels.iter_mut().zip(&indices[..TILE_PIXELS]) {
+            pixel.copy_from_slice(&self.palette[usize::from(index)][..PIXEL_BYTES]);
+        }
+    }
+}
