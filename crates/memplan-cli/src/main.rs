@@ -1,4 +1,4 @@
-//! The `memplan` command: reads captures, and reports on them, sizes budgets and gates CI.
+//! The `memplan` command: reports on captures, sizes budgets, gates CI and packs assets.
 
 #![forbid(unsafe_code)]
 
@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{check, diff, fit, report};
+use crate::commands::{check, diff, fit, pack, report, unpack};
 
 const BAD_INPUT: u8 = 2;
 
@@ -27,6 +27,7 @@ Examples:
   memplan report run.json --html run.html       see where the memory went
   memplan fit run.json                          learn what each budget should be
   memplan check run.json --baseline good.json   fail CI when a change eats more
+  memplan pack art -o art.pack                  compress a folder of PNGs into tiles
 
 Exit status: 0 for success, 1 for a failed check, 2 for bad input.";
 
@@ -44,6 +45,8 @@ enum Command {
     Fit(fit::Args),
     Diff(diff::Args),
     Check(check::Args),
+    Pack(pack::Args),
+    Unpack(unpack::Args),
 }
 
 fn main() -> ExitCode {
@@ -52,6 +55,8 @@ fn main() -> ExitCode {
         Command::Fit(args) => fit::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Pack(args) => pack::run(&args),
+        Command::Unpack(args) => unpack::run(&args),
     };
     outcome.unwrap_or_else(|error| {
         console::print_error(&error);

@@ -1,6 +1,7 @@
 //! Collecting what goes into a pack.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
@@ -22,6 +23,7 @@ use crate::pack::{Form, MAX_ENTRIES, MAX_NAME, PixelFormat};
 #[derive(Debug, Default)]
 pub struct Builder {
     pub(super) groups: Vec<GroupBuilder>,
+    pub(super) sources: Vec<PathBuf>,
 }
 
 /// The images and blobs of one group. Their names are unique in the whole pack.
@@ -67,7 +69,7 @@ pub(super) struct BlobSource {
 /// What something is called, and where it was asked for.
 #[derive(Debug)]
 pub(super) struct Label {
-    kind: &'static str,
+    pub kind: &'static str,
     pub name: String,
     /// A manifest's file and line.
     pub origin: Option<String>,

@@ -22,10 +22,18 @@ mod constants;
 mod error;
 mod group;
 mod indices;
+mod input;
 mod layout;
+mod manifest;
+mod output;
+mod png_file;
+mod script;
 mod stream;
 mod tiles;
+mod unpack;
 
 pub use self::builder::{Builder, GroupBuilder, ImageBuilder};
 pub use self::built::{Built, GroupSummary};
 pub use self::error::BuildError;
+pub use self::script::for_cargo;
+pub use self::unpack::unpack;

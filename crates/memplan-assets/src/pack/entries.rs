@@ -48,6 +48,11 @@ impl fmt::Debug for GroupId {
 /// assert_eq!(memplan_assets::pack::PixelFormat::Rgb565.tile_bytes(), 128);
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(
+    feature = "build",
+    derive(serde::Deserialize),
+    serde(rename_all = "lowercase")
+)]
 pub enum PixelFormat {
     /// A little-endian `u16` with red in its top five bits. The group's key colour is transparent.
     #[default]
@@ -159,6 +164,11 @@ impl Group {
 /// # Ok::<(), Box<dyn core::error::Error>>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(
+    feature = "build",
+    derive(serde::Deserialize),
+    serde(rename_all = "lowercase")
+)]
 pub enum Form {
     /// Its tiles are consecutive in the group, as sprite hardware wants them, so it stores none.
     Pinned = 0,

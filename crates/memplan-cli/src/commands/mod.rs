@@ -4,6 +4,8 @@ pub mod check;
 pub mod diff;
 mod faults;
 pub mod fit;
+pub mod pack;
 pub mod report;
 mod slots;
 mod table;
+pub mod unpack;
