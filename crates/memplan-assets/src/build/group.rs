@@ -21,7 +21,7 @@ pub(super) struct PackedImage<'a> {
     pub source: &'a ImageBuilder,
     pub grid: Grid,
     pub form: Form,
-    pub first_tile: u16,
+    pub first_tile: u32,
     pub data: Vec<u8>,
 }
 
@@ -86,7 +86,7 @@ fn number(
     image: &ImageBuilder,
     format: PixelFormat,
     set: &mut TileSet,
-) -> Result<(Grid, Vec<u16>), BuildError> {
+) -> Result<(Grid, Vec<u32>), BuildError> {
     let grid = Grid::of(image)?;
     let numbers = cut(image, grid, format).map(|tile| match image.form {
         Some(Form::Pinned) => set.append(tile),

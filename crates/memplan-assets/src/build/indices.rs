@@ -3,28 +3,26 @@
 use std::collections::HashMap;
 
 use super::tiles::Grid;
-use crate::pack::format::{PATCH_SIDE, bits_for, op};
+use crate::pack::format::{PATCH_SIDE, bits_for, flat_index_bytes, op};
 use crate::pack::{Form, Rect};
 
 const PATCH_OFFSET_BYTES: usize = 3;
 
 /// Gives the form, which is the smallest unless one is `wanted`, and what it stores.
 pub(super) fn encode(
-    indices: &[u16],
+    indices: &[u32],
     grid: Grid,
     group_tiles: u32,
     wanted: Option<Form>,
 ) -> (Form, Vec<u8>) {
-    let consecutive = (indices.windows(2)).all(|pair| pair[0].checked_add(1) == Some(pair[1]));
-    let flat = || {
-        (
-            Form::Flat,
-            indices
-                .iter()
-                .flat_map(|index| index.to_le_bytes())
-                .collect(),
-        )
+    let consecutive = (indices.windows(2)).all(|pair| pair[0] + 1 == pair[1]);
+    let index_bytes = |index: &u32| {
+        index
+            .to_le_bytes()
+            .into_iter()
+            .take(flat_index_bytes(group_tiles))
     };
+    let flat = || (Form::Flat, indices.iter().flat_map(index_bytes).collect());
     let compressed = || (Form::Compressed, compress(indices, grid, group_tiles));
     match wanted {
         Some(Form::Flat) => flat(),
@@ -35,7 +33,7 @@ pub(super) fn encode(
 }
 
 /// A table of offsets, and then the patches. Equal patches are stored once.
-fn compress(indices: &[u16], grid: Grid, group_tiles: u32) -> Vec<u8> {
+fn compress(indices: &[u32], grid: Grid, group_tiles: u32) -> Vec<u8> {
     let patches = Rect::sized(
         grid.columns.div_ceil(PATCH_SIDE),
         grid.rows.div_ceil(PATCH_SIDE),
@@ -83,7 +81,7 @@ struct Step {
 }
 
 /// A value, and how many bits it takes.
-type Code = (u32, u32);
+type Code = (u64, u32);
 
 const NO_OPERAND: Code = (0, 0);
 
@@ -99,14 +97,14 @@ impl Step {
     }
 }
 
-/// The code for a number from 1 to 65,535.
+/// The code for a number from 1 up.
 fn number(value: u32) -> Code {
     let len = value.ilog2();
     let ones = (1 << len) - 1;
-    (ones | (value & ones) << (len + 1), 2 * len + 1)
+    (ones | (u64::from(value) & ones) << (len + 1), 2 * len + 1)
 }
 
-fn encode_patch(cells: &[u16], width: usize, index_bits: u32) -> Vec<u8> {
+fn encode_patch(cells: &[u32], width: usize, index_bits: u32) -> Vec<u8> {
     // Tiles are numbered as they first appear, so a patch's new ones ascend, and each is above all
     // before it. The first of those may still be an old tile, so each is tried as the start.
     let mut highest = None;
@@ -117,18 +115,18 @@ fn encode_patch(cells: &[u16], width: usize, index_bits: u32) -> Vec<u8> {
     });
     let attempts = records
         .take(4)
-        .map(|&fresh| encode_from(cells, width, index_bits, fresh.into()));
+        .map(|&fresh| encode_from(cells, width, index_bits, fresh));
     attempts.min_by_key(Vec::len).expect("a patch has a cell")
 }
 
-fn encode_from(cells: &[u16], width: usize, index_bits: u32, mut fresh: u32) -> Vec<u8> {
-    let mut codes = vec![(fresh, index_bits)];
+fn encode_from(cells: &[u32], width: usize, index_bits: u32, mut fresh: u32) -> Vec<u8> {
+    let mut codes = vec![(fresh.into(), index_bits)];
     let mut done = 0;
     while done < cells.len() {
         let step = best_step(cells, done, width, index_bits, fresh);
         codes.extend(step.codes());
         if matches!(step.operation, op::FRESH | op::SKIP) {
-            fresh = u32::from(cells[done]) + step.len as u32;
+            fresh = cells[done] + step.len as u32;
         }
         done += step.len;
     }
@@ -140,16 +138,16 @@ fn encode_from(cells: &[u16], width: usize, index_bits: u32, mut fresh: u32) -> 
 }
 
 /// The step that saves most over spelling its cells out.
-fn best_step(cells: &[u16], done: usize, width: usize, index_bits: u32, fresh: u32) -> Step {
+fn best_step(cells: &[u32], done: usize, width: usize, index_bits: u32, fresh: u32) -> Step {
     let rest = &cells[done..];
-    let index = u32::from(rest[0]);
+    let index = rest[0];
     let len = (rest.iter().zip(index..))
-        .take_while(|&(&cell, next)| u32::from(cell) == next)
+        .take_while(|&(&cell, next)| cell == next)
         .count();
     let (operation, operand) = match index.checked_sub(fresh) {
         Some(0) => (op::FRESH, NO_OPERAND),
         Some(skipped) => (op::SKIP, number(skipped)),
-        None => (op::LITERAL, (index, index_bits)),
+        None => (op::LITERAL, (index.into(), index_bits)),
     };
     let ascending = Step {
         operation,
@@ -165,7 +163,7 @@ fn best_step(cells: &[u16], done: usize, width: usize, index_bits: u32, fresh: u
             let (operation, operand) = match done - source {
                 1 => (op::LEFT, NO_OPERAND),
                 distance if distance == width => (op::UP, NO_OPERAND),
-                _ => (op::COPY, (source as u32, bits_for(done as u32))),
+                _ => (op::COPY, (source as u64, bits_for(done as u32))),
             };
             Step {
                 operation,
@@ -178,4 +176,32 @@ fn best_step(cells: &[u16], done: usize, width: usize, index_bits: u32, fresh: u
     copies.fold(ascending, |best, step| {
         std::cmp::max_by_key(step, best, saving)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pack::MAX_GROUP_TILES;
+    use crate::pack::indices::decode_patch;
+
+    #[test]
+    fn both_forms_reach_the_last_tile_of_the_largest_group() {
+        let cells = [0, MAX_GROUP_TILES - 1, 1 << 16, 5];
+        let grid = Grid {
+            columns: 2,
+            rows: 2,
+            frames: 1,
+            frames_across: 1,
+        };
+        let (_, flat) = encode(&cells, grid, MAX_GROUP_TILES, Some(Form::Flat));
+        assert_eq!(flat, [0, 0, 0, 255, 255, 15, 0, 0, 1, 5, 0, 0]);
+
+        let mut bytes = encode_from(&cells, 2, bits_for(MAX_GROUP_TILES), 0).into_iter();
+        let mut decoded = [0; 4];
+        decode_patch(&mut decoded, 2, MAX_GROUP_TILES, || {
+            Ok(bytes.next().unwrap())
+        })
+        .unwrap();
+        assert_eq!((decoded, bytes.len()), (cells, 0));
+    }
 }

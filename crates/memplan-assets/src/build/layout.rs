@@ -64,7 +64,7 @@ fn append_group<'a>(
     };
     for image in &group.images {
         let start = match image.form {
-            Form::Pinned => image.first_tile.into(),
+            Form::Pinned => image.first_tile,
             Form::Flat | Form::Compressed => append(&image.data, 1),
         };
         let (width, height) = image.source.frame;

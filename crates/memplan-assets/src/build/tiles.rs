@@ -118,12 +118,12 @@ fn convert(rgba: [u8; 4], format: PixelFormat) -> u32 {
 #[derive(Default)]
 pub(super) struct TileSet {
     pub tiles: Vec<Tile>,
-    numbers: HashMap<Tile, u16>,
+    numbers: HashMap<Tile, u32>,
 }
 
 impl TileSet {
     /// The number of `tile`, which is added if it is new.
-    pub fn share(&mut self, tile: Tile) -> Result<u16, BuildError> {
+    pub fn share(&mut self, tile: Tile) -> Result<u32, BuildError> {
         match self.numbers.get(&tile) {
             Some(&number) => Ok(number),
             None => self.append(tile),
@@ -131,13 +131,13 @@ impl TileSet {
     }
 
     /// Adds `tile` even if it is there already, as a pinned image needs.
-    pub fn append(&mut self, tile: Tile) -> Result<u16, BuildError> {
+    pub fn append(&mut self, tile: Tile) -> Result<u32, BuildError> {
         ensure!(
             self.tiles.len() < MAX_GROUP_TILES as usize,
             "it takes its group past {} tiles, which is the limit; split the group",
             Commas(MAX_GROUP_TILES.into())
         );
-        let number = self.tiles.len() as u16;
+        let number = self.tiles.len() as u32;
         self.tiles.push(tile);
         self.numbers.entry(tile).or_insert(number);
         Ok(number)

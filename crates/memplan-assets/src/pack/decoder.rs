@@ -62,7 +62,7 @@ impl<'m> Decoder<'m> {
         Ok(Self {
             inflater: arena.try_alloc(DecompressorOxide::new())?,
             tiles: arena.try_alloc(Tiles::new(PixelFormat::Rgb565, 0))?,
-            window: arena.try_alloc_slice(WINDOW_BYTES, 0)?,
+            window: arena.try_alloc_zeroed(WINDOW_BYTES)?,
             cursor: 0,
             remaining: 0,
             inflated_all: false,

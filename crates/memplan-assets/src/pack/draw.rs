@@ -1,6 +1,6 @@
 //! Streaming an image's indices out of a pack, in each of the three forms.
 
-use super::format::PATCH_SIDE;
+use super::format::{PATCH_SIDE, flat_index_bytes};
 use super::indices::decode_patch;
 use super::{Form, Image, Pack, PackError, Rect, Storage, VideoBuffer};
 
@@ -56,8 +56,10 @@ impl<S: Storage> Pack<'_, S> {
                 (shown.cells()).try_for_each(|(x, y)| put(x, y, image.start + position(x, y)))
             }
             Form::Flat => shown.cells().try_for_each(|(x, y)| {
-                let offset = u64::from(image.start) + 2 * u64::from(position(x, y));
-                put(x, y, u16::from_le_bytes(self.cache.array(offset)?).into())
+                let (mut index, len) = ([0; 4], flat_index_bytes(image.group.tiles));
+                let offset = u64::from(image.start) + len as u64 * u64::from(position(x, y));
+                self.cache.read(offset, &mut index[..len])?;
+                put(x, y, u32::from_le_bytes(index))
             }),
             Form::Compressed => self.draw_patches(image, frame, shown, put),
         }
@@ -95,7 +97,7 @@ impl<S: Storage> Pack<'_, S> {
                 })?;
                 for ((x, y), &index) in patch.cells().zip(&*wanted) {
                     if (shown.x..right).contains(&x) && y >= shown.y {
-                        put(x, y, index.into())?;
+                        put(x, y, index)?;
                     }
                 }
             }

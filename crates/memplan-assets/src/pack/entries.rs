@@ -172,7 +172,7 @@ impl Group {
 pub enum Form {
     /// Its tiles are consecutive in the group, as sprite hardware wants them, so it stores none.
     Pinned = 0,
-    /// Two bytes a tile.
+    /// Two bytes a tile, or three in a group of more than 65,536.
     Flat = 1,
     /// Patches of 16x16 tiles, each of which decodes without the others.
     Compressed = 2,

@@ -7,7 +7,7 @@ pub const BLOCK_BYTES: usize = 512;
 /// The most groups in a pack, and likewise the most images, blobs and frames of an image.
 pub const MAX_ENTRIES: usize = 65_535;
 /// The most tiles in a group.
-pub const MAX_GROUP_TILES: u32 = 65_536;
+pub const MAX_GROUP_TILES: u32 = 1 << 20;
 /// The most tiles that all frames of one image cover together.
 pub const MAX_IMAGE_TILES: u32 = 1 << 20;
 /// The longest side of an image or a sheet of frames, in pixels.
@@ -63,6 +63,11 @@ pub(crate) fn stream_hasher(id: super::GroupId) -> crc32fast::Hasher {
 /// How many bits tell `count` values apart.
 pub(crate) const fn bits_for(count: u32) -> u32 {
     u32::BITS - count.saturating_sub(1).leading_zeros()
+}
+
+/// The size of an index in a flat image.
+pub(crate) const fn flat_index_bytes(group_tiles: u32) -> usize {
+    if group_tiles <= 1 << 16 { 2 } else { 3 }
 }
 
 /// Takes little-endian fields off the front of a record that is known to hold them.

@@ -1,13 +1,11 @@
 //! Decoding one patch of a compressed image.
 
 use super::PackError;
-use super::format::{bits_for, op};
-
-const DAMAGED: PackError = PackError::Damaged("a compressed image");
+use super::format::{MAX_GROUP_TILES, bits_for, op};
 
 /// Fills `indices` with the leading cells of a patch that is `width` cells wide.
-pub(super) fn decode_patch(
-    indices: &mut [u16],
+pub(crate) fn decode_patch(
+    indices: &mut [u32],
     width: usize,
     group_tiles: u32,
     next_byte: impl FnMut() -> Result<u8, PackError>,
@@ -37,11 +35,11 @@ pub(super) fn decode_patch(
             _ => None,
         };
         match source {
-            Some(source) if source >= done => return Err(DAMAGED),
+            Some(source) if source >= done => return Err(PackError::Damaged("a compressed image")),
             Some(source) => (0..len).for_each(|step| indices[done + step] = indices[source + step]),
             None => {
                 for (cell, index) in indices[done..][..len].iter_mut().zip(operand..) {
-                    *cell = index.try_into().map_err(|_| DAMAGED)?;
+                    *cell = index;
                 }
             }
         }
@@ -61,7 +59,7 @@ struct Bits<F> {
 }
 
 impl<F: FnMut() -> Result<u8, PackError>> Bits<F> {
-    /// Takes at most 16 bits.
+    /// Takes at most 24 bits.
     fn take(&mut self, count: u32) -> Result<u32, PackError> {
         while self.count < count {
             self.held |= u32::from((self.next_byte)()?) << self.count;
@@ -84,7 +82,7 @@ impl<F: FnMut() -> Result<u8, PackError>> Bits<F> {
 
     /// A number from 1 up, in which small ones are short.
     fn number(&mut self) -> Result<u32, PackError> {
-        let len = self.ones(u16::BITS)?;
+        let len = self.ones(bits_for(MAX_GROUP_TILES))?;
         Ok(1 << len | self.take(len)?)
     }
 }

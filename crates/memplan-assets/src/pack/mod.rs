@@ -31,7 +31,7 @@ mod draw;
 mod entries;
 mod error;
 pub(crate) mod format;
-mod indices;
+pub(crate) mod indices;
 mod reader;
 mod storage;
 mod tiles;
