@@ -7,4 +7,5 @@
 #[cfg(feature = "build")]
 pub mod build;
 pub mod pack;
+pub mod report;
 pub mod slots;
