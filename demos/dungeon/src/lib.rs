@@ -7,6 +7,9 @@
 //! | `ui` | `Stack`, with a mark for each open menu | `menu.rs` |
 //! | `actors`, `sprites` | `Pool` | `game/turn.rs`, `sprite.rs` |
 //! | `heap` | the global allocator | `journal.rs`, `pack.rs` |
+//! | `assets` | `Arena`, for the pack's cache and the decoder | `art.rs` |
+//! | `tiles` | `Reserved`, as the store behind the asset slots | `art.rs` |
+//! | `video` | `Reserved` | `picture/mod.rs` |
 //! | `music` | `Reserved` | `music.rs` |
 //!
 //! The binary declares the map, in `memory.rs`, and runs the loop: each frame it gives the [`Game`]
@@ -16,6 +19,7 @@
 #![forbid(unsafe_code)]
 
 mod actor;
+mod art;
 pub mod autopilot;
 mod game;
 mod grid;
@@ -25,6 +29,7 @@ mod menu;
 mod music;
 mod pack;
 mod path;
+mod picture;
 mod room;
 mod screen;
 mod sprite;
@@ -33,9 +38,11 @@ mod testing;
 mod view;
 
 pub use actor::Actor;
+pub use art::{Art, ArtError};
 pub use game::{Game, Input, Regions};
 pub use grid::Direction;
 pub use journal::Moment;
+pub use picture::Picture;
 pub use screen::Screen;
 pub use sprite::Sprite;
 pub use view::draw;

@@ -3,16 +3,19 @@
 #![forbid(unsafe_code)]
 
 mod memory;
+mod screenshot;
 
 use std::error::Error;
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use clap::Parser;
-use dungeon::{Game, Regions, autopilot, draw};
-use memplan::{CallStack, KIB, Recorder, Tag, with_system_allocator};
+use dungeon::{Art, Game, Regions, autopilot, draw};
+use memplan::{Arena, CallStack, KIB, Monitor, Recorder, Region, Tag, with_system_allocator};
 
 use crate::memory::Memory;
+use crate::screenshot::Camera;
 
 // A `Vec` cannot tell the heap which line it belongs to, so a checked build records its tag's.
 static SETUP: Tag = Tag::new("setup");
@@ -28,26 +31,50 @@ struct Options {
     /// How many rooms deep the dungeon is
     #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..))]
     rooms: u16,
+
+    /// Save one frame as a PNG, painted from the tiles in the asset slots
+    #[arg(long, value_name = "FILE")]
+    screenshot: Option<PathBuf>,
+
+    /// Which frame to save: 0 is the title, and one past the end gives the last
+    #[arg(long, value_name = "N", default_value_t = 40, requires = "screenshot")]
+    frame: u32,
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
+type Outcome = Result<(), Box<dyn Error>>;
+
+fn main() -> ExitCode {
     // Parsing and printing are not the game's to budget. The map shows them apart, as `system`.
     let options = with_system_allocator(Options::parse);
-    let mut memory = Memory::take()?;
-
-    let _call_stack = CallStack::sampled(64 * KIB, Some(memory.monitor()));
-    let recorder = Recorder::start("dungeon", memory.monitor())?.or_path(default_capture_path()?);
-
-    let out = &mut with_system_allocator(io::stdout).lock();
-    match play(&options, &mut memory, out).and_then(|()| report(recorder, &memory, out)) {
-        // A reader such as `head` may leave early.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        outcome => Ok(outcome?),
+    let Err(error) = run(&options) else {
+        return ExitCode::SUCCESS;
+    };
+    // A reader such as `head` may leave early.
+    if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
     }
+    eprintln!("error: {error}");
+    ExitCode::FAILURE
 }
 
-fn play(options: &Options, memory: &mut Memory, out: &mut impl Write) -> io::Result<()> {
-    // The fields borrow separately: the game holds these, while `frame` stays with the loop.
+fn run(options: &Options) -> Outcome {
+    let mut memory = Memory::take()?;
+    let monitor = memory.monitor();
+    let _call_stack = CallStack::sampled(128 * KIB, Some(monitor));
+    let recorder = Recorder::start("dungeon", monitor)?.or_path(default_capture_path()?);
+    let out = &mut with_system_allocator(io::stdout).lock();
+
+    // The fields borrow separately: the art and the game each hold some, and `frame` stays here.
+    let mut art = Art::new(&memory.assets, &mut memory.tiles)?;
+    memory.assets.publish();
+    let mut camera = Camera::new(
+        options.screenshot.as_deref(),
+        options.frame,
+        &mut memory.video,
+    );
+    camera.watch(None, &mut art, &memory.frame)?;
+    memplan::end_frame();
+
     let regions = Regions {
         room: &mut memory.room,
         ui: &mut memory.ui,
@@ -55,14 +82,41 @@ fn play(options: &Options, memory: &mut Memory, out: &mut impl Write) -> io::Res
         sprites: &mut memory.sprites,
         music: &mut memory.music,
     };
-    let mut game = SETUP.scope(|| Game::new(options.seed, options.rooms, regions, &memory.frame));
+    let game = SETUP.scope(|| Game::new(options.seed, options.rooms, regions, &memory.frame));
     memory.frame.reset();
     writeln!(out, "The dungeon of seed {}\n", options.seed)?;
+    play(game, &mut art, &mut camera, &mut memory.frame, out)?;
 
+    // The game is gone by now, so whatever it left on the heap or in a pool is a leak.
+    let lent: [&dyn Region; 8] = [
+        &memory.frame,
+        &memory.room,
+        &memory.ui,
+        &memory.actors,
+        &memory.sprites,
+        &memory.heap,
+        &memory.assets,
+        &art.slots(),
+    ];
+    report(recorder, monitor, &lent, out)
+}
+
+fn play(
+    mut game: Game,
+    art: &mut Art,
+    camera: &mut Camera,
+    frame: &mut Arena,
+    out: &mut impl Write,
+) -> Outcome {
     while !game.is_over() {
-        let input = autopilot::choose(&game, &memory.frame);
-        RULES.scope(|| game.update(input, &memory.frame));
-        let screen = draw(&game, &memory.frame);
+        // The hero waits on the threshold until the room's art is in.
+        if art.percent_loaded().is_none() {
+            let input = autopilot::choose(&game, frame);
+            RULES.scope(|| game.update(input, frame));
+        }
+        art.update(&game)?;
+        camera.watch(Some(&game), art, frame)?;
+        let screen = draw(&game, frame);
 
         for moment in game.take_moments() {
             moment.record();
@@ -73,18 +127,22 @@ fn play(options: &Options, memory: &mut Memory, out: &mut impl Write) -> io::Res
         }
 
         // Nothing from this frame can still be in use here, or this would not compile.
-        memory.frame.reset();
+        frame.reset();
         game.publish();
         memplan::end_frame();
     }
     Ok(())
 }
 
-/// The game is gone by now, so whatever it left on the heap is a leak.
-fn report(recorder: Recorder, memory: &Memory, out: &mut impl Write) -> io::Result<()> {
-    memory.publish();
-    writeln!(out, "{}", memory.monitor())?;
-    if let Some(capture) = recorder.finish(&memory.regions())? {
+fn report(
+    recorder: Recorder,
+    monitor: Monitor,
+    lent: &[&dyn Region],
+    out: &mut impl Write,
+) -> Outcome {
+    lent.iter().for_each(|region| region.publish());
+    writeln!(out, "{monitor}")?;
+    if let Some(capture) = recorder.finish(lent)? {
         writeln!(
             out,
             "\nTo see where the memory went, run this and open report.html:\n  \

@@ -12,6 +12,9 @@ memory_map! {
         sprites: Pool<Sprite> = 40, // actors, loot, bones and sparks
         #[global_allocator]
         heap: Heap = 16 * KIB,      // every Vec and String
+        assets: Arena = 56 * KIB,   // the pack's block cache and the tile decoder
+        tiles: Reserved = 144 * KIB, // the asset slots and their index
+        video: Reserved = 195 * KIB, // 320 by 208 pixels
         #[at(MIB)]
         music: Reserved = MIB,      // pinned, so that a sound chip could find it
     }

@@ -2,7 +2,9 @@
 
 use std::process::{Command, Output};
 
-const REGIONS: [&str; 7] = ["frame", "room", "ui", "actors", "sprites", "heap", "music"];
+const REGIONS: [&str; 10] = [
+    "frame", "room", "ui", "actors", "sprites", "heap", "assets", "tiles", "video", "music",
+];
 /// A debug build is too slow for hundreds of games.
 const SEEDS: u64 = if cfg!(debug_assertions) { 12 } else { 400 };
 
@@ -53,6 +55,18 @@ fn every_game_ends_without_blowing_a_budget() {
             "{output}"
         );
     }
+}
+
+#[test]
+fn a_game_loads_its_art_and_leaves_its_pools_empty() {
+    let output = play(1, 3);
+    let used = |region: &str| {
+        let row = output.lines().rfind(|line| line.starts_with(region));
+        row.and_then(|row| row.split_whitespace().nth(5))
+    };
+    assert_eq!([used("actors"), used("sprites")], [Some("0"); 2]);
+    // Three kinds of room of 32 tiles each, and what the bootstrap loaded.
+    assert_eq!(used("display"), Some("34,816"), "{output}");
 }
 
 #[test]

@@ -154,3 +154,11 @@ impl<'m> Game<'m> {
         self.is_over = true;
     }
 }
+
+/// The pools outlive the game, and whatever stayed in them would be reported as a leak.
+impl Drop for Game<'_> {
+    fn drop(&mut self) {
+        self.actors.clear();
+        self.sprites.clear();
+    }
+}

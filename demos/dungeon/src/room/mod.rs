@@ -52,6 +52,7 @@ impl RoomKind {
 }
 
 pub struct Room {
+    pub kind: RoomKind,
     pub size: Size,
     pub entrance: Point,
     pub stairs: Point,
@@ -87,6 +88,7 @@ impl Room {
 
         let mood = ["silent", "dripping", "forgotten", "frozen", "smoky"][usize::from(rng.u8(..5))];
         Self {
+            kind,
             size,
             entrance,
             stairs,
