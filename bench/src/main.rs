@@ -7,6 +7,7 @@ mod contest;
 mod harness;
 mod heap;
 mod malloc;
+mod packs;
 mod pool;
 mod table;
 mod tags;
@@ -29,6 +30,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("arena", arena::run),
     ("pool", pool::run),
     ("heap", heap::run),
+    ("packs", packs::run),
     // Before the tags, which a recorder would follow too once they have been entered.
     ("capture", capture::run),
     ("tags", tags::run),
@@ -39,6 +41,14 @@ const SECTIONS: &[(&str, Section)] = &[
 struct Options {
     /// Replay this folder's .trace and .trace.xz files in place of the bundled ones
     folder: Option<PathBuf>,
+
+    /// Pack this folder's PNGs in place of generated art
+    #[arg(long, value_name = "FOLDER", conflicts_with = "folder")]
+    art: Option<PathBuf>,
+
+    /// The sets in the art folder, one a line: a path, and stir's bytes of pixels and indices
+    #[arg(long, value_name = "FILE", requires = "art")]
+    stir: Option<PathBuf>,
 
     /// Run one section
     #[arg(long, value_name = "SECTION", value_parser = section_names())]
@@ -53,6 +63,7 @@ impl Options {
     fn selects(&self, section: &str) -> bool {
         match &self.only {
             Some(only) => only == section,
+            None if self.art.is_some() => section == "packs",
             // Only the heap replays traces.
             None => self.folder.is_none() || section == "heap",
         }

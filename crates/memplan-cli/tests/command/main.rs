@@ -6,6 +6,7 @@ mod diff;
 mod exports;
 mod fit;
 mod fixtures;
+mod packs;
 mod report;
 mod slots;
 mod support;
