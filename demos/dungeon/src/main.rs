@@ -37,7 +37,7 @@ struct Options {
     screenshot: Option<PathBuf>,
 
     /// Which frame to save: 0 is the title, and one past the end gives the last
-    #[arg(long, value_name = "N", default_value_t = 40, requires = "screenshot")]
+    #[arg(long, value_name = "N", default_value_t = 238, requires = "screenshot")]
     frame: u32,
 }
 
