@@ -8,6 +8,7 @@ mod contest;
 mod harness;
 mod heap;
 mod malloc;
+mod packs;
 mod pool;
 mod run;
 mod table;
@@ -32,6 +33,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("pool", pool::run),
     ("heap", heap::run),
     ("c", c::run),
+    ("packs", packs::run),
     // Before the tags, which a recorder would follow too once they have been entered.
     ("capture", capture::run),
     ("tags", tags::run),
@@ -44,6 +46,14 @@ const SECTIONS: &[(&str, Section)] = &[
 struct Options {
     /// Replay this folder's .trace and .trace.xz files in place of the bundled ones
     folder: Option<PathBuf>,
+
+    /// Pack this folder's PNGs in place of generated art
+    #[arg(long, value_name = "FOLDER", conflicts_with = "folder")]
+    art: Option<PathBuf>,
+
+    /// The sets in the art folder, one a line: a path, and stir's bytes of pixels and indices
+    #[arg(long, value_name = "FILE", requires = "art")]
+    stir: Option<PathBuf>,
 
     /// Run one section
     #[arg(long, value_name = "SECTION", value_parser = section_names())]
@@ -62,6 +72,7 @@ impl Options {
     fn selects(&self, section: &str) -> bool {
         match &self.only {
             Some(only) => only == section,
+            None if self.art.is_some() => section == "packs",
             // Only the heaps replay traces.
             None => self.folder.is_none() || matches!(section, "heap" | "c" | "checked"),
         }

@@ -1,4 +1,4 @@
-//! The `memplan` command: reads captures, and reports on them, sizes budgets and gates CI.
+//! The `memplan` command: reports on captures, sizes budgets, gates CI and packs assets.
 
 // Only `run` has any, for signals and shared memory.
 #![deny(unsafe_code)]
@@ -20,7 +20,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{check, diff, fit, report};
+use crate::commands::{check, diff, fit, pack, report, unpack};
 
 const BAD_INPUT: u8 = 2;
 
@@ -31,6 +31,7 @@ Examples:
   memplan fit run.json                          learn what each budget should be
   memplan check run.json --baseline good.json   fail CI when a change eats more
   memplan run --budget 8M -- ./game             hold an unmodified program to a budget
+  memplan pack art -o art.pack                  compress a folder of PNGs into tiles
 
 Exit status: 0 for success, 1 for a failed check, 2 for bad input.";
 
@@ -49,6 +50,8 @@ enum Command {
     Diff(diff::Args),
     Check(check::Args),
     Run(commands::run::Args),
+    Pack(pack::Args),
+    Unpack(unpack::Args),
 }
 
 fn main() -> ExitCode {
@@ -58,6 +61,8 @@ fn main() -> ExitCode {
         Command::Diff(args) => diff::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Run(args) => commands::run::run(&args),
+        Command::Pack(args) => pack::run(&args),
+        Command::Unpack(args) => unpack::run(&args),
     };
     outcome.unwrap_or_else(|error| {
         console::print_error(&error);

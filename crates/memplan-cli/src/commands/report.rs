@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::faults::Faults;
+use super::slots::Slots;
 use super::{process, table};
 use crate::capture::{
     self, Capture, FrameAllocations, Map, Moment, Placement, Process, Region, Site,
@@ -107,6 +108,7 @@ struct Report<'a> {
     table: String,
     #[serde(skip)]
     verdict: Option<String>,
+    slots: Slots<'a>,
     moments: &'a [Moment],
     moment_count: u64,
     sites: Vec<RegionSite<'a>>,
@@ -150,6 +152,7 @@ impl<'a> Report<'a> {
             regions: capture.regions.iter().map(Figures::of).collect(),
             table: table::render(capture),
             verdict: process::verdict(capture),
+            slots: Slots::of(capture),
             moments: &capture.moments,
             moment_count: (capture.moments_omitted).saturating_add(capture.moments.len() as u64),
             sites: largest_sites(capture.regions.iter(), |site| site.peak),
@@ -206,6 +209,7 @@ impl fmt::Display for Report<'_> {
         self.faults.fmt(f)?;
         self.write_run(f)?;
         write!(f, "\n{}", self.table)?;
+        self.slots.fmt(f)?;
         if !self.moments.is_empty() {
             self.write_moments(f)?;
         }
