@@ -84,11 +84,7 @@ impl<'m, L: Lock> Locked<'m, L> {
             |heap| {
                 let result = section(heap);
                 if L::IS_SHARED && self.meter.is_mapped() {
-<<<<<<< HEAD
                     self.meter.record(heap.take_peak(), heap.used());
-=======
-                    self.meter.record(heap.peak(), heap.used());
->>>>>>> perf
                 }
                 result
             },

@@ -208,12 +208,7 @@ impl RecordedHeap {
         self.quarantined += whole_size(&header);
         self.live.unlink(&header);
         self.quarantine.enqueue(record);
-<<<<<<< HEAD
-        record.edit(|stored| stored.next = None);
         record.retire(&header, Fill::FOR_HEAPS);
-=======
-        record.retire(&header, Fill::Ends);
->>>>>>> perf
 
         if self.quarantine.len() > QUARANTINE_BLOCKS {
             self.release_oldest()?;
