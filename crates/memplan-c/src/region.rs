@@ -27,6 +27,7 @@ pub struct Region {
 }
 
 #[repr(u8)]
+#[allow(clippy::large_enum_variant, reason = "there is no heap to box one in")]
 pub(crate) enum Form {
     Arena(Arena<'static>),
     Stack(Stack),
