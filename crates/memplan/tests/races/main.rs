@@ -104,3 +104,19 @@ fn the_highest_peak_wins() {
         assert_eq!(peak.load(Ordering::Relaxed), 9);
     });
 }
+
+#[test]
+fn a_peak_that_is_raised_as_a_frame_ends_counts_in_that_frame_or_the_next() {
+    for values in [[9, 5], [5, 9]] {
+        loom::model(move || {
+            let peak = Arc::new(AtomicUsize::new(0));
+            let recorded = peak.clone();
+            let recorder = thread::spawn(move || steps::take_peak(&recorded));
+            for value in values {
+                steps::raise_alone(&peak, value);
+            }
+            let this_frame = recorder.join().unwrap();
+            assert_eq!(this_frame.max(steps::take_peak(&peak)), 9);
+        });
+    }
+}
