@@ -42,10 +42,15 @@ fn a_site_is_the_caller_of_any_wrappers() {
 #[test]
 fn without_debug_information_a_site_is_a_symbol_or_an_offset() {
     let folder = Folder::new();
-    for (options, start) in [("-g0", "wrappers (sites+0x"), ("-s", "sites+0x")] {
+    // Stripped, `wrappers` is short enough to pass for one, so `main` gets all four of its blocks.
+    let all_four = 1001 + 1002 + 13 + 1004;
+    for (options, bytes, start) in [
+        ("-g0", 1002, "wrappers (sites+0x"),
+        ("-s", all_four, "sites+0x"),
+    ] {
         folder.compile("sites", &format!("{options} -o sites"));
         folder.run("./sites wrappers").exits(0);
-        assert!(holder(&folder, 1002).starts_with(start));
+        assert!(holder(&folder, bytes).starts_with(start));
     }
 }
 
