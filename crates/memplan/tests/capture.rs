@@ -378,6 +378,31 @@ fn a_writer_that_marks_frames_does_not_hang() {
 }
 
 #[test]
+fn a_recorder_that_its_writer_drops_makes_way_for_the_next() {
+    struct Dropper;
+
+    static RECORDER: Mutex<Option<Recorder>> = Mutex::new(None);
+
+    impl fmt::Write for Dropper {
+        fn write_str(&mut self, _: &str) -> fmt::Result {
+            drop(RECORDER.lock().unwrap().take());
+            Ok(())
+        }
+    }
+
+    let (_turn, memory) = (turn(), fresh_memory());
+    *RECORDER.lock().unwrap() = Some(Recorder::start("first", memory.monitor()).unwrap());
+    memplan::set_fault_handler(|fault| fault.write_capture(&mut Dropper).unwrap());
+    assert!(
+        RegionVec::<u8, _>::new_in(&memory.frame)
+            .try_reserve(MIB)
+            .is_err()
+    );
+    let second = Recorder::start("second", None).unwrap();
+    assert_eq!(finish(second, &[])["program"], "second");
+}
+
+#[test]
 fn every_buffer_either_records_or_says_what_it_needs() {
     let (_turn, memory) = (turn(), fresh_memory());
     let start =

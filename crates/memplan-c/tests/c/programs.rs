@@ -149,6 +149,7 @@ fn a_capture_has_frames_moments_faults_and_lines() {
             ],
             [1000, 320, 32]
         );
+        assert_eq!(region("frame")["timeline"][0], 100);
         let names_line = region("scripts")
             .to_string()
             .contains(&program.site("the script"));

@@ -23,6 +23,7 @@ int main(int count, char **arguments) {
         OK(memplan_reset(frame));
         memplan_end_frame(map);
     }
+    FAILS(memplan_capture_start(map, "game", NULL, buffer, sizeof buffer), MEMPLAN_IN_USE, "already");
     CHECK(!memplan_alloc(frame, 5000, 1) && memplan_alloc(memplan_find(map, "nodes"), 32, 0));
     OK(memplan_capture_write(map, memplan_write_stream, stdout));
     OK(memplan_destroy(map));

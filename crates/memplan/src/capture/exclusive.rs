@@ -14,7 +14,7 @@ struct Slot(UnsafeCell<Option<Recording>>);
 unsafe impl Sync for Slot where Recording: Send {}
 
 static SLOT: Slot = Slot(UnsafeCell::new(None));
-/// Spares a program with no recorder the lock.
+/// Whether the slot's recording still has its recorder. It spares a program with none the lock.
 static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 
 #[inline]
@@ -28,24 +28,23 @@ pub(super) fn with<R>(body: impl FnOnce(&mut Recording) -> R) -> Option<R> {
     if !is_installed() {
         return None;
     }
-    with_slot(|slot| slot.as_mut().map(body))?
+    with_slot(|slot| slot.as_mut().filter(|_| is_installed()).map(body))?
 }
 
 /// `None` if there is one already.
 pub(super) fn install(recording: Recording) -> Option<()> {
     with_slot(|slot| {
-        slot.is_none().then(|| {
+        (!is_installed()).then(|| {
             *slot = Some(recording);
             IS_INSTALLED.store(true, Relaxed);
         })
     })?
 }
 
+/// A recording that is in use stays in the slot until the next one replaces it.
 pub(super) fn remove() {
-    with_slot(|slot| {
-        IS_INSTALLED.store(false, Relaxed);
-        *slot = None;
-    });
+    IS_INSTALLED.store(false, Relaxed);
+    with_slot(|slot| slot.take_if(|_| !is_installed()));
 }
 
 fn with_slot<R>(body: impl FnOnce(&mut Option<Recording>) -> R) -> Option<R> {

@@ -101,6 +101,10 @@ impl Recorder {
         map: impl Into<Option<Monitor<'static>>>,
         buffer: &'static mut [MaybeUninit<u8>],
     ) -> Result<Self, RecorderError> {
+        // C may offer the running recorder's buffer again, and making a recording writes to it.
+        if exclusive::is_installed() {
+            return Err(RecorderError::AlreadyRecording);
+        }
         Self::install(Recording::new(program, map.into(), buffer)?)
     }
 
