@@ -10,6 +10,7 @@ use std::sync::Once;
 
 use memplan::{SharedHeap, foreign};
 
+use super::replacement::glibc_usable_size;
 use crate::plan::Kind;
 use crate::region::{Form, Region};
 use crate::status::{Outcome, Status, required, status_of};
@@ -65,9 +66,15 @@ pub fn bind_malloc(heap: &'static SharedHeap<'static>) -> Result<(), BindError> 
             return Err(BindError::NotReplaced);
         }
         FORK_HANDLERS.call_once(|| {
-            libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork));
+            libc::pthread_atfork(
+                Some(before_fork),
+                Some(after_fork_in_parent),
+                Some(after_fork_in_child),
+            );
         });
     }
+    // From here on `realloc` may need it, at a moment when looking it up would do harm.
+    glibc_usable_size();
     let bound = BOUND.compare_exchange(
         ptr::null_mut(),
         ptr::from_ref(heap).cast_mut(),
@@ -127,20 +134,42 @@ pub(super) fn outside_fork<R>(call: impl FnOnce() -> R) -> R {
     let was_held = FORKER.load(Relaxed) != 0 && let_go();
     let result = call();
     if was_held {
-        before_fork();
+        hold();
     }
     result
 }
 
-extern "C" fn before_fork() {
+unsafe extern "C" {
+    fn _IO_list_lock();
+    fn _IO_list_unlock();
+    fn _IO_list_resetlock();
+}
+
+/// `fork` goes on to lock the list of streams, whose holder may be waiting to allocate. Taking that
+/// recursive lock first keeps the order that glibc uses for its own malloc.
+unsafe extern "C" fn before_fork() {
+    // SAFETY: one of the other two handlers undoes this.
+    unsafe { _IO_list_lock() };
+    hold();
+}
+
+unsafe extern "C" fn after_fork_in_parent() {
+    let_go();
+    // SAFETY: `before_fork` locked it on this thread.
+    unsafe { _IO_list_unlock() };
+}
+
+unsafe extern "C" fn after_fork_in_child() {
+    let_go();
+    // SAFETY: `before_fork` locked it on this thread, which is now the only one.
+    unsafe { _IO_list_resetlock() };
+}
+
+fn hold() {
     if let Some(heap) = bound() {
         foreign::hold(heap);
         FORKER.store(this_thread(), Relaxed);
     }
-}
-
-extern "C" fn after_fork() {
-    let_go();
 }
 
 /// Releases the heap if this thread holds it, and returns whether it did.

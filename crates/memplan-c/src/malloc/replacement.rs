@@ -4,8 +4,10 @@
 //! `memplan_malloc.h` or `replace_malloc!`, which forward each name to its function here. A block
 //! goes back to whichever of the heap and glibc holds its address.
 
-use core::ffi::{c_int, c_void};
+use core::ffi::{CStr, c_int, c_void};
+use core::mem;
 use core::ptr::{self, NonNull};
+use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use errno::{Errno, set_errno};
 use memplan::SharedHeap;
@@ -47,34 +49,44 @@ unsafe extern "C" {
 ///     Ok(())
 /// }
 /// ```
+///
+/// The family is replaced whole or not at all.
+///
+/// ```compile_fail
+/// memplan_c::replace_malloc! { @forward
+///     malloc = memplan_libc_malloc(size: usize) -> *mut core::ffi::c_void;
+/// }
+/// ```
 #[macro_export]
 macro_rules! replace_malloc {
     () => {
         const _: () = {
             use ::core::ffi::{c_int, c_void};
 
-            $crate::replace_malloc! { @forward
-                malloc = memplan_libc_malloc(size: usize) -> *mut c_void;
-                calloc = memplan_libc_calloc(count: usize, size: usize) -> *mut c_void;
-                realloc = memplan_libc_realloc(block: *mut c_void, size: usize) -> *mut c_void;
-                reallocarray = memplan_libc_reallocarray(block: *mut c_void, count: usize, size: usize) -> *mut c_void;
-                free = memplan_libc_free(block: *mut c_void) -> ();
-                memalign = memplan_libc_memalign(align: usize, size: usize) -> *mut c_void;
-                aligned_alloc = memplan_libc_aligned_alloc(align: usize, size: usize) -> *mut c_void;
-                posix_memalign = memplan_libc_posix_memalign(block: *mut *mut c_void, align: usize, size: usize) -> c_int;
-                valloc = memplan_libc_valloc(size: usize) -> *mut c_void;
-                pvalloc = memplan_libc_pvalloc(size: usize) -> *mut c_void;
-                malloc_usable_size = memplan_libc_malloc_usable_size(block: *mut c_void) -> usize;
+            // It is local, since safe code must not choose the names or their targets.
+            macro_rules! forward {
+                ($name:ident $parameters:tt -> $result:ty = $target:ident $arguments:tt) => {
+                    #[unsafe(no_mangle)]
+                    unsafe extern "C" fn $name $parameters -> $result {
+                        // SAFETY: the two functions have the same contract.
+                        unsafe { $crate::ffi::$target $arguments }
+                    }
+                };
             }
+
+            forward!(malloc(size: usize) -> *mut c_void = memplan_libc_malloc(size));
+            forward!(calloc(count: usize, size: usize) -> *mut c_void = memplan_libc_calloc(count, size));
+            forward!(realloc(block: *mut c_void, size: usize) -> *mut c_void = memplan_libc_realloc(block, size));
+            forward!(reallocarray(block: *mut c_void, count: usize, size: usize) -> *mut c_void = memplan_libc_reallocarray(block, count, size));
+            forward!(free(block: *mut c_void) -> () = memplan_libc_free(block));
+            forward!(memalign(align: usize, size: usize) -> *mut c_void = memplan_libc_memalign(align, size));
+            forward!(aligned_alloc(align: usize, size: usize) -> *mut c_void = memplan_libc_aligned_alloc(align, size));
+            forward!(posix_memalign(block: *mut *mut c_void, align: usize, size: usize) -> c_int = memplan_libc_posix_memalign(block, align, size));
+            forward!(valloc(size: usize) -> *mut c_void = memplan_libc_valloc(size));
+            forward!(pvalloc(size: usize) -> *mut c_void = memplan_libc_pvalloc(size));
+            forward!(malloc_usable_size(block: *mut c_void) -> usize = memplan_libc_malloc_usable_size(block));
         };
     };
-    (@forward $($name:ident = $target:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name($($argument: $type),*) -> $result {
-            // SAFETY: the two functions have the same contract.
-            unsafe { $crate::ffi::$target($($argument),*) }
-        }
-    )*};
 }
 
 #[inline(always)]
@@ -237,19 +249,39 @@ pub unsafe extern "C" fn memplan_libc_pvalloc(size: usize) -> *mut c_void {
 /// `malloc_usable_size`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memplan_libc_malloc_usable_size(block: *mut c_void) -> usize {
-    type UsableSize = unsafe extern "C" fn(*mut c_void) -> usize;
-
-    // SAFETY: the block is null or live, and its address tells who made it. glibc exports its own
-    // function under no other name, and that has this type.
+    // SAFETY: the block is null or live, and its address tells who made it.
     unsafe {
         if let Some((heap, payload)) = in_heap(block) {
             return Block::of(heap, payload, Origin::UNKNOWN).size();
         }
-        let symbol = libc::dlsym(libc::RTLD_NEXT, c"malloc_usable_size".as_ptr());
-        match core::mem::transmute::<*mut c_void, Option<UsableSize>>(symbol) {
+        match glibc_usable_size() {
             Some(usable_size) => usable_size(block),
             // Copying too little in `realloc` would lose data without a sign.
             None => std::process::abort(),
         }
+    }
+}
+
+type UsableSize = unsafe extern "C" fn(*mut c_void) -> usize;
+
+/// It is looked up once, since `dlsym` takes the loader's lock and frees the text of `dlerror`.
+pub(super) fn glibc_usable_size() -> Option<UsableSize> {
+    static SYMBOL: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
+    if SYMBOL.load(Relaxed).is_null() {
+        SYMBOL.store(beside_libc_malloc(c"malloc_usable_size")?, Relaxed);
+    }
+    // SAFETY: glibc exports its own function under no other name, and that has this type.
+    unsafe { mem::transmute::<*mut c_void, Option<UsableSize>>(SYMBOL.load(Relaxed)) }
+}
+
+/// `name` in the library that has `__libc_malloc`. The next definition may be another allocator's.
+fn beside_libc_malloc(name: &CStr) -> Option<*mut c_void> {
+    // SAFETY: the names are C strings, zeroes are a valid `Dl_info`, and no library is loaded.
+    unsafe {
+        let mut info: libc::Dl_info = mem::zeroed();
+        let malloc = libc::dlsym(libc::RTLD_DEFAULT, c"__libc_malloc".as_ptr());
+        (libc::dladdr(malloc, &mut info) != 0).then_some(())?;
+        let library = libc::dlopen(info.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        (!library.is_null()).then(|| libc::dlsym(library, name.as_ptr()))
     }
 }

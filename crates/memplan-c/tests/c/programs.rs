@@ -116,6 +116,21 @@ fn the_real_malloc_can_be_replaced() {
 }
 
 #[test]
+fn early_blocks_keep_their_contents_beside_another_allocator() {
+    let program = Program::build("replaced", Library::Static);
+    let [executable, other] = ["program", "other.so"].map(|name| program.folder.path().join(name));
+    let mut cc = Command::new(env::var_os("CC").unwrap_or("cc".into()));
+    cc.args(["-shared", "-fPIC", "-o"]).arg(&other);
+    cc.arg(program.source.with_file_name("other_allocator.c"));
+    expect_success(&cc.output().unwrap());
+    let mut command = Command::new(executable);
+    command
+        .env("LD_PRELOAD", other)
+        .env_remove("MEMPLAN_OVERFLOW");
+    expect_success(&command.output().unwrap());
+}
+
+#[test]
 fn a_map_calls_no_malloc() {
     passes_with_both_libraries("no_malloc");
 }

@@ -2,6 +2,7 @@
 
 #define _GNU_SOURCE
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <memplan_malloc.h>
 #include <pthread.h>
@@ -39,6 +40,13 @@ static void earlier_blocks_stay_good(char *to_free, char *to_grow) {
     to_grow = realloc(to_grow, 1008);
     CHECK(strcmp(to_grow, "early") == 0 && used() == 1024);
     free(to_grow);
+}
+
+static void the_loader_keeps_its_error(char *early) {
+    CHECK(!dlsym(RTLD_DEFAULT, "no_such_symbol"));
+    CHECK(malloc_usable_size(early) > 0);
+    free(realloc(early, 1008));
+    CHECK(dlerror());
 }
 
 static void libraries_land_in_the_heap(void) {
@@ -106,6 +114,33 @@ static void forks_while_threads_allocate(void) {
     for (size_t index = 0; index < COUNT(threads); index++) pthread_join(threads[index], NULL);
 }
 
+static ssize_t write_slowly(void *has_begun, const char *text, size_t size) {
+    __atomic_store_n((bool *)has_begun, text != NULL, __ATOMIC_RELAXED);
+    usleep(200 * 1000);
+    allocate_briefly();
+    return (ssize_t)size;
+}
+
+static void *flush_all(void *unused) {
+    CHECK(fflush(NULL) == 0);
+    return unused;
+}
+
+// The flush holds the list of streams, which the fork needs too.
+static void forks_while_a_flush_allocates(void) {
+    bool has_begun = false;
+    int status;
+    pthread_t thread;
+    FILE *stream = fopencookie(&has_begun, "w", (cookie_io_functions_t){.write = write_slowly});
+    CHECK(stream && fputc('x', stream) == 'x');
+    CHECK(pthread_create(&thread, NULL, flush_all, NULL) == 0);
+    while (!__atomic_load_n(&has_begun, __ATOMIC_RELAXED)) usleep(1000);
+    pid_t child = fork();
+    if (child == 0) _exit(fclose(stream));
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+    CHECK(pthread_join(thread, NULL) == 0 && fclose(stream) == 0);
+}
+
 // A child that deadlocks must not outlive the test.
 static void start_child(void) {
     alarm(120);
@@ -113,7 +148,7 @@ static void start_child(void) {
 }
 
 int main(void) {
-    char *to_free = strdup("early"), *to_grow = strdup("early");
+    char *to_free = strdup("early"), *to_grow = strdup("early"), *spare = strdup("early");
     memplan_map *map = new_map();
     heap = memplan_find(map, "libraries");
     alarm(240);
@@ -127,7 +162,9 @@ int main(void) {
     libraries_land_in_the_heap();
     aligned_forms_work();
     the_budget_holds();
+    the_loader_keeps_its_error(spare);
     forks_while_threads_allocate();
+    forks_while_a_flush_allocates();
     OK(memplan_verify_map(map));
     FAILS(memplan_destroy(map), MEMPLAN_IN_USE, "`libraries`");
     return 0;
