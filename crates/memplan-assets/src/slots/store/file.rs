@@ -7,6 +7,26 @@ use std::path::Path;
 use super::{ERASED, Shape, Store, StoreError};
 
 /// A store in a file, which one program at a time may use.
+///
+/// ```
+/// # let temporary = tempfile::tempdir()?;
+/// # let folder = temporary.path();
+/// # let mut memory = [core::mem::MaybeUninit::uninit(); 32 * 1024];
+/// # let arena = memplan::Arena::new("slots", &mut memory);
+/// use memplan_assets::slots::{Device, FileStore, Geometry};
+///
+/// let geometry = Geometry::SIFTEO;
+/// let open = || -> Result<_, Box<dyn std::error::Error>> {
+///     let tiles = FileStore::open(folder.join("tiles"), geometry.store_bytes())?;
+///     let index = FileStore::open(folder.join("index"), geometry.index_bytes())?;
+///     Ok(Device::open(&arena, geometry, tiles, index)?)
+/// };
+/// open()?.bind("dungeon", 2)?;
+///
+/// // The files remember the binding.
+/// assert_eq!(open()?.slots().filter(|slot| slot.game.is_some()).count(), 2);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct FileStore {
     file: File,

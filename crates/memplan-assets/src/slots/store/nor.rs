@@ -8,6 +8,47 @@ const MAX_READ_SIZE: usize = 256;
 
 /// A store on any `embedded-storage` NOR flash, or partition of one, that reads in units of at
 /// most 256 bytes.
+///
+/// ```
+/// # use embedded_storage::nor_flash::{ErrorType, NorFlash, NorFlashErrorKind, ReadNorFlash};
+/// # struct Partition(Vec<u8>);
+/// # impl ErrorType for Partition {
+/// #     type Error = NorFlashErrorKind;
+/// # }
+/// # impl ReadNorFlash for Partition {
+/// #     const READ_SIZE: usize = 1;
+/// #     fn read(&mut self, at: u32, out: &mut [u8]) -> Result<(), Self::Error> {
+/// #         Ok(out.copy_from_slice(&self.0[at as usize..][..out.len()]))
+/// #     }
+/// #     fn capacity(&self) -> usize {
+/// #         self.0.len()
+/// #     }
+/// # }
+/// # impl NorFlash for Partition {
+/// #     const WRITE_SIZE: usize = 4;
+/// #     const ERASE_SIZE: usize = 4096;
+/// #     fn erase(&mut self, from: u32, to: u32) -> Result<(), Self::Error> {
+/// #         Ok(self.0[from as usize..to as usize].fill(0xFF))
+/// #     }
+/// #     fn write(&mut self, at: u32, bytes: &[u8]) -> Result<(), Self::Error> {
+/// #         Ok(self.0[at as usize..][..bytes.len()].copy_from_slice(bytes))
+/// #     }
+/// # }
+/// # let partition = |len| Partition(vec![0xFF; len]);
+/// # let mut memory = [core::mem::MaybeUninit::uninit(); 16 * 1024];
+/// # let arena = memplan::Arena::new("slots", &mut memory);
+/// use memplan::{KIB, MIB};
+/// use memplan_assets::slots::{Device, Geometry, NorStore, Store};
+///
+/// // Two partitions of a chip, each of which implements `NorFlash`.
+/// let tiles = NorStore::new(partition(4 * MIB));
+/// let index = NorStore::new(partition(32 * KIB));
+/// assert_eq!(tiles.shape().erase_size, 4096);
+///
+/// let mut device = Device::open(&arena, Geometry::SIFTEO, tiles, index)?;
+/// device.bind("dungeon", 2)?;
+/// # Ok::<(), memplan_assets::slots::SlotError>(())
+/// ```
 #[derive(Debug)]
 pub struct NorStore<F>(F);
 

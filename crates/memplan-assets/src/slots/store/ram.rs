@@ -3,6 +3,17 @@
 use super::{ERASED, Shape, Store, StoreError};
 
 /// A store over the caller's bytes: a slice from an arena, an array or a `Vec`.
+///
+/// ```
+/// use memplan_assets::slots::{RamStore, Store};
+///
+/// let mut bytes = [0; 4];
+/// let mut store = RamStore::new(&mut bytes);
+/// store.erase(0, 3)?;
+/// store.write(0, &[1, 2])?;
+/// assert_eq!(bytes, [1, 2, 0xFF, 0]);
+/// # Ok::<(), memplan_assets::slots::StoreError>(())
+/// ```
 #[derive(Debug)]
 pub struct RamStore<B>(B);
 
