@@ -108,7 +108,8 @@ impl Geometry {
             "the number of slots",
             self.slots.into(),
         )?;
-        let bytes = u64::from(self.bytes(self.tiles_per_slot)) * u64::from(self.slots);
+        let tiles = u64::from(self.tiles_per_slot) * u64::from(self.slots);
+        let bytes = tiles * self.format.tile_bytes() as u64;
         at_most("bytes of tiles", bytes, u64::from(u32::MAX) - 1)?;
         at_most(
             "slots for a game in one bank",

@@ -50,6 +50,15 @@ impl<const WRITE: usize, const ERASE: usize> Flash<WRITE, ERASE> {
         }
     }
 
+    /// Another chip in the same state, on the same power.
+    pub fn duplicate(&self) -> Self {
+        Self {
+            bytes: Rc::new((*self.bytes).clone()),
+            writable: Rc::new((*self.writable).clone()),
+            power: self.power.clone(),
+        }
+    }
+
     fn change(&self, at: usize, new: &[u8], erase: bool) -> Result<(), NorFlashErrorKind> {
         if self.power.off.get() {
             return Err(NorFlashErrorKind::Other);

@@ -2,7 +2,10 @@
 
 mod behaviour;
 mod flash;
+mod formats;
 mod interruption;
+mod refusals;
+mod sifteo;
 
 use std::mem::MaybeUninit;
 use std::sync::LazyLock;
@@ -10,7 +13,7 @@ use std::sync::LazyLock;
 use memplan::Arena;
 use memplan_assets::build::Builder;
 use memplan_assets::pack::{Pack, PixelFormat};
-use memplan_assets::slots::{Device, Geometry, Link, Loader, Store};
+use memplan_assets::slots::{Device, Geometry, Link, Loader, RamStore, Store};
 
 /// `a`, `b` and `c` reach both limits of a slot at once.
 const GROUPS: [(&str, u8); 5] = [("a", 2), ("b", 1), ("c", 4), ("d", 3), ("e", 7)];
@@ -58,6 +61,12 @@ fn tools<'m>(arena: &'m Arena<'_>, link: Link) -> (Pack<'m, &'static [u8]>, Load
         Pack::open(&PACK[..], arena, 8).unwrap(),
         Loader::new(arena, SMALL, 2, link).unwrap(),
     )
+}
+
+fn in_ram<'m>(arena: &'m Arena<'_>, geometry: Geometry) -> Device<'m, RamStore<Vec<u8>>> {
+    let [tiles, index] = [geometry.store_bytes(), geometry.index_bytes()]
+        .map(|len| RamStore::new(vec![0; len as usize]));
+    Device::open(arena, geometry, tiles, index).unwrap()
 }
 
 /// Each physical slot's group names, run together, having checked their tiles.

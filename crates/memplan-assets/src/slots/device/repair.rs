@@ -31,8 +31,10 @@ impl<T: Store, I: Store> Device<'_, T, I> {
                 len,
                 self.page,
             )?;
+            check_copy(&mut self.index.store, spare, rescue)?;
             self.index.commit(Record::Rescue(rescue))?;
             self.restore(rescue)?;
+            check_copy(&mut self.tiles, offset, rescue)?;
         }
         self.update(
             slot,
@@ -95,6 +97,14 @@ fn copy(
         target.write(to + done, &page[..piece.next_multiple_of(word)])?;
     }
     target.sync()
+}
+
+/// A bad copy is a store's error, so the device reports no groups until it has checked them again.
+fn check_copy(store: &mut dyn Store, at: u32, rescue: Rescue) -> Result<(), StoreError> {
+    if store.checksum(at, rescue.len)? == rescue.crc {
+        return Ok(());
+    }
+    Err(StoreError::Other("it does not hold what was written"))
 }
 
 fn erased_checksum(len: u32) -> u32 {
