@@ -43,7 +43,8 @@ impl Gauge {
     #[inline]
     fn note_peak(&self, peak: usize, raise: fn(&AtomicUsize, usize)) {
         raise(&self.peak, peak);
-        raise(&self.recent_peak, peak);
+        // The recorder empties this one, so no writer is alone with it.
+        raise_to(&self.recent_peak, peak);
     }
 }
 

@@ -31,7 +31,7 @@ pub(crate) fn raise_to(peak: &AtomicUsize, value: usize) {
     }
 }
 
-/// Like [`raise_to`], for the only thread that raises `peak`. Another may be in [`take_peak`].
+/// Like [`raise_to`], for the only thread that writes to `peak`.
 #[inline]
 pub(crate) fn raise_alone(peak: &AtomicUsize, value: usize) {
     if peak.load(Relaxed) < value {

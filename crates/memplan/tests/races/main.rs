@@ -113,10 +113,24 @@ fn a_peak_that_is_raised_as_a_frame_ends_counts_in_that_frame_or_the_next() {
             let recorded = peak.clone();
             let recorder = thread::spawn(move || steps::take_peak(&recorded));
             for value in values {
-                steps::raise_alone(&peak, value);
+                steps::raise_to(&peak, value);
             }
             let this_frame = recorder.join().unwrap();
             assert_eq!(this_frame.max(steps::take_peak(&peak)), 9);
         });
     }
+}
+
+#[test]
+fn a_reader_never_sees_a_lone_writers_peak_fall() {
+    loom::model(|| {
+        let peak = Arc::new(AtomicUsize::new(0));
+        let watched = peak.clone();
+        let monitor = thread::spawn(move || [(); 2].map(|()| watched.load(Ordering::Relaxed)));
+        for value in [5, 9, 7] {
+            steps::raise_alone(&peak, value);
+        }
+        assert!(monitor.join().unwrap().is_sorted());
+        assert_eq!(peak.load(Ordering::Relaxed), 9);
+    });
 }
