@@ -9,8 +9,10 @@ use core::alloc::Layout;
 /// The lowest address at or above `cursor` where `layout` fits below `limit`.
 #[inline(always)]
 pub(crate) fn fit_up(cursor: usize, limit: usize, layout: Layout) -> Option<usize> {
-    let start = (cursor.wrapping_sub(1) | (layout.align() - 1)).wrapping_add(1);
-    is_in_order(start.wrapping_add(layout.size()), limit).then_some(start)
+    // In terms of last bytes, which is how a bump allocator stores its cursors.
+    let before = cursor.wrapping_sub(1) | (layout.align() - 1);
+    let last = before.wrapping_add(layout.size());
+    is_in_order(last, limit.wrapping_sub(1)).then_some(before.wrapping_add(1))
 }
 
 /// The highest address at or above `limit` where `layout` fits below `cursor`.
