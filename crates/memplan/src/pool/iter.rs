@@ -33,6 +33,41 @@ impl Occupied {
             left: count,
         }
     }
+
+    /// The next `count` indices, and the rest. Panics if fewer are left.
+    #[track_caller]
+    fn split_at(mut self, count: usize) -> (Self, Self) {
+        let left = self.left;
+        assert!(count <= left, "cannot split {left} objects at {count}");
+        let first = Self {
+            left: count,
+            ..self
+        };
+        let mut to_skip = count;
+        while to_skip > self.bits.count_ones() as usize {
+            to_skip -= self.bits.count_ones() as usize;
+            // SAFETY: a bit that is to be skipped lies beyond this word.
+            unsafe { self.load_next_word() };
+        }
+        for _ in 0..to_skip {
+            self.bits &= self.bits - 1;
+        }
+        self.left -= count;
+        (first, self)
+    }
+
+    /// # Safety
+    ///
+    /// A set bit must lie beyond the current word.
+    #[inline(always)]
+    unsafe fn load_next_word(&mut self) {
+        // SAFETY: by the caller's promise there is another word.
+        unsafe {
+            self.bits = self.next_word.read();
+            self.next_word = self.next_word.add(1);
+        }
+        self.base = self.base.wrapping_add(WORD_BITS);
+    }
 }
 
 impl Iterator for Occupied {
@@ -42,12 +77,8 @@ impl Iterator for Occupied {
     fn next(&mut self) -> Option<usize> {
         self.left = self.left.checked_sub(1)?;
         while self.bits == 0 {
-            // SAFETY: a set bit is yet to come, so there is another word.
-            unsafe {
-                self.bits = self.next_word.read();
-                self.next_word = self.next_word.add(1);
-            }
-            self.base = self.base.wrapping_add(WORD_BITS);
+            // SAFETY: a set bit is yet to come, and it is not in this word.
+            unsafe { self.load_next_word() };
         }
         let index = self.base + self.bits.trailing_zeros() as usize;
         self.bits &= self.bits - 1;
@@ -78,6 +109,23 @@ macro_rules! pool_iterator {
                     arrays: pool.table.arrays,
                     lends: PhantomData,
                 }
+            }
+
+            /// Divides it into the next `count` objects and the rest, for two threads to take one
+            /// each. It reads one bit for each slot that it passes, and allocates nothing.
+            ///
+            /// # Panics
+            ///
+            /// If fewer than `count` objects are left.
+            #[track_caller]
+            pub fn split_at(self, count: usize) -> (Self, Self) {
+                let (first, rest) = self.occupied.split_at(count);
+                let part = |occupied| Self {
+                    occupied,
+                    arrays: self.arrays,
+                    lends: PhantomData,
+                };
+                (part(first), part(rest))
             }
         }
 
@@ -117,11 +165,32 @@ macro_rules! pool_iterator {
 
 pool_iterator! {
     /// What [`Pool::iter`] returns.
+    ///
+    /// ```
+    /// # let mut buffer = [core::mem::MaybeUninit::uninit(); 1024];
+    /// let mut scores = memplan::Pool::new("scores", &mut buffer);
+    /// let [_, best, _] = [3, 9, 4].map(|score| scores.insert(score));
+    /// assert_eq!(scores.iter().max_by_key(|(_, score)| **score), Some((best, &9)));
+    /// ```
     Iter, as_ref, Sync
 }
 
 pool_iterator! {
-    /// What [`Pool::iter_mut`] returns.
+    /// What [`Pool::iter_mut`] returns. It can be divided among threads, here by hand; with rayon,
+    /// call [`split_at`](Self::split_at) from `rayon::iter::split`.
+    ///
+    /// ```
+    /// # let mut buffer = [core::mem::MaybeUninit::uninit(); 1024];
+    /// let mut heights = memplan::Pool::new("heights", &mut buffer);
+    /// let handles = [10, 20, 30].map(|height| heights.insert(height));
+    /// let (first, rest) = heights.iter_mut().split_at(1);
+    /// std::thread::scope(|threads| {
+    ///     for part in [first, rest] {
+    ///         threads.spawn(|| part.for_each(|(_, height)| *height -= 1));
+    ///     }
+    /// });
+    /// assert_eq!(handles.map(|handle| heights[handle]), [9, 19, 29]);
+    /// ```
     IterMut, as_mut, Send, mut
 }
 

@@ -132,6 +132,12 @@ impl<'m, T> Pool<'m, T> {
         self.find(handle).is_some()
     }
 
+    /// The handle of the object that is now in slot `index`: the reverse of [`Handle::index`].
+    #[inline]
+    pub fn handle_at(&self, index: usize) -> Option<Handle<T>> {
+        self.table.handle_at(index)
+    }
+
     /// The object, unless the handle is stale.
     #[inline]
     pub fn get(&self, handle: Handle<T>) -> Option<&T> {

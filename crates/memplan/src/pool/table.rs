@@ -125,13 +125,19 @@ impl<'m> Table<'m> {
         (index < self.touched.get()).then(|| unsafe { self.arrays.generations.add(index).read() })
     }
 
-    /// The occupied slot whose object is at the address of `object`.
+    #[inline]
+    pub(super) fn handle_at<T>(&self, index: usize) -> Option<Handle<T>> {
+        let generation = self.generation(index)?;
+        (generation % 2 == 1).then(|| Handle::new(index, generation))
+    }
+
+    /// The handle of the object at the address of `object`.
     #[cfg(feature = "std")]
-    pub(super) fn slot_at(&self, object: NonNull<u8>) -> Option<usize> {
+    pub(super) fn handle_of(&self, object: NonNull<u8>) -> Option<Handle<u8>> {
         let first = self.arrays.slots.addr().get() + self.shape.object_offset;
         let offset = object.addr().get().checked_sub(first)?;
-        let index = offset / self.shape.stride;
-        (offset.is_multiple_of(self.shape.stride) && self.is_occupied(index)).then_some(index)
+        self.handle_at(offset / self.shape.stride)
+            .filter(|_| offset.is_multiple_of(self.shape.stride))
     }
 
     /// The occupied slots. Meanwhile, only slots that it has passed may change.
@@ -239,8 +245,7 @@ impl<'m> Table<'m> {
     }
 
     fn is_occupied(&self, index: usize) -> bool {
-        self.generation(index)
-            .is_some_and(|generation| generation % 2 == 1)
+        self.handle_at::<()>(index).is_some()
     }
 
     fn damage_at(&self, index: usize) -> Corruption {

@@ -97,11 +97,8 @@ impl<'m> UntypedPool<'m> {
 
     /// Removes the object at `object`. Any other pointer is corruption.
     pub fn free(&self, object: NonNull<u8>, site: Option<Site>) {
-        let removed = self.table.slot_at(object).and_then(|index| {
-            let generation = self.table.generation(index)?;
-            self.remove(Handle::new(index, generation), site)
-        });
-        if removed.is_none() {
+        let handle = self.table.handle_of(object);
+        if handle.and_then(|found| self.remove(found, site)).is_none() {
             stray(&self.table, site);
         }
     }

@@ -111,6 +111,42 @@ fn iteration_finds_objects_at_the_edges_of_bitmap_words() {
 }
 
 #[test]
+fn an_iterator_splits_anywhere_into_parts_that_share_no_object() {
+    mapped!(pool: Pool<usize> = 400);
+    for number in 0..400 {
+        pool.insert(number);
+    }
+    pool.retain(|_, number| !(70..260).contains(number) && (*number < 64 || *number % 9 == 0));
+    let all = Vec::from_iter(pool.handles());
+    for (start, middle) in (0..=all.len()).flat_map(|end| [(0, end), (end / 2, end), (end, end)]) {
+        let (before_middle, last) = pool.iter_mut().split_at(middle);
+        let (first, second) = before_middle.split_at(start);
+        assert_eq!([first.len(), second.len()], [start, middle - start]);
+        let objects = Vec::from_iter(first.chain(second).chain(last));
+        let found = objects.iter().map(|(handle, number)| (*handle, **number));
+        assert!(found.eq(all.iter().map(|handle| (*handle, handle.index()))));
+    }
+    let message = panic_message(|| pool.iter().split_at(all.len() + 1).0.len());
+    assert!(
+        message.contains("cannot split 80 objects at 81"),
+        "{message}"
+    );
+}
+
+#[test]
+fn a_slot_number_leads_to_the_handle_of_its_present_object() {
+    mapped!(pool: Pool<u8> = 4);
+    let [kept, removed] = [1, 2].map(|number| pool.insert(number));
+    pool.remove(removed);
+    assert_eq!(
+        [0, 1, 2, 4, usize::MAX].map(|index| pool.handle_at(index)),
+        [Some(kept), None, None, None, None]
+    );
+    let successor = pool.insert(3);
+    assert_eq!(pool.handle_at(removed.index()), Some(successor));
+}
+
+#[test]
 fn an_optional_handle_costs_nothing_extra() {
     assert_eq!(
         [size_of::<Handle<u8>>(), size_of::<Option<Handle<u8>>>()],
