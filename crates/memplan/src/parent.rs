@@ -10,6 +10,19 @@ use crate::source;
 ///
 /// A reference to any arena, scope, stack or heap is one, and so is `std::alloc::System`. The
 /// wrappers in this module make any other allocator one.
+///
+/// ```
+/// use memplan::{Arena, GrowingPool, parent::Parent};
+///
+/// fn particles<P: Parent>(parent: P) -> GrowingPool<[f32; 4], P> {
+///     GrowingPool::new("particles", parent, 10_000)
+/// }
+///
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// let level = Arena::new("level", &mut buffer);
+/// let (in_a_region, unbounded) = (particles(&level), particles(std::alloc::System));
+/// assert_eq!(*in_a_region.boxed([1.0; 4]), *unbounded.boxed([1.0; 4]));
+/// ```
 pub trait Parent: Lender {}
 
 impl<P: Lender> Parent for P {}
@@ -81,6 +94,13 @@ unsafe impl Lender for std::alloc::System {
 macro_rules! allocator_parent {
     ($feature:literal, $name:ident, $api:ident) => {
         #[doc = concat!("Makes any `Allocator` of the feature `", $feature, "` a [`Parent`].")]
+        ///
+        /// ```
+        #[doc = concat!("# use ", stringify!($api), " as allocator_api2;")]
+        #[doc = concat!("let parent = memplan::parent::", stringify!($name), "(allocator_api2::alloc::Global);")]
+        /// let nodes = memplan::GrowingPool::new("nodes", parent, 100);
+        /// assert_eq!(*nodes.boxed(7u64), 7);
+        /// ```
         #[cfg(feature = $feature)]
         #[derive(Debug)]
         pub struct $name<A>(pub A);

@@ -182,7 +182,7 @@ pub(crate) const fn refuse_destructor<T>() {
     const {
         assert!(
             !needs_drop::<T>(),
-            "this type has a destructor, which would never run: use `boxed` (on a stack, `push`)"
+            "this type has a destructor, which would never run: use `boxed`"
         );
     }
 }

@@ -36,8 +36,8 @@ map_regions! {
     [] ArenaPair<'m>: Arena, None;
     [] SharedArena<'m>: Arena, None;
     [] Stack<'m>: Stack, None;
-    [T] Pool<'m, T>: Pool, Some(Shape::with_handles::<T>());
-    [T] BoxPool<'m, T>: Pool, Some(Shape::with_boxes::<T>());
+    [T] Pool<'m, T>: Pool, Some(Pool::<T>::SHAPE);
+    [T] BoxPool<'m, T>: Pool, Some(BoxPool::<T>::SHAPE);
     [] Heap<'m>: Heap, None;
     [L: Lock] SharedHeap<'m, L>: Heap, None;
     [] Reserved<'m>: Reserved, None;

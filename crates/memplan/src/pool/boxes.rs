@@ -1,6 +1,5 @@
 //! A pool that hands out owning boxes.
 
-use core::cell::Cell;
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 
@@ -12,11 +11,33 @@ use crate::region::{region_by_field, region_methods};
 use crate::verbs::verbs;
 
 /// An object in a [`BoxPool`] or a [`GrowingPool`](crate::GrowingPool). Dropping it frees its slot.
+///
+/// An object may own other boxes of its own pool, as in a list or a tree.
+///
+/// ```
+/// use memplan::{GrowingPool, PoolBox};
+///
+/// struct Step<'a> {
+///     square: u8,
+///     before: Option<PoolBox<'a, Step<'a>>>,
+/// }
+///
+/// let steps = GrowingPool::new("steps", std::alloc::System, 100);
+/// let path = (0..10).fold(None, |before, square| Some(steps.boxed(Step { square, before })));
+/// assert_eq!(steps.len(), 10);
+/// drop(path);
+/// assert!(steps.is_empty());
+/// ```
 pub type PoolBox<'a, T> = Owned<'a, T, Slots<'a>>;
+
+/// Ties a pool to one type, of which it owns no value: the boxes do. Such a pool must not implement
+/// `Drop` either, or its objects could not borrow it.
+pub(super) type Serves<T> = PhantomData<fn(T) -> T>;
 
 /// A fixed number of slots for one type, handed out as owning boxes through `&self`.
 ///
-/// It keeps no data for an object, not even a bit. A slot is at least one word.
+/// It keeps no data for an object, not even a bit. A slot is at least one word. A zero-sized object
+/// takes none, and is not counted.
 ///
 /// ```
 /// use core::mem::MaybeUninit;
@@ -31,7 +52,7 @@ pub type PoolBox<'a, T> = Owned<'a, T, Slots<'a>>;
 /// ```
 pub struct BoxPool<'m, T> {
     slots: Slots<'m>,
-    holds: PhantomData<Cell<T>>,
+    serves: Serves<T>,
 }
 
 // SAFETY: it has its bytes to itself, and it cannot move while a box borrows it.
@@ -53,7 +74,7 @@ impl<'m, T> BoxPool<'m, T> {
     pub(crate) fn from_grant(grant: Grant<'m>) -> Self {
         Self {
             slots: Slots::over(Self::SHAPE, grant),
-            holds: PhantomData,
+            serves: PhantomData,
         }
     }
 
@@ -73,19 +94,13 @@ impl<'m, T> BoxPool<'m, T> {
     }
 
     verbs! {
-        /// Moves `value` into a free slot.
+        /// Moves `value` into a free slot. If there is none, `value` is dropped.
         fn boxed / try_boxed [] (value: T) -> PoolBox<'_, T> = value as crate::verbs::owned;
     }
 
     #[inline(always)]
     fn source(&self) -> &Slots<'_> {
         &self.slots
-    }
-}
-
-impl<T> Drop for BoxPool<'_, T> {
-    fn drop(&mut self) {
-        self.publish();
     }
 }
 

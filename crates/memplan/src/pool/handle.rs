@@ -10,6 +10,16 @@ use core::num::NonZeroU32;
 ///
 /// It is eight bytes, also in an `Option`. A handle from another pool is always memory-safe. Each
 /// pool starts its generations at a different number, so such a handle almost always gives `None`.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 1024];
+/// let mut monsters = memplan::Pool::new("monsters", &mut buffer);
+/// let rat = monsters.insert("rat");
+/// monsters.remove(rat);
+/// let bat = monsters.insert("bat");
+/// assert_eq!((bat.index(), monsters.get(rat)), (rat.index(), None));
+/// assert_eq!(memplan::Handle::from_bits(bat.to_bits()), Some(bat));
+/// ```
 pub struct Handle<T> {
     index: u32,
     /// Odd.

@@ -1,5 +1,6 @@
 //! Walking a pool's occupancy bitmap.
 
+use core::fmt;
 use core::iter::FusedIterator;
 use core::marker::PhantomData;
 use core::ptr::NonNull;
@@ -145,6 +146,12 @@ macro_rules! pool_iterator {
             #[inline]
             fn size_hint(&self) -> (usize, Option<usize>) {
                 (self.occupied.left, Some(self.occupied.left))
+            }
+        }
+
+        impl<T> fmt::Debug for $name<'_, T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct(stringify!($name)).field("len", &self.len()).finish()
             }
         }
 

@@ -1,6 +1,9 @@
 //! Memory for many objects of one type, freed in any order.
 
 mod boxes;
+mod budget;
+mod chunks;
+mod free_list;
 mod growing;
 mod handle;
 mod iter;
@@ -54,7 +57,7 @@ pub struct Pool<'m, T> {
 
 // SAFETY: the pool owns its bytes and its values.
 unsafe impl<T: Send> Send for Pool<'_, T> {}
-// SAFETY: through `&self` the pool only reads, apart from its atomics, and lends shared values.
+// SAFETY: through `&self` the pool only reads, apart from its atomics and lock, and lends shared values.
 unsafe impl<T: Sync> Sync for Pool<'_, T> {}
 
 impl<'m, T> Pool<'m, T> {
@@ -108,12 +111,52 @@ impl<'m, T> Pool<'m, T> {
         }
     }
 
-    /// Like [`insert`](Self::insert), but returns an error if the region is full.
+    /// Like [`insert`](Self::insert), but returns an error if the region is full. It then drops
+    /// `value`; [`try_insert_with`](Self::try_insert_with) does not ask for one.
     #[inline]
     #[track_caller]
     pub fn try_insert(&mut self, value: T) -> Result<Handle<T>, Full> {
         let call = Call::direct();
         self.put(value, call)
+            .map_err(|unmet| fault::refuse(&self.table, unmet, call))
+    }
+
+    /// Finds a free slot, and only then calls `make` for its object, with the handle that the object
+    /// will have. If `make` panics, the slot and the handle go to the next object.
+    ///
+    /// ```
+    /// # use memplan::{Handle, Pool};
+    /// struct Unit {
+    ///     leader: Handle<Unit>,
+    /// }
+    ///
+    /// # let mut buffer = [core::mem::MaybeUninit::uninit(); 1024];
+    /// let mut units = Pool::new("units", &mut buffer);
+    /// let captain = units.insert_with(|itself| Unit { leader: itself });
+    /// assert_eq!(units[captain].leader, captain);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// Raises a [`Fault`](crate::Fault) if the pool is full.
+    #[inline]
+    #[track_caller]
+    pub fn insert_with(&mut self, make: impl FnOnce(Handle<T>) -> T) -> Handle<T> {
+        match self.put_with(make, Call::direct()) {
+            Ok(handle) => handle,
+            Err(unmet) => fault::raise_full(&self.table, unmet),
+        }
+    }
+
+    /// Like [`insert_with`](Self::insert_with), but returns an error if the region is full.
+    #[inline]
+    #[track_caller]
+    pub fn try_insert_with(
+        &mut self,
+        make: impl FnOnce(Handle<T>) -> T,
+    ) -> Result<Handle<T>, Full> {
+        let call = Call::direct();
+        self.put_with(make, call)
             .map_err(|unmet| fault::refuse(&self.table, unmet, call))
     }
 
@@ -222,6 +265,26 @@ impl<'m, T> Pool<'m, T> {
         // SAFETY: the slot has just been occupied, and fits a `T`.
         unsafe { object.write(value) };
         Ok(handle)
+    }
+
+    /// The slot stays vacant while `make` runs, so a panic leaves nothing to undo.
+    #[inline(always)]
+    fn put_with(
+        &mut self,
+        make: impl FnOnce(Handle<T>) -> T,
+        call: Call,
+    ) -> Result<Handle<T>, Unmet> {
+        let table = &self.table;
+        source::request(table, Self::SHAPE.size, call, || {
+            let value = make(table.next_handle()?);
+            // SAFETY: the pool is borrowed exclusively, and this is the table's shape. The slot
+            // that it occupies fits a `T`.
+            unsafe {
+                let (handle, object) = table.occupy(Self::SHAPE, call)?;
+                object.write(value);
+                Ok(handle)
+            }
+        })
     }
 
     /// # Safety

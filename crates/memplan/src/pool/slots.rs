@@ -6,51 +6,14 @@ use core::iter;
 use core::ptr::{self, NonNull};
 
 use super::shape::Shape;
+use super::{budget, free_list};
 use crate::checks::{self, NotChecked, SlotRecords};
 use crate::fault::{Corruption, Damage, Shortage};
-use crate::grant::{Grant, slice_of};
+use crate::grant::Grant;
 use crate::meter::Meter;
-use crate::region::{Block, Kind, Region, Usage};
+use crate::region::{Block, Region, Usage};
 use crate::site::Call;
 use crate::source::{Metered, Source, Trouble};
-
-/// Divides a grant into slots. Gives the meter, how many slots the budget allows, how many the
-/// bytes hold, and those bytes from the first slot on.
-pub(super) fn lay_out<'m>(
-    shape: Shape,
-    grant: &mut Grant<'m>,
-) -> (Meter<'m>, usize, usize, NonNull<[u8]>) {
-    let own_bytes = grant.bytes.len().saturating_sub(checks::GUARD_BYTES);
-    let declared = grant
-        .slots
-        .unwrap_or(shape.fit(grant.bytes.addr().get(), own_bytes).1);
-    let mut meter = Meter::new(Kind::Pool, grant);
-    let (skip, present) = shape.fit(grant.bytes.addr().get(), grant.bytes.len());
-    meter.budget = declared * shape.slot_size;
-    (
-        meter,
-        declared,
-        present,
-        slice_of(grant.bytes, skip, grant.bytes.len() - skip),
-    )
-}
-
-/// Whether slot `index` may be used.
-#[inline]
-pub(super) fn admit(
-    index: usize,
-    declared: usize,
-    present: usize,
-    meter: &Meter<'_>,
-) -> Result<(), Shortage> {
-    if index >= declared && meter.watch.overdraft() == 0 {
-        Err(Shortage::Budget)
-    } else if index >= present {
-        Err(Shortage::Allowance)
-    } else {
-        Ok(())
-    }
-}
 
 /// Slots that lie side by side.
 #[derive(Clone, Copy)]
@@ -73,8 +36,6 @@ pub struct Slots<'m> {
     /// Slots below this number have been used. Only the newest chunk has others.
     touched: Cell<usize>,
     pub(super) newest: Cell<Chunk>,
-    /// Whether a parent is being asked for a chunk.
-    pub(super) is_growing: Cell<bool>,
     pub(super) declared: usize,
     pub(super) shape: Shape,
     records: SlotRecords,
@@ -83,7 +44,7 @@ pub struct Slots<'m> {
 
 impl<'m> Slots<'m> {
     pub(super) fn over(shape: Shape, mut grant: Grant<'m>) -> Self {
-        let (meter, declared, present, bytes) = lay_out(shape, &mut grant);
+        let (meter, declared, present, bytes) = budget::lay_out(shape, &mut grant);
         Self {
             free: Cell::new(ptr::null_mut()),
             headroom: Cell::new(0),
@@ -95,7 +56,6 @@ impl<'m> Slots<'m> {
                 end_index: present,
                 older: None,
             }),
-            is_growing: Cell::new(false),
             declared,
             shape,
             records: SlotRecords::new(meter.name, shape),
@@ -147,7 +107,7 @@ impl<'m> Slots<'m> {
 
     fn touch_next_slot(&self) -> Result<(), Shortage> {
         let (index, chunk) = (self.touched.get(), self.newest.get());
-        admit(index, self.declared, chunk.end_index, &self.meter)?;
+        budget::admit(index, self.declared, chunk.end_index, &self.meter)?;
         let object = self.object_in(chunk, index);
         // SAFETY: the slot is in the chunk, and has never been used.
         unsafe { self.records.prepare(object, index, self.free.get()) };
@@ -217,26 +177,23 @@ impl<'m> Slots<'m> {
     }
 
     fn verify_free_list(&self) -> Result<(), Corruption> {
-        let damage_at = |index| {
-            Corruption::new(
-                self.meter.name,
-                Damage::Bookkeeping,
-                index * self.shape.slot_size,
-            )
-        };
-        let (mut holder, mut link) = (0, self.free.get());
-        for _ in self.len()..self.touched.get() {
-            let next = NonNull::new(link).and_then(|link| self.index_of(link));
-            holder = next.ok_or_else(|| damage_at(holder))?;
-            let object = self.object(holder).ok_or_else(|| damage_at(holder))?;
+        free_list::verify(
+            (self.free.get(), ptr::null_mut()),
+            self.touched.get() - self.len(),
+            |link| self.index_of(NonNull::new(link)?),
             // SAFETY: the slot is touched and on the free list, so it holds a link.
-            link = unsafe { self.records.link(object) }.ok_or_else(|| damage_at(holder))?;
-        }
-        if link.is_null() {
-            Ok(())
-        } else {
-            Err(damage_at(holder))
-        }
+            |index| unsafe { self.records.link(self.object(index)?) },
+        )
+        .map_err(|index| {
+            let offset = index * self.shape.slot_size;
+            Corruption::new(self.meter.name, Damage::Bookkeeping, offset)
+        })
+    }
+}
+
+impl Drop for Slots<'_> {
+    fn drop(&mut self) {
+        self.publish();
     }
 }
 
@@ -278,10 +235,7 @@ impl Metered for Slots<'_> {
 
 impl Region for Slots<'_> {
     fn usage(&self) -> Usage<'static> {
-        Usage {
-            slot_size: Some(self.shape.slot_size as u64),
-            ..self.meter.usage(self.len() * self.shape.slot_size)
-        }
+        budget::usage(&self.meter, self.shape, self.len())
     }
 
     fn publish(&self) {

@@ -6,7 +6,8 @@ use core::ptr::NonNull;
 use super::handle::Handle;
 use super::iter::Occupied;
 use super::shape::{Shape, WORD_BITS};
-use crate::checks::{self, NotChecked, SlotRecords};
+use super::{budget, free_list};
+use crate::checks::{self, NotChecked, RecordsLock, SlotRecords};
 use crate::fault::{Corruption, Damage, Shortage};
 use crate::grant::{Grant, slice_of};
 use crate::meter::Meter;
@@ -82,12 +83,15 @@ pub(super) struct Table<'m> {
     present: usize,
     shape: Shape,
     records: SlotRecords,
+    /// Reading a record opens it to the sanitizers and closes it again, so threads that share the
+    /// pool take turns.
+    readers: RecordsLock,
     meter: Meter<'m>,
 }
 
 impl<'m> Table<'m> {
     pub(super) fn new(shape: Shape, mut grant: Grant<'m>) -> Self {
-        let (meter, declared, present, bytes) = super::slots::lay_out(shape, &mut grant);
+        let (meter, declared, present, bytes) = budget::lay_out(shape, &mut grant);
         let sections = shape.sections(present);
         checks::expose(slice_of(bytes, sections.bits, bytes.len() - sections.bits));
         Self {
@@ -106,6 +110,7 @@ impl<'m> Table<'m> {
             present,
             shape,
             records: SlotRecords::new(meter.name, shape),
+            readers: RecordsLock::new(),
             meter,
         }
     }
@@ -175,6 +180,17 @@ impl<'m> Table<'m> {
         }
     }
 
+    /// The handle that the next call of `occupy` will give, which then finds a slot.
+    #[inline]
+    pub(super) fn next_handle<T>(&self) -> Result<Handle<T>, Trouble> {
+        if self.len() == self.ceiling.load(Relaxed) {
+            self.raise_ceiling().map_err(Trouble::Short)?;
+        }
+        let index = self.free.get() as usize;
+        let vacant = self.generation(index).ok_or_else(|| self.damage_at(0))?;
+        Ok(Handle::new(index, vacant.wrapping_add(1)))
+    }
+
     /// Makes the slot vacant, even if it reports damage.
     ///
     /// # Safety
@@ -222,7 +238,7 @@ impl<'m> Table<'m> {
     #[inline]
     fn touch_next_slot(&self) -> Result<(), Shortage> {
         let index = self.touched.get();
-        super::slots::admit(index, self.declared, self.present, &self.meter)?;
+        budget::admit(index, self.declared, self.present, &self.meter)?;
         // SAFETY: the arrays hold `present` slots, and this one has never been used.
         unsafe {
             if index.is_multiple_of(WORD_BITS) {
@@ -267,21 +283,23 @@ impl<'m> Table<'m> {
         if let Some(index) = (0..touched.next_multiple_of(WORD_BITS)).find(is_wrong) {
             return Err(self.damage_at(index));
         }
-        let (mut holder, mut link) = (0, self.free.get());
-        for _ in 0..touched - self.len() - self.retired.get() {
-            if link as usize >= touched || self.is_occupied(link as usize) {
-                return Err(self.damage_at(holder));
-            }
-            holder = link as usize;
+        let is_vacant = |&index: &usize| index < touched && !self.is_occupied(index);
+        free_list::verify(
+            (self.free.get(), NO_SLOT),
+            touched - self.len() - self.retired.get(),
+            |link| Some(link as usize).filter(is_vacant),
             // SAFETY: the slot is touched and vacant, so it holds a link.
-            link = unsafe { self.records.link(self.arrays.object(self.shape, holder)) }
-                .ok_or_else(|| self.damage_at(holder))?;
-        }
-        if link == NO_SLOT {
-            Ok(())
-        } else {
-            Err(self.damage_at(holder))
-        }
+            |index| unsafe { self.records.link(self.arrays.object(self.shape, index)) },
+        )
+        .map_err(|index| self.damage_at(index))
+    }
+
+    fn verify_records(&self) -> Result<(), Corruption> {
+        // SAFETY: the slots are touched.
+        (0..self.touched.get()).try_for_each(|index| unsafe {
+            self.records
+                .verify(self.arrays.object(self.shape, index), index)
+        })
     }
 }
 
@@ -294,10 +312,7 @@ impl Metered for Table<'_> {
 
 impl Region for Table<'_> {
     fn usage(&self) -> Usage<'static> {
-        Usage {
-            slot_size: Some(self.shape.slot_size as u64),
-            ..self.meter.usage(self.bytes_used())
-        }
+        budget::usage(&self.meter, self.shape, self.len())
     }
 
     fn publish(&self) {
@@ -310,14 +325,10 @@ impl Region for Table<'_> {
     }
 
     fn verify(&self) -> Result<(), Corruption> {
-        for index in 0..self.touched.get() {
-            // SAFETY: the slot is touched.
-            unsafe {
-                self.records
-                    .verify(self.arrays.object(self.shape, index), index)
-            }?;
-        }
-        self.verify_bookkeeping()?;
+        self.readers.with(|| {
+            self.verify_records()
+                .and_then(|()| self.verify_bookkeeping())
+        })?;
         self.meter.watch.verify()
     }
 
@@ -327,10 +338,11 @@ impl Region for Table<'_> {
         let mut rest = usize::try_from(from).ok()?..touched;
         if checks::ON {
             // SAFETY: the slots are touched.
-            return rest.find_map(|index| unsafe {
+            let describe = |index| unsafe {
                 self.records
                     .describe(self.arrays.object(self.shape, index), index)
-            });
+            };
+            return self.readers.with(|| rest.find_map(describe));
         }
         let first = rest.find(|&index| self.is_occupied(index))?;
         let end = rest.find(|&index| !self.is_occupied(index));

@@ -5,9 +5,9 @@
 use core::alloc::Layout;
 use core::ptr::NonNull;
 
+use super::chunks::Chunks;
 use super::handle::Handle;
 use super::shape::{Shape, WORD_BITS};
-use super::slots::Slots;
 use super::table::Table;
 use crate::fault::{self, Full};
 use crate::foreign::stray;
@@ -131,32 +131,29 @@ impl<'m> UntypedPool<'m> {
 
 /// A [`GrowingPool`](crate::GrowingPool) without a type.
 pub struct UntypedGrowingPool<P: Parent> {
-    slots: Slots<'static>,
-    parent: P,
+    chunks: Chunks<P>,
 }
 
 impl<P: Parent> UntypedGrowingPool<P> {
     pub fn new(name: &'static str, parent: P, object: ObjectLayout, slots: usize) -> Self {
-        let slots = Slots::growing(name, object.shape(false), slots);
-        Self { slots, parent }
+        let chunks = Chunks::new(name, parent, object.shape(false), slots);
+        Self { chunks }
     }
 
     pub fn parent(&self) -> &P {
-        &self.parent
+        &self.chunks.parent
     }
 
     /// An uninitialised object.
     #[inline]
     pub fn allocate(&self, site: Option<Site>) -> Result<NonNull<u8>, Unmet> {
-        let (slots, call) = (&self.slots, Call::Foreign(site));
-        source::request(slots, slots.shape.size, call, || {
-            slots.occupy(call, || slots.grow(&self.parent, call))
-        })
+        self.chunks
+            .occupy(self.chunks.slots.shape.size, Call::Foreign(site))
     }
 
     /// As [`foreign::refuse`](crate::foreign::refuse).
     pub fn refuse(&self, unmet: Unmet, site: Option<Site>) -> Full {
-        fault::report_foreign_full(&self.slots, unmet, site)
+        fault::report_foreign_full(&self.chunks.slots, unmet, site)
     }
 
     /// A pointer to none of its slots is corruption.
@@ -166,7 +163,7 @@ impl<P: Parent> UntypedGrowingPool<P> {
     /// If `object` is one that this pool gave, it must be live.
     #[inline]
     pub unsafe fn free(&self, object: NonNull<u8>, site: Option<Site>) {
-        let slots = &self.slots;
+        let slots = &self.chunks.slots;
         if slots.index_of(object).is_none() || (!crate::CHECKED && slots.len() == 0) {
             stray(slots, site);
         }
@@ -180,21 +177,14 @@ impl<P: Parent> UntypedGrowingPool<P> {
     ///
     /// No object may be used again, and no other call on the pool may be under way.
     pub unsafe fn clear(&self, site: Option<Site>) {
-        let chunks = self.slots.chunks();
+        let chunks = self.chunks.slots.chunks();
         // SAFETY: the caller's promise, and the chunks go back below.
-        let outcome = unsafe { self.slots.forget_chunks() };
-        fault::expect_intact(&self.slots, outcome, Call::Foreign(site));
-        // SAFETY: the parent lent them, and the pool has just forgotten them.
-        unsafe { self.slots.return_chunks(chunks, &self.parent) };
-    }
-}
-
-impl<P: Parent> Drop for UntypedGrowingPool<P> {
-    fn drop(&mut self) {
-        // SAFETY: the parent lent the chunks, and an object is good only while its pool lives.
-        unsafe { self.slots.return_chunks(self.slots.chunks(), &self.parent) };
+        let outcome = unsafe { self.chunks.slots.forget_chunks() };
+        fault::expect_intact(&self.chunks.slots, outcome, Call::Foreign(site));
+        // SAFETY: they are the pool's, and it has just forgotten them.
+        unsafe { self.chunks.give_back(chunks) };
     }
 }
 
 region_by_field!([] UntypedPool<'_>, table);
-region_by_field!([P: Parent] UntypedGrowingPool<P>, slots);
+region_by_field!([P: Parent] UntypedGrowingPool<P>, chunks.slots);

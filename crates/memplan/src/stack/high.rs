@@ -2,12 +2,15 @@
 
 use super::Stack;
 use crate::bump::{ArenaBox, Epoch, High, Keeper, Side, Way};
+use crate::region::{region_by_field, region_methods};
 use crate::verbs::{alloc_verbs, box_verbs, keep_verbs};
 
-/// Allocates downwards from the last byte of a [`Stack`], out of the same budget.
+/// Allocates downwards from the last byte of a [`Stack`], out of the same budget. Its figures, such
+/// as [`used`](Self::used), are those of the whole stack.
 ///
 /// A block cannot grow in place here. Text, or an iterator of unknown length, is moved each time it
-/// doubles, and can take up to four times its size until the next rewind.
+/// doubles, and can take up to four times its size until the next rewind. An iterator that knows
+/// its length takes no more than its items.
 ///
 /// ```
 /// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
@@ -19,12 +22,17 @@ use crate::verbs::{alloc_verbs, box_verbs, keep_verbs};
 /// assert_eq!((stack[tiles].len(), stack.used()), (100, 100));
 /// # Ok::<(), memplan::BadMark>(())
 /// ```
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct HighEnd<'a> {
     pub(super) stack: &'a Stack<'a>,
 }
 
 impl<'a> HighEnd<'a> {
+    /// The bytes that are still free between the two ends.
+    pub fn remaining(&self) -> usize {
+        self.stack.remaining()
+    }
+
     alloc_verbs!('a);
     box_verbs!(ArenaBox<'a, High>);
     keep_verbs!();
@@ -41,3 +49,6 @@ impl Keeper for HighEnd<'_> {
         self.stack.epoch_on_top(Way::Down)
     }
 }
+
+region_by_field!([] HighEnd<'_>, stack);
+region_methods!([] HighEnd<'_>);

@@ -21,10 +21,30 @@ const FREE_MARKS: usize = 8;
 /// A position in one end of a [`Stack`], to rewind to any number of times.
 ///
 /// It goes stale when its end is rewound to an earlier mark, or reset.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// let mut stack = memplan::Stack::new("game", &mut buffer);
+/// let between_levels = stack.mark();
+/// for size in [1000, 2000] {
+///     stack.alloc_slice(size, b'.');
+///     stack.rewind(between_levels)?;
+/// }
+/// assert_eq!((stack.used(), stack.peak()), (0, 2000));
+/// # Ok::<(), memplan::BadMark>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mark(pub(crate) Epoch);
 
 /// Why a [`Mark`] was refused. The stack is unchanged.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 1024];
+/// let mut stack = memplan::Stack::new("menus", &mut buffer);
+/// let mark = stack.mark();
+/// stack.reset();
+/// assert_eq!(stack.rewind(mark), Err(memplan::BadMark::Stale));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BadMark {
@@ -163,7 +183,8 @@ impl Stack<'_> {
 
     /// Frees all that the mark's end has allocated since the mark was made.
     ///
-    /// Later marks and handles of that end go stale. The mark itself stays good.
+    /// Later marks and handles of that end go stale. The mark itself stays good, and so keeps its
+    /// place among the eight. For scratch memory that leaves no mark, use a [`scope`](Self::scope).
     #[track_caller]
     pub fn rewind(&mut self, mark: Mark) -> Result<(), BadMark> {
         self.rewind_as(mark, Call::direct())

@@ -1,17 +1,17 @@
 //! Memory for things that die in reverse order.
 
+mod boxes;
 mod high;
 mod marks;
-mod push;
 
 use core::cell::Cell;
 use core::mem::MaybeUninit;
 
+use self::boxes::Gap;
+pub use self::boxes::StackBox;
 pub use self::high::HighEnd;
 use self::marks::Marks;
 pub use self::marks::{BadMark, Mark};
-use self::push::Gap;
-pub use self::push::StackBox;
 use crate::bump::{
     Bump, Epoch, High, Identity, Keeper, Kept, Low, Scope, Side, Way, index_by_kept,
 };

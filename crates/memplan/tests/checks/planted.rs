@@ -317,9 +317,9 @@ fn a_pop_out_of_order_names_the_block_on_top() {
         let (stack, mut rng): (Stack, _) = (mapped(4096), fastrand::Rng::with_seed(seed));
         let (mut below, below_line) = (Vec::new(), line!() + 2);
         for value in 0..rng.u64(1..9) {
-            below.push(stack.push(value));
+            below.push(stack.boxed(value));
         }
-        let (top, top_line) = (stack.push(99u8), line!());
+        let (top, top_line) = (stack.boxed(99u8), line!());
         let victim = below.swap_remove(rng.usize(..below.len()));
 
         let corruption = corruption_in(|| _ = stack.pop(victim));
@@ -362,7 +362,7 @@ fn a_smashed_end_guard_is_found_by_verify_and_by_every_allocation_and_free() {
     }
     check!(memplan::Arena, |arena| arena.boxed(1));
     check!(memplan::SharedArena, |arena| arena.boxed(1));
-    check!(Stack, |stack| stack.push(1));
+    check!(Stack, |stack| stack.boxed(1));
     check!(Heap, |heap| heap.boxed(1));
     check!(memplan::BoxPool<u32>, |pool| pool.boxed(1));
 }

@@ -95,7 +95,7 @@ subject!(
 );
 subject!(
     Stack<'static>,
-    |stack, size| from_box(stack.push_iter(bytes(size))),
+    |stack, size| from_box(stack.boxed_iter(bytes(size))),
     stack
 );
 subject!(

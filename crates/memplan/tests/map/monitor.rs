@@ -106,7 +106,7 @@ fn published_figures_are_each_regions_own() {
     assert!(memory.frames.try_alloc([0u8; 500]).is_err());
     memory.jobs.alloc([0u8; 70]);
     memory.jobs.reset();
-    drop(memory.ui.push([0u8; 50]));
+    drop(memory.ui.boxed([0u8; 50]));
     memory.ui.high().alloc(0u8);
     while memory.actors.try_insert(0).is_ok() {}
     memory.actors.clear();

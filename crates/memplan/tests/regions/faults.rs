@@ -61,8 +61,8 @@ fn every_plain_verb_tells_the_handler_and_panics_with_its_callers_line() {
     assert_raises!(shared, shared.alloc(1), shared.boxed(1));
     assert_raises!(
         stack,
-        stack.push(1),
-        stack.push_iter(0..1),
+        stack.boxed(1),
+        stack.boxed_iter(0..1),
         stack.high().alloc(1)
     );
     assert_raises!(heap, heap.boxed(1), heap.boxed_iter(0..1));
@@ -82,7 +82,7 @@ fn a_refused_value_is_dropped_once() {
     );
     assert!(
         Stack::new("stack", &mut [])
-            .try_push(census.make())
+            .try_boxed(census.make())
             .is_err()
     );
     assert!(Heap::new("heap", &mut []).try_boxed(census.make()).is_err());

@@ -170,7 +170,7 @@ fn zero_sized_boxes_need_no_bytes() {
         GrowingPool::new("nodes", &heap, 0),
     );
     let is_aligned = |value: &Nothing| std::ptr::from_ref(value).is_aligned();
-    assert!(is_aligned(&stack.push(Nothing)) && is_aligned(&heap.boxed(Nothing)));
+    assert!(is_aligned(&stack.boxed(Nothing)) && is_aligned(&heap.boxed(Nothing)));
     assert!(is_aligned(&pool.boxed(Nothing)) && is_aligned(&growing.boxed(Nothing)));
     assert_eq!(
         [stack.peak(), heap.peak(), pool.peak(), growing.peak()],

@@ -1,9 +1,9 @@
 //! Handles, iteration, and pools that grow.
 
 use std::collections::BTreeMap;
-use std::{iter, ptr};
+use std::{iter, ptr, thread};
 
-use memplan::{Arena, BoxPool, GrowingPool, Handle, Heap, KIB, Pool, Shortage};
+use memplan::{Arena, BoxPool, GrowingPool, Handle, Heap, KIB, Pool, PoolBox, Shortage};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -261,4 +261,102 @@ fn a_growing_pool_says_when_its_parent_is_what_ran_out() {
     assert!(level.remaining() < 64 && all.iter().all(|node| **node == [7; 2]));
     all.pop();
     assert!(nodes.try_boxed([0; 2]).is_ok());
+}
+
+#[test]
+fn an_object_is_made_only_once_it_has_a_slot() {
+    mapped!(pool: Pool<u64> = 2);
+    let stale = pool.insert(0);
+    pool.remove(stale);
+    for handle in [(); 2].map(|()| pool.insert_with(Handle::to_bits)) {
+        assert_eq!(pool[handle], handle.to_bits());
+    }
+    let full = pool.try_insert_with(|_| unreachable!()).unwrap_err();
+    assert_eq!((full.shortage, pool.get(stale)), (Shortage::Budget, None));
+
+    pool.clear();
+    if pool.fail_allocation(1).is_ok() {
+        let full = pool.try_insert_with(|_| unreachable!()).unwrap_err();
+        assert_eq!(full.shortage, Shortage::Planned);
+    }
+}
+
+#[test]
+fn a_panic_while_making_an_object_leaves_its_slot_free() {
+    let census = Census::default();
+    mapped!(pool: Pool<Counted<'_>> = 1);
+    let mut promised = None;
+    panic_message(|| {
+        pool.insert_with(|handle| {
+            promised = Some(handle);
+            panic!("halfway")
+        })
+    });
+    assert!(!pool.contains(promised.unwrap()) && pool.iter().next().is_none());
+    assert_eq!(
+        (Some(pool.insert(census.make())), pool.verify()),
+        (promised, Ok(()))
+    );
+    drop(pool);
+    assert_eq!((census.made(), census.alive()), (1, 0));
+}
+
+#[test]
+fn a_tree_may_own_boxes_of_its_own_pool() {
+    struct Tree<'a>(#[expect(dead_code, reason = "it is only dropped")] [Branch<'a>; 2]);
+    type Branch<'a> = Option<PoolBox<'a, Tree<'a>>>;
+
+    fn grow<'a>(height: u8, boxed: &impl Fn(Tree<'a>) -> PoolBox<'a, Tree<'a>>) -> Branch<'a> {
+        let below = height.checked_sub(1)?;
+        Some(boxed(Tree([(); 2].map(|()| grow(below, boxed)))))
+    }
+
+    mapped!(heap: Heap = 64 * KIB);
+    mapped!(fixed: BoxPool<Tree<'_>> = 63);
+    let growing = GrowingPool::new("growing", &heap, 63);
+    let trees = [
+        grow(6, &|tree| fixed.boxed(tree)),
+        grow(6, &|tree| growing.boxed(tree)),
+    ];
+    assert_eq!([fixed.len(), growing.len()], [63; 2]);
+    drop(trees);
+    assert_eq!([fixed.len(), growing.len()], [0; 2]);
+}
+
+/// Under a sanitizer, one reader must not close a record that another has open.
+#[test]
+fn threads_may_verify_and_list_one_pool_at_once() {
+    mapped!(pool: Pool<u32> = 4);
+    let handles = [1, 2, 3].map(|number| pool.insert(number));
+    pool.remove(handles[1]);
+    thread::scope(|threads| {
+        for _ in 0..2 {
+            threads.spawn(|| {
+                for _ in 0..2000 {
+                    assert_eq!((pool.verify(), pool.blocks().count()), (Ok(()), 2));
+                }
+            });
+        }
+    });
+}
+
+#[test]
+fn objects_aligned_beyond_their_buffer_are_aligned_or_refused() {
+    #[repr(align(4096))]
+    struct Page;
+    #[repr(align(4096))]
+    struct Filled(#[expect(dead_code, reason = "it gives the type a size")] u8);
+
+    for (len, offset) in [(0, 0), (4095, 1), (4097, 1), (5 * 4096, 7)] {
+        let mut buffer = Fenced::new(len, offset);
+        let mut pool = Pool::new("pages", buffer.bytes());
+        while pool.try_insert(Page).is_ok() {}
+        assert!(pool.values().all(|page| ptr::from_ref(page).is_aligned()));
+        assert_eq!((pool.len(), pool.verify()), (pool.capacity(), Ok(())));
+        assert!(pool.len() <= len / 4096 && (len < 5 * 4096 || !pool.is_empty()));
+    }
+    let growing = GrowingPool::new("pages", std::alloc::System, usize::MAX);
+    let pages = [0; 20].map(|byte| growing.boxed(Filled(byte)));
+    assert!(pages.iter().all(|page| ptr::from_ref(&**page).is_aligned()));
+    assert!(growing.budget() <= isize::MAX as usize);
 }

@@ -32,6 +32,7 @@ fn both_ends_share_one_budget() {
     assert!(level.try_alloc([0u8; 2]).is_err() && level.high().try_alloc([0u8; 2]).is_err());
     level.high().alloc(3u8);
     assert_eq!((*low, *high, level.remaining()), ([1; 60], [2; 39], 0));
+    assert_eq!((level.high().used(), level.high().remaining()), (100, 0));
     assert_eq!(level.blocks().map(|block| block.size).sum::<u64>(), 100);
 }
 
@@ -217,7 +218,7 @@ fn push<'a, T: Any + Copy + PartialEq>(
     stack: &'a Stack<'_>,
     value: T,
 ) -> Option<Box<dyn FnOnce() -> bool + 'a>> {
-    let block = stack.try_push(value).ok()?;
+    let block = stack.try_boxed(value).ok()?;
     assert!(std::ptr::from_ref::<T>(&block).is_aligned());
     Some(Box::new(move || stack.pop(block) == value))
 }
@@ -258,14 +259,14 @@ fn popping_restores_the_cursor_whatever_the_alignments() {
 fn a_pop_out_of_order_is_refused_and_harms_nothing() {
     let census = Census::default();
     mapped!(ui: Stack = KIB);
-    let (below, top) = (ui.push(census.make()), ui.push(census.make()));
+    let (below, top) = (ui.boxed(census.make()), ui.boxed(census.make()));
     let below: StackBox<'_, _> = ui.try_pop(below).unwrap_err();
     assert!(panic_message(|| ui.pop(below).id).contains("region `ui`"));
     assert!(matches!(
         last_fault(),
         Some((Problem::Corruption(corruption), true)) if matches!(corruption.damage, Damage::OutOfOrder { .. })
     ));
-    ui.push([0xFFu8; 100]);
+    ui.boxed([0xFFu8; 100]);
     assert_eq!((ui.pop(top).id, ui.verify()), (1, Ok(())));
     assert_eq!(census.alive(), 0);
 }
@@ -274,7 +275,7 @@ fn a_pop_out_of_order_is_refused_and_harms_nothing() {
 fn a_block_of_another_stack_is_not_popped() {
     mapped!(ui: Stack = KIB);
     mapped!(other: Stack = KIB);
-    let (own, foreign) = (ui.push(1u32), other.push(2u32));
+    let (own, foreign) = (ui.boxed(1u32), other.boxed(2u32));
     assert_eq!(*ui.try_pop(foreign).unwrap_err(), 2);
     assert_eq!(ui.pop(own), 1);
 }
@@ -283,7 +284,7 @@ fn a_block_of_another_stack_is_not_popped() {
 fn a_block_of_a_stack_inside_this_one_is_not_popped() {
     mapped!(outer: Stack = 2 * KIB);
     let inner = Stack::new("inner", outer.alloc_uninit(KIB));
-    assert!(panic_message(|| outer.pop(inner.push(1u32))).contains("region `outer`"));
+    assert!(panic_message(|| outer.pop(inner.boxed(1u32))).contains("region `outer`"));
     assert_eq!(
         (inner.used(), inner.verify(), outer.verify()),
         (0, Ok(()), Ok(()))
@@ -304,9 +305,9 @@ fn the_padding_below_a_pools_chunk_is_not_as_large_as_the_chunk() {
 fn a_box_dropped_out_of_order_leaves_its_bytes_until_the_rewind() {
     mapped!(ui: Stack = KIB);
     let empty = ui.mark();
-    let (below, top) = (ui.push([1u8; 10]), ui.push([2u8; 10]));
+    let (below, top) = (ui.boxed([1u8; 10]), ui.boxed([2u8; 10]));
     drop(below);
-    let newer = ui.push([3u8; 10]);
+    let newer = ui.boxed([3u8; 10]);
     assert_eq!((*top, ui.used()), ([2; 10], 30));
     drop((newer, top));
     ui.rewind(empty).unwrap();
@@ -317,10 +318,10 @@ fn a_box_dropped_out_of_order_leaves_its_bytes_until_the_rewind() {
 fn a_rewind_forgets_the_padding_of_leaked_blocks() {
     mapped!(ui: Stack = KIB);
     let empty = ui.mark();
-    std::mem::forget((ui.push(1u8), ui.push(Wide(2))));
+    std::mem::forget((ui.boxed(1u8), ui.boxed(Wide(2))));
     ui.rewind(empty).unwrap();
     let title = ui.alloc([0xFFu8; 64]);
-    assert_eq!(ui.pop(ui.push(Wide(3))), Wide(3));
+    assert_eq!(ui.pop(ui.boxed(Wide(3))), Wide(3));
     assert_eq!((*title, ui.used()), ([0xFF; 64], 64));
 }
 

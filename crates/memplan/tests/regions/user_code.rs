@@ -59,12 +59,12 @@ fn a_filler_may_allocate_and_free_in_the_same_region() {
     mapped!(stack: memplan::Stack = 16 * KIB);
     let mut neighbours = Vec::new();
     let items = (0..50u32).inspect(|&number| {
-        neighbours.push((heap.boxed(number), stack.push(number as u8)));
+        neighbours.push((heap.boxed(number), stack.boxed(number as u8)));
         neighbours.truncate(neighbours.len() - usize::from(number % 3 == 0));
     });
     let on_heap = heap.boxed_iter(Liar(
         stack
-            .push_iter(Liar(items, 0))
+            .boxed_iter(Liar(items, 0))
             .iter()
             .map(|&number| *heap.boxed(number)),
         0,

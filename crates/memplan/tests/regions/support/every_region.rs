@@ -148,7 +148,7 @@ macro_rules! in_every_boxing_region {
         mapped!(shared: memplan::SharedArena = $budget);
         run!(shared, try_boxed_iter, shared);
         mapped!(stack: memplan::Stack = $budget);
-        run!(stack, try_push_iter, stack);
+        run!(stack, try_boxed_iter, stack);
         mapped!(ends: memplan::Stack = $budget);
         run!(ends.high(), try_boxed_iter, ends);
         mapped!(scoped: memplan::Arena = $budget);

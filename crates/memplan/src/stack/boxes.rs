@@ -1,4 +1,4 @@
-//! Single blocks that are popped in reverse order.
+//! Boxes, which are popped in reverse order.
 //!
 //! Blocks have no headers, so popping one finds its start, but not the end of the block below if
 //! padding lies between them. Such padding is therefore widened into a *gap*: a block of its own,
@@ -19,6 +19,15 @@ use crate::source::{Metered, Source, Trouble, Unmet};
 
 /// A value on a [`Stack`]. Dropping it pops it, if it is on top; otherwise its destructor runs and
 /// its bytes wait for the next rewind.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 1024];
+/// let stack = memplan::Stack::new("search", &mut buffer);
+/// let moves: memplan::StackBox<'_, [u8]> = stack.boxed_iter(0..20);
+/// assert_eq!(stack.used(), 20);
+/// drop(moves);
+/// assert_eq!(stack.used(), 0);
+/// ```
 pub type StackBox<'a, T> = Owned<'a, T, Stack<'a>>;
 
 /// A live block that begins with the `Option<Gap>` below it, unaligned.
@@ -31,7 +40,7 @@ pub(super) struct Gap {
 }
 
 impl Stack<'_> {
-    /// Moves `value` onto the low end, to be popped again.
+    /// Moves `value` into a box on the low end, to [`pop`](Self::pop) or drop.
     ///
     /// A block that needs padding gets at least three words of it, so that popping it restores the
     /// cursor exactly.
@@ -39,8 +48,8 @@ impl Stack<'_> {
     /// ```
     /// # let mut buffer = [core::mem::MaybeUninit::uninit(); 1024];
     /// let stack = memplan::Stack::new("menus", &mut buffer);
-    /// let main = stack.push(1u8);
-    /// let options = stack.push(2u64);
+    /// let main = stack.boxed(1u8);
+    /// let options = stack.boxed(2u64);
     /// assert_eq!((stack.pop(options), stack.pop(main)), (2, 1));
     /// assert_eq!(stack.used(), 0);
     /// ```
@@ -50,32 +59,32 @@ impl Stack<'_> {
     /// Raises a [`Fault`](crate::Fault) if the stack is full.
     #[inline]
     #[track_caller]
-    pub fn push<T>(&self, value: T) -> StackBox<'_, T> {
+    pub fn boxed<T>(&self, value: T) -> StackBox<'_, T> {
         self.own_or_raise(place::value(self, Call::direct(), value))
     }
 
-    /// Like [`push`](Self::push), but returns an error if the region is full.
+    /// Like [`boxed`](Self::boxed), but returns an error if the region is full.
     #[inline]
     #[track_caller]
-    pub fn try_push<T>(&self, value: T) -> Result<StackBox<'_, T>, Full> {
+    pub fn try_boxed<T>(&self, value: T) -> Result<StackBox<'_, T>, Full> {
         self.own_or_refuse(place::value(self, Call::direct(), value))
     }
 
-    /// Collects `items` into one block, which is popped by dropping it.
+    /// Collects `items` into a boxed slice, which is popped by dropping it.
     ///
     /// # Panics
     ///
     /// Raises a [`Fault`](crate::Fault) if the stack is full.
     #[inline]
     #[track_caller]
-    pub fn push_iter<T>(&self, items: impl IntoIterator<Item = T>) -> StackBox<'_, [T]> {
+    pub fn boxed_iter<T>(&self, items: impl IntoIterator<Item = T>) -> StackBox<'_, [T]> {
         self.own_or_raise(place::iter(self, Call::direct(), items))
     }
 
-    /// Like [`push_iter`](Self::push_iter), but returns an error if the region is full.
+    /// Like [`boxed_iter`](Self::boxed_iter), but returns an error if the region is full.
     #[inline]
     #[track_caller]
-    pub fn try_push_iter<T>(
+    pub fn try_boxed_iter<T>(
         &self,
         items: impl IntoIterator<Item = T>,
     ) -> Result<StackBox<'_, [T]>, Full> {
