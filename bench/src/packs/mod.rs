@@ -160,7 +160,7 @@ fn measure(set: &Set) -> Result<Measured> {
     let arena = Arena::new("packs", &mut memory);
     let mut pack = Pack::open(&bytes[..], &arena, 4)?;
     let (_, group) = pack.group_at(0)?;
-    let mut stream = vec![0; group.stream_len as usize];
+    let mut stream = vec![0; group.stream_bytes as usize];
     pack.read_stream(&group, 0, &mut stream)?;
     let mut tiles = vec![0; group.tiles as usize * group.format.tile_bytes()];
     decode(

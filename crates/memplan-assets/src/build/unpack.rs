@@ -147,7 +147,7 @@ fn decode(
     decoder: &mut Decoder<'_>,
     group: &Group,
 ) -> Result<Vec<TilePixels>, PackError> {
-    let mut stream = vec![0; group.stream_len as usize];
+    let mut stream = vec![0; group.stream_bytes as usize];
     pack.read_stream(group, 0, &mut stream)?;
     let mut tiles = Vec::new();
     decoder.start(group);

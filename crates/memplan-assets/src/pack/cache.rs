@@ -59,9 +59,11 @@ impl<'m, S: Storage> Cache<'m, S> {
             last_use: 0,
             bytes: [0; BLOCK_BYTES],
         };
-        let bytes = blocks.saturating_mul(size_of::<Line>());
-        let lines =
-            (arena.try_alloc_slice(blocks, empty)).map_err(|_| PackError::NoRoom { bytes })?;
+        let lines = (arena.try_alloc_slice(blocks, empty)).map_err(|full| PackError::Full {
+            region: full.region,
+            requested: full.requested,
+            free: full.free,
+        })?;
         Ok(Self {
             storage,
             stats: CacheStats::default(),

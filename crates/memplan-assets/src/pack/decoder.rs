@@ -28,7 +28,7 @@ const _: () = assert!(Decoder::BYTES + size_of::<Decoder<'_>>() <= 48 * KIB);
 /// let mut decoder = Decoder::new(&arena)?;
 /// decoder.start(&cave);
 /// let mut tiles = Vec::new();
-/// for offset in 0..cave.stream_len {
+/// for offset in 0..cave.stream_bytes {
 ///     let mut byte = [0];
 ///     pack.read_stream(&cave, offset, &mut byte)?;
 ///     decoder.feed(&byte, |tile| {
@@ -78,7 +78,7 @@ impl<'m> Decoder<'m> {
         self.window.fill(0);
         self.cursor = 0;
         *self.tiles = Tiles::new(group.format, group.tiles);
-        self.remaining = group.stream_len as usize;
+        self.remaining = group.stream_bytes as usize;
         self.inflated_all = false;
         self.hasher = stream_hasher(group.id);
     }

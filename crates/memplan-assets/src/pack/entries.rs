@@ -73,6 +73,26 @@ impl PixelFormat {
             Self::Rgba8 => 4,
         }
     }
+
+    pub(crate) fn rgba(self, tile: &[u8], key_colour: Option<u16>) -> [[u8; 4]; TILE_PIXELS] {
+        let mut pixels = [[0; 4]; TILE_PIXELS];
+        for (pixel, stored) in pixels.iter_mut().zip(tile.chunks_exact(self.pixel_bytes())) {
+            match self {
+                Self::Rgba8 => pixel.copy_from_slice(stored),
+                Self::Rgb565 => *pixel = widen(Fields(stored).u16(), key_colour),
+            }
+        }
+        pixels
+    }
+}
+
+fn widen(colour: u16, key_colour: Option<u16>) -> [u8; 4] {
+    if Some(colour) == key_colour {
+        return [0; 4];
+    }
+    let channel =
+        |shift: u16, most: u16| (((colour >> shift & most) * 255 + most / 2) / most) as u8;
+    [channel(11, 31), channel(5, 63), channel(0, 31), 255]
 }
 
 impl fmt::Display for PixelFormat {
@@ -102,7 +122,7 @@ pub struct Group {
     /// How many tiles it holds.
     pub tiles: u32,
     /// The size of its compressed tile stream: zero if it has no tiles.
-    pub stream_len: u32,
+    pub stream_bytes: u32,
     /// The RGB565 value that stands for transparency, if any pixel is transparent.
     pub key_colour: Option<u16>,
     pub(crate) stream_offset: u32,
@@ -124,35 +144,18 @@ impl Group {
             key_colour,
             tiles: fields.u32(),
             stream_offset: fields.u32(),
-            stream_len: fields.u32(),
+            stream_bytes: fields.u32(),
         };
         let valid = match group.tiles {
-            0 => group.stream_len == 0,
-            tiles => tiles <= MAX_GROUP_TILES && group.stream_len as usize > CHECKSUM_BYTES,
+            0 => group.stream_bytes == 0,
+            tiles => tiles <= MAX_GROUP_TILES && group.stream_bytes as usize > CHECKSUM_BYTES,
         };
         valid.then_some(group).ok_or(DAMAGED)
     }
 
     /// The pixels of one of this group's decoded tiles, as RGBA.
     pub fn rgba(&self, tile: &[u8]) -> [[u8; 4]; TILE_PIXELS] {
-        let mut pixels = [[0; 4]; TILE_PIXELS];
-        let stored = tile.chunks_exact(self.format.pixel_bytes());
-        for (pixel, stored) in pixels.iter_mut().zip(stored) {
-            match self.format {
-                PixelFormat::Rgba8 => pixel.copy_from_slice(stored),
-                PixelFormat::Rgb565 => *pixel = self.widen(Fields(stored).u16()),
-            }
-        }
-        pixels
-    }
-
-    fn widen(&self, colour: u16) -> [u8; 4] {
-        if Some(colour) == self.key_colour {
-            return [0; 4];
-        }
-        let channel =
-            |shift: u16, most: u16| (((colour >> shift & most) * 255 + most / 2) / most) as u8;
-        [channel(11, 31), channel(5, 63), channel(0, 31), 255]
+        self.format.rgba(tile, self.key_colour)
     }
 }
 
@@ -169,6 +172,7 @@ impl Group {
     derive(serde::Deserialize),
     serde(rename_all = "lowercase")
 )]
+#[non_exhaustive]
 pub enum Form {
     /// Its tiles are consecutive in the group, as sprite hardware wants them, so it stores none.
     Pinned = 0,
@@ -297,7 +301,7 @@ impl Blob {
 /// assert_eq!(&*name, "cave");
 /// # Ok::<(), Box<dyn core::error::Error>>(())
 /// ```
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Name {
     bytes: [u8; MAX_NAME],
     len: u8,
@@ -314,13 +318,18 @@ impl Name {
         str::from_utf8(text).map_err(|_| PackError::Damaged("a name"))?;
         Ok(Self { bytes, len })
     }
+
+    /// The text.
+    pub fn as_str(&self) -> &str {
+        str::from_utf8(&self.bytes[..self.len.into()]).expect("it was checked when it was read")
+    }
 }
 
 impl Deref for Name {
     type Target = str;
 
     fn deref(&self) -> &str {
-        str::from_utf8(&self.bytes[..self.len.into()]).expect("it was checked when it was read")
+        self.as_str()
     }
 }
 

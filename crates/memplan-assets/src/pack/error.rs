@@ -43,9 +43,13 @@ pub enum PackError {
         offset: u32,
     },
     /// The arena has no room for the block cache.
-    NoRoom {
+    Full {
+        /// The arena's name.
+        region: &'static str,
         /// What the cache takes.
-        bytes: usize,
+        requested: u64,
+        /// What the arena had left.
+        free: u64,
     },
     /// No group, image or blob, as said here, has that name or number.
     NotFound(&'static str),
@@ -83,10 +87,15 @@ impl fmt::Display for PackError {
                 "the pack's storage failed to read at byte {}",
                 Commas(offset.into())
             ),
-            Self::NoRoom { bytes } => write!(
+            Self::Full {
+                region,
+                requested,
+                free,
+            } => write!(
                 f,
-                "the arena has no room for a block cache of {} B; ask for fewer blocks",
-                Commas(bytes as u64)
+                "region `{region}` is full: a pack's cache asked for {} B, and {} B are free; ask for fewer blocks",
+                Commas(requested),
+                Commas(free)
             ),
             Self::NotFound(kind) => write!(f, "the pack has no such {kind}"),
             Self::OutOfRange(what) => write!(f, "{what} is out of range"),

@@ -151,7 +151,7 @@ impl<'m, S: Storage> Pack<'m, S> {
         offset: u32,
         out: &mut [u8],
     ) -> Result<(), PackError> {
-        self.read_within(group.stream_offset, group.stream_len, offset, out)
+        self.read_within(group.stream_offset, group.stream_bytes, offset, out)
     }
 
     /// Fills `out` with a blob's bytes from `offset` on.
@@ -186,7 +186,7 @@ impl<'m, S: Storage> Pack<'m, S> {
     fn read_group(&mut self, index: u32) -> Result<Group, PackError> {
         let record: [u8; GROUP_BYTES] = self.cache.array(self.groups.offset(index)?)?;
         let group = Group::parse(Fields(&record[NAME_FIELD..]))?;
-        (self.cache).bound(group.stream_offset.into(), group.stream_len.into())?;
+        (self.cache).bound(group.stream_offset.into(), group.stream_bytes.into())?;
         Ok(group)
     }
 

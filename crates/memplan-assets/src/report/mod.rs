@@ -22,7 +22,7 @@
 //! ```
 
 use core::cell::RefCell;
-use core::{array, fmt};
+use core::fmt;
 
 use memplan::report::{GroupWriter, SlotWriter};
 use memplan::{External, Kind, Region, Usage};
@@ -30,7 +30,20 @@ use memplan::{External, Kind, Region, Usage};
 use crate::pack::PixelFormat;
 use crate::slots::{Device, Installed, Store};
 
-/// One device's row in the report. The [module's example](self) shows it at work.
+/// One device's row in the report.
+///
+/// ```
+#[doc = include_str!("../slots/example.txt")]
+/// use memplan_assets::report::DeviceRow;
+///
+/// static CUBE: DeviceRow = DeviceRow::new("cube");
+///
+/// loader.bootstrap(&mut pack, &mut devices, "dungeon", &[&["cave"]])?;
+/// CUBE.publish(&devices[0]);
+/// let row = memplan::Unmapped.rows().find(|row| row.usage.name == "cube");
+/// assert_eq!(row.map(|row| row.usage.used), Some(16 * 128));
+/// # Ok::<(), Box<dyn core::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct DeviceRow(External);
 
@@ -95,27 +108,8 @@ impl<T: Store, I: Store> Lent<'_, '_, T, I> {
         let tiles = (group.address..).map_while(|address| {
             let tile = &mut [0; PixelFormat::Rgba8.tile_bytes()][..group.format.tile_bytes()];
             self.device.borrow_mut().read_raw(address, tile).ok()?;
-            Some(pixels(&group, tile))
+            Some(group.rgba(tile))
         });
         out.group(group.name, group.first_tile, group.tiles, tiles)
     }
-}
-
-/// A tile as RGBA, from the index alone: another game's pack is not at hand.
-fn pixels(group: &Installed, tile: &[u8]) -> [[u8; 4]; 64] {
-    array::from_fn(|at| match group.format {
-        PixelFormat::Rgba8 => tile.as_chunks().0[at],
-        PixelFormat::Rgb565 => match u16::from_le_bytes(tile.as_chunks().0[at]) {
-            colour if Some(colour) == group.key_colour => [0; 4],
-            colour => {
-                let widen = |value: u16, most| (((value & most) * 255 + most / 2) / most) as u8;
-                [
-                    widen(colour >> 11, 31),
-                    widen(colour >> 5, 63),
-                    widen(colour, 31),
-                    255,
-                ]
-            }
-        },
-    })
 }

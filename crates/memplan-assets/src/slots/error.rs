@@ -9,7 +9,14 @@ use super::{Label, StoreError};
 use crate::pack::{PackError, PixelFormat};
 
 /// Why a device or the loader refused or failed.
-#[derive(Debug)]
+///
+/// ```
+#[doc = include_str!("example.txt")]
+/// devices[0].bind("dungeon", 1)?;
+/// assert_eq!(devices[0].erase(3), Err(SlotError::Unbound { slot: 3, bound: 1 }));
+/// # Ok::<(), Box<dyn core::error::Error>>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's text explains its fields")]
 pub enum SlotError {
@@ -18,7 +25,7 @@ pub enum SlotError {
     /// The pack could not be read, or has no such group.
     Pack(PackError),
     /// The arena named `region` had `free` bytes, too few for the `requested` ones.
-    Memory {
+    Full {
         region: &'static str,
         requested: u64,
         free: u64,
@@ -68,7 +75,7 @@ impl fmt::Display for SlotError {
         match self {
             Self::Store(error) => error.fmt(f),
             Self::Pack(error) => error.fmt(f),
-            Self::Memory {
+            Self::Full {
                 region,
                 requested,
                 free,
@@ -122,7 +129,7 @@ impl fmt::Display for SlotError {
                 device,
             } => write!(
                 f,
-                "group `{group}` is {found:?}, and the device holds {device:?}"
+                "group `{group}` is {found}, and the device holds {device}"
             ),
             Self::Unbound { slot, bound } => {
                 write!(f, "slot {slot} is not bound: the game has {bound} slots")
@@ -167,7 +174,7 @@ impl From<Full> for SlotError {
             ..
         }: Full,
     ) -> Self {
-        Self::Memory {
+        Self::Full {
             region,
             requested,
             free,

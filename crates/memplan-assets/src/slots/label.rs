@@ -1,9 +1,18 @@
 //! Short names that need no heap.
 
 use core::fmt;
+use core::ops::Deref;
 
-/// A game's name, or the start of a group's.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// A game's name, or the start of a group's. It dereferences to `str`.
+///
+/// ```
+#[doc = include_str!("example.txt")]
+/// devices[0].bind("dungeon", 1)?;
+/// let game = devices[0].slots().find_map(|slot| slot.game);
+/// assert_eq!(game.as_deref(), Some("dungeon"));
+/// # Ok::<(), Box<dyn core::error::Error>>(())
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Label {
     len: u8,
     bytes: [u8; Self::MAX],
@@ -27,6 +36,14 @@ impl Label {
     /// The text.
     pub fn as_str(&self) -> &str {
         str::from_utf8(&self.bytes[..self.len.into()]).unwrap_or_default()
+    }
+}
+
+impl Deref for Label {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        self.as_str()
     }
 }
 

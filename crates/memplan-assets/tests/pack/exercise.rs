@@ -66,7 +66,7 @@ fn decode(
     decoder: &mut Decoder<'_>,
     group: &Group,
 ) -> Result<(), PackError> {
-    let mut stream = vec![0; group.stream_len as usize];
+    let mut stream = vec![0; group.stream_bytes as usize];
     pack.read_stream(group, 0, &mut stream)?;
     let outcome = feed(decoder, group, &stream, 7);
     if let Some((body, checksum)) = stream.split_last_chunk_mut() {

@@ -141,7 +141,7 @@ fn a_group_of_blobs_has_no_stream() {
     with_pack(builder.build().unwrap().bytes(), |pack| {
         let blob = pack.blob("silence").unwrap();
         assert_eq!(
-            (blob.len, blob.group.tiles, blob.group.stream_len),
+            (blob.len, blob.group.tiles, blob.group.stream_bytes),
             (0, 0, 0)
         );
         assert_eq!(pack.group("art"), Err(PackError::NotFound("group")));

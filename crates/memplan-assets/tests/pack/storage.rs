@@ -82,7 +82,16 @@ fn the_cache_drops_the_block_that_was_used_longest_ago() {
 #[test]
 fn a_cache_that_does_not_fit_says_its_size() {
     let error = with_arena(|arena| Pack::open(VERSION_1, arena, 10_000).err());
-    assert_eq!(error, Some(PackError::NoRoom { bytes: 5_280_000 }));
+    assert!(
+        matches!(
+            error,
+            Some(PackError::Full {
+                requested: 5_280_000,
+                ..
+            })
+        ),
+        "{error:?}"
+    );
 }
 
 #[test]

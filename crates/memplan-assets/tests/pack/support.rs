@@ -37,7 +37,7 @@ pub fn one_image(format: PixelFormat, width: u32, height: u32, rgba: &[u8]) -> V
 }
 
 pub fn stream(pack: &mut Pack<'_, impl Storage>, group: &Group) -> Vec<u8> {
-    let mut stream = vec![0; group.stream_len as usize];
+    let mut stream = vec![0; group.stream_bytes as usize];
     pack.read_stream(group, 0, &mut stream).unwrap();
     stream
 }

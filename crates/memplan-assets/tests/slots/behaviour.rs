@@ -91,8 +91,8 @@ fn a_second_launch_from_files_sends_and_writes_nothing() {
 }
 
 #[test]
-fn the_allowance_and_the_link_are_obeyed_and_shared() {
-    for (allowance, each_two_polls) in [(3, 6), (100, 5 + 6)] {
+fn max_bytes_and_the_link_are_obeyed_and_shared() {
+    for (max_bytes, each_two_polls) in [(3, 6), (100, 5 + 6)] {
         let mut memory = memory();
         let arena = Arena::new("test", &mut memory);
         let (mut pack, mut loader) = tools(&arena, Link::new(330, 60));
@@ -101,16 +101,16 @@ fn the_allowance_and_the_link_are_obeyed_and_shared() {
             .bootstrap(&mut pack, &mut devices, "one", &[&[]])
             .unwrap();
         loader.start(&mut pack, &devices, &[&["e"]]).unwrap();
-        let total = 2 * u64::from(pack.group("e").unwrap().stream_len);
+        let total = 2 * u64::from(pack.group("e").unwrap().stream_bytes);
         for pair in 1..=total / each_two_polls {
-            let progress = loader.poll(&mut pack, &mut devices, allowance).unwrap();
+            let progress = loader.poll(&mut pack, &mut devices, max_bytes).unwrap();
             assert_eq!(
                 (progress.group.unwrap().as_str(), progress.total),
                 ("e", total)
             );
             assert_eq!(
                 loader
-                    .poll(&mut pack, &mut devices, allowance)
+                    .poll(&mut pack, &mut devices, max_bytes)
                     .unwrap()
                     .sent,
                 pair * each_two_polls
@@ -172,7 +172,7 @@ fn tampered_and_swapped_tiles_are_reloaded() {
         .unwrap();
     assert_eq!(
         progress.sent,
-        u64::from(pack.group("c").unwrap().stream_len)
+        u64::from(pack.group("c").unwrap().stream_bytes)
     );
     devices[0].store().0.swap(&devices[1].store().0);
     loader

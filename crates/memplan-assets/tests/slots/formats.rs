@@ -73,7 +73,7 @@ fn a_group_in_the_other_format_is_refused_before_anything_changes() {
         (
             SMALL,
             "one",
-            "group `one` is Rgba8, and the device holds Rgb565",
+            "group `one` is rgba8, and the device holds rgb565",
         ),
         (
             RGBA8,

@@ -33,7 +33,7 @@ impl<T: Store, I: Store> Device<'_, T, I> {
         let (group, name) = (pack.group(name)?, Label::new(name));
         if self.find_in(slot, group.id).is_none() {
             self.begin(slot, name, &group, decoder)?;
-            self.receive(pack, &group, decoder, group.stream_len)?;
+            self.receive(pack, &group, decoder, group.stream_bytes)?;
         }
         self.find_in(slot, group.id)
             .ok_or(SlotError::Unverified { group: name })
@@ -96,7 +96,7 @@ impl<T: Store, I: Store> Device<'_, T, I> {
                 decoder.feed(piece, |tile| device.push(&mut append, tile))?;
             }
             append.received += len;
-            if append.received == group.stream_len {
+            if append.received == group.stream_bytes {
                 return device.finish(append);
             }
             device.append = Some(append);

@@ -5,6 +5,8 @@ mod bind;
 mod repair;
 mod view;
 
+use core::fmt;
+
 use memplan::Arena;
 
 use self::append::Append;
@@ -198,6 +200,15 @@ impl<'m, T: Store, I: Store> Device<'m, T, I> {
             self.append = None;
             self.connected = !matches!(error, SlotError::Store(_));
         })
+    }
+}
+
+impl<T, I> fmt::Debug for Device<'_, T, I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Device")
+            .field("game", &self.game.map(|(game, _)| game))
+            .field("is_connected", &self.connected)
+            .finish_non_exhaustive()
     }
 }
 

@@ -6,6 +6,16 @@ use crate::slots::geometry::at_most;
 use crate::slots::{Label, SlotError, Store};
 
 /// A whole group, and where it lies.
+///
+/// ```
+#[doc = include_str!("../example.txt")]
+/// loader.bootstrap(&mut pack, &mut devices, "dungeon", &[&["cave"]])?;
+/// let cave = devices[0].find(pack.group("cave")?.id).expect("it was just loaded");
+/// let mut tile = [0; 128];
+/// devices[0].read_tiles(cave.address, &mut tile)?;
+/// assert_eq!(cave.rgba(&tile)[0], [255; 4]);
+/// # Ok::<(), Box<dyn core::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Installed {
@@ -25,7 +35,23 @@ pub struct Installed {
     pub key_colour: Option<u16>,
 }
 
+impl Installed {
+    /// The pixels of one of its tiles, as RGBA. Unlike [`Group::rgba`](crate::pack::Group::rgba),
+    /// it needs no pack.
+    pub fn rgba(&self, tile: &[u8]) -> [[u8; 4]; 64] {
+        self.format.rgba(tile, self.key_colour)
+    }
+}
+
 /// The figures of a physical slot.
+///
+/// ```
+#[doc = include_str!("../example.txt")]
+/// loader.bootstrap(&mut pack, &mut devices, "dungeon", &[&["cave"]])?;
+/// let slot = devices[0].slots().find(|slot| slot.game.is_some()).expect("one is bound");
+/// assert_eq!((slot.used, slot.capacity), (16, 4096)); // one tile, padded
+/// # Ok::<(), Box<dyn core::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Slot {

@@ -83,10 +83,10 @@ impl<'m> Lane<'m> {
             }
         }
         if let Some((wanted, sent)) = self.current.take() {
-            let len = share.min(wanted.group.stream_len - sent);
+            let len = share.min(wanted.group.stream_bytes - sent);
             self.progress.sent += u64::from(len);
             device.receive(pack, &wanted.group, &mut self.decoder, len)?;
-            self.current = (sent + len < wanted.group.stream_len).then_some((wanted, sent + len));
+            self.current = (sent + len < wanted.group.stream_bytes).then_some((wanted, sent + len));
         }
         if self.current.is_none() {
             self.survey(device, configuration);
@@ -103,7 +103,7 @@ impl<'m> Lane<'m> {
         let progress = &mut self.progress;
         (progress.total, progress.group) = (progress.sent, None);
         for (wanted, _) in configuration.missing(device) {
-            progress.total += u64::from(wanted.group.stream_len);
+            progress.total += u64::from(wanted.group.stream_bytes);
             progress.group.get_or_insert(wanted.name);
         }
         progress.state = if progress.group.is_some() {

@@ -1,6 +1,16 @@
 //! The bandwidth that all devices share.
 
 /// How many bytes of compressed stream the way to the devices carries.
+///
+/// ```
+#[doc = include_str!("../example.txt")]
+/// // 300 B a second, at 60 frames a second.
+/// let mut loader = Loader::new(&arena, geometry, 1, Link::new(300, 60))?;
+/// devices[0].bind("dungeon", 1)?;
+/// loader.start(&mut pack, &devices, &[&["cave"]])?;
+/// assert_eq!(loader.poll(&mut pack, &mut devices, u32::MAX)?.sent, 5);
+/// # Ok::<(), Box<dyn core::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Link {
     bytes_per_second: u64,
@@ -10,7 +20,7 @@ pub struct Link {
 }
 
 impl Link {
-    /// A link that leaves the allowance as the only limit.
+    /// A link that leaves a poll's `max_bytes` as the only limit.
     pub const UNLIMITED: Self = Self::new(u32::MAX, 1);
 
     /// A link for a loader that is polled `polls_per_second` times a second.

@@ -5,6 +5,8 @@ mod lane;
 mod link;
 mod progress;
 
+use core::fmt;
+
 use memplan::Arena;
 
 use self::configuration::Configuration;
@@ -15,10 +17,21 @@ use super::geometry::at_most;
 use super::{Device, Geometry, SlotError, Store};
 use crate::pack::{Decoder, Pack, Storage};
 
-/// Sends devices the groups that they lack. The [module's example](super) shows it at work.
+/// Sends devices the groups that they lack.
 ///
 /// A configuration is a list of group names for each virtual slot. Give every call of one load the
 /// same pack, and the same devices in the same order.
+///
+/// ```
+#[doc = include_str!("../example.txt")]
+/// devices[0].bind("dungeon", 1)?;
+/// loader.start(&mut pack, &devices, &[&["cave"]])?;
+/// while !loader.poll(&mut pack, &mut devices, 256)?.is_done() {
+///     // Draw a frame of the loading screen.
+/// }
+/// assert!(devices[0].find(pack.group("cave")?.id).is_some());
+/// # Ok::<(), Box<dyn core::error::Error>>(())
+/// ```
 pub struct Loader<'m> {
     configuration: Configuration<'m>,
     lanes: &'m mut [Option<Lane<'m>>],
@@ -98,13 +111,13 @@ impl<'m> Loader<'m> {
         Ok(())
     }
 
-    /// Sends at most `allowance` bytes, and no more than the link carries, shared evenly among the
+    /// Sends at most `max_bytes`, and no more than the link carries, shared evenly among the
     /// devices that need some. An error stops one device; later polls serve the others.
     pub fn poll<S: Storage, T: Store, I: Store>(
         &mut self,
         pack: &mut Pack<'_, S>,
         devices: &mut [Device<'_, T, I>],
-        allowance: u32,
+        max_bytes: u32,
     ) -> Result<Progress, SlotError> {
         at_most("devices", self.devices as u64, devices.len() as u64)?;
         if !matches!(self.progress().state, State::Loading | State::Waiting) {
@@ -117,19 +130,19 @@ impl<'m> Loader<'m> {
                     .or_else(|error| stop(lane, error))?;
             }
         }
-        let mut budget = allowance.min(self.link.tick());
+        let mut left = max_bytes.min(self.link.tick());
         loop {
             let busy = lanes
                 .iter()
                 .flatten()
                 .filter(|lane| lane.progress.state == State::Loading)
                 .count();
-            if busy == 0 || budget == 0 {
+            if busy == 0 || left == 0 {
                 return Ok(self.progress());
             }
-            let share = (budget / busy as u32).max(1);
+            let share = (left / busy as u32).max(1);
             for _ in 0..lanes.len() {
-                if budget == 0 {
+                if left == 0 {
                     break;
                 }
                 let turn = self.turn;
@@ -141,7 +154,7 @@ impl<'m> Loader<'m> {
                     let before = lane.progress.sent;
                     lane.send(pack, &mut devices[turn], &self.configuration, share)
                         .or_else(|error| stop(lane, error))?;
-                    budget -= (lane.progress.sent - before) as u32;
+                    left -= (lane.progress.sent - before) as u32;
                 }
             }
         }
@@ -178,6 +191,14 @@ impl<'m> Loader<'m> {
         devices
             .iter()
             .try_for_each(|device| self.configuration.set(pack, &device.geometry(), slots))
+    }
+}
+
+impl fmt::Debug for Loader<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Loader")
+            .field("progress", &self.progress())
+            .finish_non_exhaustive()
     }
 }
 

@@ -3,6 +3,16 @@
 use crate::slots::Label;
 
 /// Where a load stands. Over several devices, it is the last of these that any of them is in.
+///
+/// ```
+#[doc = include_str!("../example.txt")]
+/// devices[0].bind("dungeon", 1)?;
+/// loader.start(&mut pack, &devices, &[&["cave"]])?;
+/// assert_eq!(loader.poll(&mut pack, &mut devices, 1)?.state, State::Loading);
+/// loader.cancel();
+/// assert_eq!(loader.progress().state, State::Idle);
+/// # Ok::<(), Box<dyn core::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum State {
@@ -20,6 +30,16 @@ pub enum State {
 }
 
 /// The figures of a load, on one device or all.
+///
+/// ```
+#[doc = include_str!("../example.txt")]
+/// devices[0].bind("dungeon", 1)?;
+/// loader.start(&mut pack, &devices, &[&["cave"]])?;
+/// let progress = loader.poll(&mut pack, &mut devices, 4)?;
+/// assert_eq!(progress.sent, 4);
+/// println!("loading: {}%", 100 * progress.sent / progress.total);
+/// # Ok::<(), Box<dyn core::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {

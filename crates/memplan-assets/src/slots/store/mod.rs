@@ -20,6 +20,21 @@ pub(super) const ERASED: u8 = 0xFF;
 /// Bytes that obey the rules of NOR flash, which any other memory can obey too.
 ///
 /// Writes and erases are aligned as [`Shape`] says, and a word is written once between erases.
+///
+/// ```
+/// use memplan_assets::slots::{RamStore, Store, StoreError};
+///
+/// fn overwrite(store: &mut impl Store, offset: u32, block: &[u8]) -> Result<(), StoreError> {
+///     store.erase(offset, store.shape().erase_size)?;
+///     store.write(offset, block)?;
+///     store.sync()
+/// }
+///
+/// let mut bytes = [0; 3];
+/// overwrite(&mut RamStore::new(&mut bytes), 1, &[7])?;
+/// assert_eq!(bytes, [0, 7, 0]);
+/// # Ok::<(), StoreError>(())
+/// ```
 pub trait Store {
     /// The sizes, which never change.
     fn shape(&self) -> Shape;
@@ -52,6 +67,13 @@ pub trait Store {
 }
 
 /// A store's sizes, in bytes.
+///
+/// ```
+/// use memplan_assets::slots::{RamStore, Shape, Store};
+///
+/// let shape = Shape { capacity: 64, write_size: 1, erase_size: 1 };
+/// assert_eq!(RamStore::new([0; 64]).shape(), shape);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
     /// The whole store.
@@ -85,6 +107,13 @@ impl Shape {
 }
 
 /// Why a store failed.
+///
+/// ```
+/// use memplan_assets::slots::{RamStore, Store, StoreError};
+///
+/// let written = RamStore::new([0; 4]).write(3, &[1, 2]);
+/// assert!(matches!(written, Err(StoreError::OutOfBounds { capacity: 4, .. })));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum StoreError {
