@@ -83,6 +83,7 @@ impl Memplan {
             flags: 0,
             offset: 0,
             allowance: 0,
+            spare: [0; 4],
         };
         let plan = Plan {
             name,
@@ -90,6 +91,7 @@ impl Memplan {
             regions: &spec,
             count: 1,
             origin: 0,
+            spare: [0; 4],
         };
         // SAFETY: the plan's pointers are good, and the buffer is kept until the map is destroyed.
         unsafe {

@@ -32,7 +32,7 @@
 // meanwhile. Reports show it as of its last reset, rewind, failure or `memplan_get_usage`.
 #define MEMPLAN_OWN_THREAD 2
 
-// What sort of region something is.
+// What sort of region something is. Later versions may add kinds.
 typedef enum {
     // For things that die together.
     MEMPLAN_ARENA = 1,
@@ -116,6 +116,8 @@ typedef struct {
     size_t offset;
     // The bytes beyond the budget for a checked build's records, if not the default.
     size_t allowance;
+    // Room for later versions. It must be zero.
+    size_t spare[4];
 } memplan_spec;
 
 // The layout of a map. It is not needed once the map has been made.
@@ -130,6 +132,8 @@ typedef struct {
     size_t count;
     // The offset that reports give the first byte.
     size_t origin;
+    // Room for later versions. It must be zero.
+    size_t spare[4];
 } memplan_plan;
 
 // A region's figures, in bytes.
@@ -148,6 +152,8 @@ typedef struct {
     size_t failures;
     // For a pool of either kind, what one object takes. Otherwise 0.
     size_t slot_size;
+    // Room for later versions, which reads as zero.
+    size_t spare[4];
 } memplan_usage;
 
 // Names one object of a pool, and goes stale for good when that is removed. 0 names none.
@@ -181,7 +187,7 @@ typedef struct {
     // The bytes asked for.
     uint64_t requested;
     // The bytes of the budget that were not in use.
-    uint64_t available;
+    uint64_t free;
     // The region's budget in bytes.
     uint64_t budget;
     // A few words for the damage, such as "overrun" or "double free".
@@ -317,7 +323,8 @@ memplan_status memplan_moment(const char *name);
 // null, in address space from the system.
 memplan_status memplan_capture_start(memplan_map *map, const char *program, const char *path, void *buffer, size_t size);
 
-// Writes the capture so far, in pieces, and goes on recording. A fault handler may call it.
+// Writes the capture so far, in pieces, and goes on recording. A fault handler may call it. While
+// another call is writing, it returns `MEMPLAN_IN_USE`.
 memplan_status memplan_capture_write(memplan_map *map, memplan_write_fn write, void *user);
 
 // Ends the capture, and writes it to its file if it has one.

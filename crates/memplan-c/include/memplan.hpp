@@ -33,11 +33,28 @@ constexpr memplan_spec pool_of(const char *name, std::size_t count,
     return pool;
 }
 
+// A plan of `total` bytes, which points to `regions`.
+template <std::size_t Count>
+constexpr memplan_plan plan(const char *name, std::size_t total,
+                            const memplan_spec (&regions)[Count]) noexcept {
+    memplan_plan whole{};
+    whole.name = name;
+    whole.total = total;
+    whole.regions = regions;
+    whole.count = Count;
+    return whole;
+}
+
+// The plan would outlive a temporary array.
+template <std::size_t Count>
+memplan_plan plan(const char *, std::size_t, const memplan_spec (&&)[Count]) = delete;
+
 // Serves pmr containers from a region. Their blocks are charged to the line that made the resource.
 //
 // A request that fails throws std::bad_alloc, or aborts where exceptions are off. A pool serves the
 // requests that fit one of its objects, such as a list's nodes. Reserved bytes have no allocator of
-// their own, so they are handed out in order and come back when the resource is destroyed.
+// their own, so they are handed out in order and come back when the resource is destroyed. Give
+// them to one resource at a time.
 class resource final : public std::pmr::memory_resource {
 public:
     explicit resource(memplan_region *region, const char *file = __builtin_FILE(),
@@ -96,7 +113,8 @@ private:
 };
 
 // Frees all that a stack allocates while the guard lives. Declare it before the containers that
-// use the stack, so that they are destroyed first.
+// use the stack, so that they are destroyed first. Its bookmark outlasts it, so an older block comes
+// back only with an earlier bookmark or a reset, and cannot be popped.
 class [[nodiscard]] scope final {
 public:
     explicit scope(memplan_region *stack, const char *file = __builtin_FILE(),

@@ -2,6 +2,7 @@
 
 use core::ffi::c_void;
 use core::slice;
+use std::sync::MutexGuard;
 
 use memplan::{Recorder, RecorderError, Region, Reserved};
 
@@ -20,8 +21,9 @@ fn with_regions<R>(map: &Map, body: impl FnOnce(&[&dyn Region]) -> R) -> R {
     body(&regions[..count])
 }
 
-fn being_written() -> Status {
-    Status::InUse.because("the capture is being written")
+/// It does not wait, since a write callback may be the caller.
+fn recorder_of(map: &Map) -> Outcome<MutexGuard<'_, Option<Recorder>>> {
+    (map.recorder.try_lock()).map_err(|_| Status::InUse.because("the capture is being written"))
 }
 
 fn not_started() -> Status {
@@ -30,12 +32,7 @@ fn not_started() -> Status {
 
 /// Ends the map's capture. Returns whether it had one.
 pub(crate) fn finish(map: &Map) -> Outcome<bool> {
-    let recorder = map
-        .recorder
-        .try_borrow_mut()
-        .map_err(|_| being_written())?
-        .take();
-    let Some(recorder) = recorder else {
+    let Some(recorder) = recorder_of(map)?.take() else {
         return Ok(false);
     };
     let finished = with_regions(map, |regions| recorder.finish(regions));
@@ -80,7 +77,7 @@ pub unsafe extern "C" fn memplan_capture_start(
             keep::name(program.required("program")?)?,
         );
         let path = path.bytes().map(|_| path.required("path")).transpose()?;
-        let mut slot = map.recorder.try_borrow_mut().map_err(|_| being_written())?;
+        let mut slot = recorder_of(map)?;
         let started = if buffer.is_null() {
             Recorder::start(program, map.monitor)
         } else {
@@ -99,7 +96,8 @@ pub unsafe extern "C" fn memplan_capture_start(
     })
 }
 
-/// Writes the capture so far, in pieces, and goes on recording. A fault handler may call it.
+/// Writes the capture so far, in pieces, and goes on recording. A fault handler may call it. While
+/// another call is writing, it returns `MEMPLAN_IN_USE`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memplan_capture_write(
     map: Option<&Map>,
@@ -108,7 +106,7 @@ pub unsafe extern "C" fn memplan_capture_write(
 ) -> Status {
     status_of(|| {
         let map = required(map, "map")?;
-        let slot = map.recorder.try_borrow_mut().map_err(|_| being_written())?;
+        let slot = recorder_of(map)?;
         let recorder = slot.as_ref().ok_or_else(not_started)?;
         // SAFETY: the crate's contract.
         with_regions(map, |regions| unsafe {

@@ -2,10 +2,11 @@
 
 use core::cell::Cell;
 use core::ffi::{c_char, c_int, c_void};
-use core::ptr;
+use core::mem;
+use core::ptr::{self, NonNull};
 use std::sync::{Mutex, PoisonError};
 
-use memplan::Site;
+use memplan::{Region, Site};
 
 use crate::text::Buffer;
 
@@ -43,7 +44,7 @@ pub struct Fault {
     /// The bytes asked for.
     pub requested: u64,
     /// The bytes of the budget that were not in use.
-    pub available: u64,
+    pub free: u64,
     /// The region's budget in bytes.
     pub budget: u64,
     /// A few words for the damage, such as "overrun" or "double free".
@@ -74,7 +75,12 @@ static HANDLER: Mutex<Handler> = Mutex::new(Handler {
 });
 
 thread_local! {
-    static IS_HANDLING: Cell<bool> = const { Cell::new(false) };
+    static AT_FAULT: Cell<Option<NonNull<dyn Region>>> = const { Cell::new(None) };
+}
+
+/// The region of the fault that this thread's handler is hearing of, valid until that returns.
+pub(crate) fn region_at_fault() -> Option<NonNull<dyn Region>> {
+    AT_FAULT.get()
 }
 
 /// Sets the one function that hears of every fault, on every thread. Null restores the default,
@@ -94,12 +100,16 @@ pub unsafe extern "C" fn memplan_set_fault_handler(handler: FaultFn, user: *mut 
 fn tell(fault: &memplan::Fault<'_>) {
     let Handler { call, user } = *HANDLER.lock().unwrap_or_else(PoisonError::into_inner);
     // A fault that the handler itself causes must not call it again, and again.
-    let Some(call) = call.filter(|_| !IS_HANDLING.replace(true)) else {
+    let Some(call) = call.filter(|_| AT_FAULT.get().is_none()) else {
         return memplan::print_fault(fault);
     };
+    // SAFETY: only the lifetime changes, and the pointer is withdrawn before the fault ends.
+    AT_FAULT.set(Some(unsafe {
+        mem::transmute::<&dyn Region, NonNull<dyn Region>>(fault.region)
+    }));
     // SAFETY: the handler was set together with `user`, and the fault lasts for the call.
     translate(fault, |fault| unsafe { call(user, fault) });
-    IS_HANDLING.set(false);
+    AT_FAULT.set(None);
 }
 
 fn translate(fault: &memplan::Fault<'_>, body: impl FnOnce(&Fault)) {
@@ -133,7 +143,7 @@ fn translate(fault: &memplan::Fault<'_>, body: impl FnOnce(&Fault)) {
         file,
         line,
         requested: full.map_or(0, |full| full.requested),
-        available: full.map_or(0, |full| full.free),
+        free: full.map_or(0, |full| full.free),
         budget: usage.budget,
         damage,
         block_size: block.map_or(0, |block| block.size),

@@ -4,11 +4,11 @@
 //! | the plan's total | allowances, in a checked build | Control | a Region for each spec |
 //! ```
 
-use core::cell::RefCell;
 use core::ffi::c_void;
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 use core::slice;
+use std::sync::Mutex;
 
 use memplan::report::Commas;
 use memplan::{MapErrorKind, Monitor, Recorder};
@@ -26,7 +26,8 @@ pub struct Map {
     pub(crate) monitor: Monitor<'static>,
     /// They are initialised, and last as long as the buffer.
     regions: NonNull<[Region]>,
-    pub(crate) recorder: RefCell<Option<Recorder>>,
+    /// Threads may share a map whose regions are all shared heaps or have their own thread.
+    pub(crate) recorder: Mutex<Option<Recorder>>,
 }
 
 #[repr(C)]
@@ -141,7 +142,7 @@ unsafe fn create(
         Ok((*control).map.write(Map {
             monitor: bytes.monitor(),
             regions: NonNull::slice_from_raw_parts(first, plan.count),
-            recorder: RefCell::new(None),
+            recorder: Mutex::new(None),
         }))
     }
 }

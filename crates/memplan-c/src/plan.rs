@@ -25,7 +25,10 @@ pub const MEMPLAN_PINNED: u32 = 1;
 /// meanwhile. Reports show it as of its last reset, rewind, failure or `memplan_get_usage`.
 pub const MEMPLAN_OWN_THREAD: u32 = 2;
 
-/// What sort of region something is.
+/// cbindgen:ignore
+const SPARE_IN_USE: &str = "sets `spare`, which this version needs to be zero";
+
+/// What sort of region something is. Later versions may add kinds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub enum Kind {
@@ -67,6 +70,8 @@ pub struct Spec {
     pub offset: usize,
     /// The bytes beyond the budget for a checked build's records, if not the default.
     pub allowance: usize,
+    /// Room for later versions. It must be zero.
+    pub spare: [usize; 4],
 }
 
 /// The layout of a map. It is not needed once the map has been made.
@@ -83,6 +88,8 @@ pub struct Plan {
     pub count: usize,
     /// The offset that reports give the first byte.
     pub origin: usize,
+    /// Room for later versions. It must be zero.
+    pub spare: [usize; 4],
 }
 
 impl Kind {
@@ -134,6 +141,9 @@ impl Plan {
                 "the plan has {} regions, and the most is {MEMPLAN_MAX_REGIONS}",
                 self.count
             )));
+        }
+        if self.spare != [0; 4] {
+            return Err(Status::BadPlan.because(format_args!("the plan {SPARE_IN_USE}")));
         }
         required((!self.regions.is_null()).then_some(()), "plan->regions")?;
         // SAFETY: the caller's promise.
@@ -201,6 +211,7 @@ impl Entry<'_> {
             !self.has(!(MEMPLAN_PINNED | MEMPLAN_OWN_THREAD)),
             "has a flag that this version does not know",
         )?;
+        require(self.spec.spare == [0; 4], SPARE_IN_USE)?;
         require(
             self.spec.offset == 0 || self.has(MEMPLAN_PINNED),
             "has an `offset` but not the flag MEMPLAN_PINNED",

@@ -56,6 +56,8 @@ pub struct Usage {
     pub failures: usize,
     /// For a pool of either kind, what one object takes. Otherwise 0.
     pub slot_size: usize,
+    /// Room for later versions, which reads as zero.
+    pub spare: [usize; 4],
 }
 
 impl Region {
@@ -116,7 +118,7 @@ impl Region {
     pub(crate) fn described(&self) -> &dyn memplan::Region {
         match &self.form {
             Form::Arena(arena) => arena,
-            Form::Stack(stack) => stack.get(),
+            Form::Stack(stack) => stack.described(),
             Form::Pool(pool, _) => pool,
             Form::GrowingPool(pool, _) => pool,
             Form::Heap(heap) => heap,
@@ -229,6 +231,7 @@ pub unsafe extern "C" fn memplan_get_usage(
             peak: figures.peak as usize,
             failures: figures.failures as usize,
             slot_size: figures.slot_size.unwrap_or(0) as usize,
+            spare: [0; 4],
         });
         Ok(())
     })

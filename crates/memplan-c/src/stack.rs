@@ -5,9 +5,10 @@ use core::ffi::{c_int, c_void};
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
-use memplan::foreign;
+use memplan::{CHECKED, External, foreign};
 
 use crate::blocks::{allocate, impossible_size};
+use crate::fault::region_at_fault;
 use crate::malloc::Block;
 use crate::origin::Origin;
 use crate::plan::Kind;
@@ -26,6 +27,8 @@ pub struct Bookmark {
 
 pub(crate) struct Stack {
     stack: UnsafeCell<memplan::Stack<'static>>,
+    /// Whether `change` has the stack borrowed. Only a checked build can raise a fault meanwhile.
+    is_changing: Cell<bool>,
     /// The highest block from `memplan_malloc` that still has its bytes, if that is known.
     pub(crate) newest: Cell<Option<Block>>,
 }
@@ -34,6 +37,7 @@ impl Stack {
     pub(crate) fn new(stack: memplan::Stack<'static>) -> Self {
         Self {
             stack: UnsafeCell::new(stack),
+            is_changing: Cell::new(false),
             newest: Cell::new(None),
         }
     }
@@ -44,12 +48,30 @@ impl Stack {
         unsafe { &*self.stack.get() }
     }
 
+    /// The stack, for a call that only reads it, and so may come from a fault handler.
+    ///
+    /// During a `change`, only the reference that the fault was raised with may be used.
+    pub(crate) fn described(&self) -> &dyn memplan::Region {
+        /// For the one fault of another region that a change can raise: a call stack that is too deep.
+        static UNREADABLE: External = External::new("", memplan::Kind::Stack);
+        if !self.is_changing.get() {
+            return self.get();
+        }
+        // SAFETY: the handler is running, and the result does not outlast the call that it made.
+        let at_fault = region_at_fault().map(|region| unsafe { region.as_ref() });
+        let is_stack = |region: &&dyn memplan::Region| region.usage().kind == memplan::Kind::Stack;
+        at_fault.filter(is_stack).unwrap_or(&UNREADABLE)
+    }
+
     /// # Safety
     ///
-    /// No other call on the stack may be under way.
+    /// No other call on the stack may be under way, or start meanwhile except through `described`.
     unsafe fn change<R>(&self, change: impl FnOnce(&mut memplan::Stack<'static>) -> R) -> R {
+        self.is_changing.set(CHECKED);
         // SAFETY: the caller's promise.
-        change(unsafe { &mut *self.stack.get() })
+        let result = change(unsafe { &mut *self.stack.get() });
+        self.is_changing.set(false);
+        result
     }
 
     /// Like `change`, for one that may free blocks.

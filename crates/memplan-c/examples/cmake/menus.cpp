@@ -14,7 +14,7 @@ static void open_menu(memplan::resource &ui, int depth) {
 
 int main() {
     const memplan_spec regions[] = {memplan::spec("ui", MEMPLAN_STACK, 8192)};
-    const memplan_plan plan = {"menus", 8192, regions, 1, 0};
+    const memplan_plan plan = memplan::plan("menus", 8192, regions);
     std::vector<char> buffer(memplan_bytes_needed(&plan));
     memplan_map *map = memplan_create(&plan, buffer.data(), buffer.size());
     if (!map) {

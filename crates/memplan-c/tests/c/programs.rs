@@ -111,6 +111,16 @@ fn faults_and_reports_name_their_lines() {
 }
 
 #[test]
+fn handlers_may_read_the_stack_at_fault_and_share_a_capture() {
+    let program = Program::build("handlers", Library::Shared);
+    expect_success(&program.run(&["threads"]));
+    if memplan::CHECKED {
+        expect_success(&program.run(&["rewind"]));
+        expect_success(&program.run(&["reset"]));
+    }
+}
+
+#[test]
 fn the_real_malloc_can_be_replaced() {
     passes_with_both_libraries("replaced");
 }

@@ -135,7 +135,7 @@ static void bookmarks_and_handles_go_stale(memplan_map *map) {
 
 static void plan_is_refused(memplan_spec second, const char *words) {
     memplan_spec specs[] = {{.name = "a", .kind = MEMPLAN_STACK, .budget = 64}, second};
-    memplan_plan plan = {"small", 128, specs, COUNT(specs), 0};
+    memplan_plan plan = {.name = "small", .total = 128, .regions = specs, .count = COUNT(specs)};
     GIVES_NULL(memplan_bytes_needed(&plan), MEMPLAN_BAD_PLAN, words);
     GIVES_NULL(memplan_create(&plan, specs, 1), MEMPLAN_BAD_PLAN, words);
 }
@@ -151,6 +151,7 @@ static void plans_are_checked(void) {
     REFUSED("overlaps", .name = "b", .kind = MEMPLAN_ARENA, .flags = MEMPLAN_PINNED, .offset = 32);
     REFUSED("MEMPLAN_PINNED", .name = "b", .kind = MEMPLAN_ARENA, .offset = 64);
     REFUSED("flag", .name = "b", .kind = MEMPLAN_ARENA, .flags = 4);
+    REFUSED("`b` sets `spare`", .name = "b", .kind = MEMPLAN_ARENA, .spare = {0, 0, 0, 1});
     REFUSED("no power of two", .name = "b", .kind = MEMPLAN_ARENA, .align = 3);
     REFUSED("`size`", .name = "b", .kind = MEMPLAN_POOL, .budget = 1);
     REFUSED("`size`", .name = "b", .kind = MEMPLAN_POOL, .budget = 1, .size = SIZE_MAX / 2 - 64);
@@ -159,6 +160,9 @@ static void plans_are_checked(void) {
     REFUSED("`parent`", .name = "b", .kind = MEMPLAN_GROWING_POOL, .size = 8, .parent = "a");
     GIVES_NULL(memplan_create(&plan, small, sizeof small), MEMPLAN_BAD_PLAN, "has 65,536 B");
     GIVES_NULL(memplan_create(&plan, small, 0), MEMPLAN_BAD_PLAN, "has 0 B");
+    plan.spare[0] = 1;
+    GIVES_NULL(memplan_bytes_needed(&plan), MEMPLAN_BAD_PLAN, "the plan sets `spare`");
+    plan.spare[0] = 0;
     plan.count = MEMPLAN_MAX_REGIONS + 1;
     GIVES_NULL(memplan_bytes_needed(&plan), MEMPLAN_BAD_PLAN, "the most is 64");
     plan.count = 1, plan.regions = NULL;

@@ -78,7 +78,7 @@ void a_scope_rewinds_even_on_an_exception(memplan_region *stack) {
 }  // namespace
 
 int main() {
-    const memplan_plan plan = {"game", 512 * KIB, regions, COUNT(regions), 0};
+    const memplan_plan plan = memplan::plan("game", 512 * KIB, regions);
     const std::size_t size = memplan_bytes_needed(&plan);
     const std::unique_ptr<char[]> buffer(new char[size]);
     memplan_map *map = memplan_create(&plan, buffer.get(), size);

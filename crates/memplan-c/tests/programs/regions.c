@@ -116,7 +116,8 @@ static void a_map_fits_the_bytes_it_asks_for(size_t skew) {
         {.name = name, .kind = MEMPLAN_RESERVED, .budget = 64, .flags = MEMPLAN_PINNED, .offset = 0x1040},
         {.name = "loader", .kind = MEMPLAN_ARENA, .budget = 64, .flags = MEMPLAN_OWN_THREAD},
     };
-    memplan_plan plan = {"console", 256, specs, COUNT(specs), 0x1000};
+    memplan_plan plan = {
+        .name = "console", .total = 256, .regions = specs, .count = COUNT(specs), .origin = 0x1000};
     size_t size = memplan_bytes_needed(&plan);
     char *buffer = malloc(skew + size), report[2048];
     memplan_map *map = memplan_create(&plan, buffer + skew, size);

@@ -29,7 +29,7 @@ static void on_full(void *map, const memplan_fault *fault) {
     CHECK(fault->problem == MEMPLAN_PROBLEM_FULL && !fault->is_fatal && !fault->damage);
     CHECK(strcmp(fault->region, "frame") == 0 && strcmp(fault->file, __FILE__) == 0);
     CHECK(fault->line == asking_line && names_line(fault->message, asking_line));
-    CHECK(fault->requested == 2000 && fault->available == 1096 && fault->budget == 4096);
+    CHECK(fault->requested == 2000 && fault->free == 1096 && fault->budget == 4096);
     OK(memplan_report(map, append, &report));
     CHECK(strstr(report.bytes, "3,000"));
 }

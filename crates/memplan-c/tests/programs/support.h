@@ -62,7 +62,8 @@ static const memplan_spec REGIONS[] = {
     {.name = "music", .kind = MEMPLAN_RESERVED, .budget = 8 * KIB, .align = 256},
 };
 
-static const memplan_plan PLAN = {"game", 1024 * KIB, REGIONS, COUNT(REGIONS), 0};
+static const memplan_plan PLAN = {
+    .name = "game", .total = 1024 * KIB, .regions = REGIONS, .count = COUNT(REGIONS)};
 
 static inline memplan_map *new_map(void) {
     static char buffer[96 * 1024 * KIB];
