@@ -378,6 +378,52 @@ fn a_writer_that_marks_frames_does_not_hang() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+#[cfg_attr(miri, ignore = "forks")]
+fn a_forked_child_does_not_wait_for_a_thread_that_it_lacks() {
+    unsafe extern "C" {
+        fn fork() -> i32;
+        fn waitpid(child: i32, status: &mut i32, options: i32) -> i32;
+        safe fn alarm(seconds: u32) -> u32;
+        safe fn _exit(status: i32) -> !;
+    }
+
+    fn fault_in_a_child() -> i32 {
+        let (arena, mut status) = (Arena::new("frame", &mut []), -1);
+        // SAFETY: the child neither allocates nor returns.
+        unsafe {
+            match fork() {
+                0 => {
+                    alarm(20);
+                    let refused = RegionVec::<u8, _>::new_in(&arena).try_reserve(1).is_err();
+                    end_frame();
+                    _exit((!refused).into())
+                }
+                child => waitpid(child, &mut status, 0),
+            }
+        };
+        status
+    }
+
+    /// Has another thread fork while this one holds the recording.
+    struct Forking(Option<i32>);
+
+    impl fmt::Write for Forking {
+        fn write_str(&mut self, _: &str) -> fmt::Result {
+            self.0
+                .get_or_insert_with(|| std::thread::spawn(fault_in_a_child).join().unwrap());
+            Ok(())
+        }
+    }
+
+    let _turn = turn();
+    let recorder = Recorder::start_in("game", None, buffer(64 * KIB)).unwrap();
+    let mut writer = Forking(None);
+    recorder.finish_to(&mut writer, &[]).unwrap();
+    assert_eq!(writer.0, Some(0));
+}
+
+#[test]
 fn a_recorder_that_its_writer_drops_makes_way_for_the_next() {
     struct Dropper;
 

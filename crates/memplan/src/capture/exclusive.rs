@@ -22,7 +22,7 @@ pub(super) fn is_installed() -> bool {
     IS_INSTALLED.load(Relaxed)
 }
 
-/// `None` if there is no recording, or it is in use further up this call stack.
+/// `None` if there is no recording, or waiting for it might never end.
 #[inline]
 pub(super) fn with<R>(body: impl FnOnce(&mut Recording) -> R) -> Option<R> {
     if !is_installed() {
@@ -36,6 +36,8 @@ pub(super) fn install(recording: Recording) -> Option<()> {
     with_slot(|slot| {
         (!is_installed()).then(|| {
             *slot = Some(recording);
+            #[cfg(all(feature = "std", unix))]
+            turn::note_process();
             IS_INSTALLED.store(true, Relaxed);
         })
     })?
@@ -53,13 +55,29 @@ fn with_slot<R>(body: impl FnOnce(&mut Option<Recording>) -> R) -> Option<R> {
     Some(body(unsafe { &mut *SLOT.0.get() }))
 }
 
-/// Other threads wait for their turn.
+/// Other threads wait for their turn. A forked child does not, as the holder may not exist there.
 #[cfg(feature = "std")]
 mod turn {
     use core::cell::Cell;
-    use std::sync::{Mutex, MutexGuard, PoisonError};
+    use std::process;
+    use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
+
+    use crate::sync::{AtomicUsize, Ordering::Relaxed};
 
     static LOCK: Mutex<()> = Mutex::new(());
+    /// The process that started the last recording, where there is `fork`. Otherwise 0.
+    static PROCESS: AtomicUsize = AtomicUsize::new(0);
+
+    #[cfg(unix)]
+    pub(super) fn note_process() {
+        PROCESS.store(process::id() as usize, Relaxed);
+    }
+
+    #[cold]
+    fn is_forked() -> bool {
+        let noted = PROCESS.load(Relaxed);
+        noted != 0 && noted != process::id() as usize
+    }
 
     std::thread_local! {
         static IS_MINE: Cell<bool> = const { Cell::new(false) };
@@ -71,9 +89,21 @@ mod turn {
 
     impl Turn {
         pub(super) fn take() -> Option<Self> {
-            (!IS_MINE.replace(true)).then(|| Self {
-                _held: LOCK.lock().unwrap_or_else(PoisonError::into_inner),
-            })
+            if IS_MINE.replace(true) {
+                return None;
+            }
+            let _held = match LOCK.try_lock() {
+                Ok(held) => held,
+                Err(TryLockError::Poisoned(held)) => held.into_inner(),
+                Err(TryLockError::WouldBlock) if is_forked() => {
+                    IS_MINE.set(false);
+                    return None;
+                }
+                Err(TryLockError::WouldBlock) => {
+                    LOCK.lock().unwrap_or_else(PoisonError::into_inner)
+                }
+            };
+            Some(Self { _held })
         }
     }
 
