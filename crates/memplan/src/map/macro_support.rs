@@ -60,7 +60,8 @@ pub const fn static_align<const N: usize>(plan: &Plan<N>) -> usize {
 pub const fn static_len<const N: usize>(plan: &Plan<N>) -> usize {
     let align = static_align(plan);
     let most_skipped = plan.skip_for(0, align) + (plan.preferred_align() - align);
-    max(laid_out(plan).physical_end, plan.total()) + most_skipped
+    // A sum that wrapped would give a static that compiles, and is too short.
+    max(laid_out(plan).physical_end, plan.total()).saturating_add(most_skipped)
 }
 
 /// Stops the compiler if the plan has a mistake.
