@@ -77,7 +77,7 @@ fn main() {
         "heap" => {
             let block = look_at(&mut memory.heap.boxed([1; 21]));
             // Out of the quarantine, the bytes stay forbidden.
-            memory.heap.drain();
+            memory.heap.merge_free();
             block
         }
         _ => usage(),

@@ -71,7 +71,7 @@ impl<'m> Reserved<'m> {
     }
 
     /// Hands the bytes over for good, for instance to make a region of your own.
-    pub fn into_bytes(self) -> &'m mut [MaybeUninit<u8>] {
+    pub fn into_uninit(self) -> &'m mut [MaybeUninit<u8>] {
         // SAFETY: the bytes are borrowed for `'m`, and nothing else is left that can reach them.
         unsafe { &mut *(self.bytes.as_ptr() as *mut [MaybeUninit<u8>]) }
     }

@@ -7,6 +7,16 @@ use core::panic::Location;
 use core::ptr::{self, NonNull};
 
 /// A line of source code.
+///
+/// ```
+/// #[track_caller]
+/// fn who_asks() -> memplan::Site {
+///     memplan::Site::caller()
+/// }
+///
+/// let (site, line) = (who_asks(), line!());
+/// assert_eq!(site.to_string(), format!("{}:{line}", site.file()));
+/// ```
 #[derive(Clone, Copy)]
 pub struct Site(
     /// A `&'static Location`, or a `&'static ForeignLine` with `FOREIGN` set in its address.

@@ -38,7 +38,7 @@ use crate::system;
 /// }
 ///
 /// let monitor = Memory::take()?.monitor();
-/// let _stack = CallStack::sampled(64 * KIB, Some(monitor));
+/// let _stack = CallStack::sampled(64 * KIB, monitor);
 /// memplan::end_frame();
 /// assert!(monitor.usage("call stack").is_some_and(|stack| stack.peak_is_lower_bound));
 /// # Ok::<(), memplan::MapError>(())
@@ -63,11 +63,11 @@ impl CallStack {
     #[cfg(feature = "std")]
     #[inline(always)]
     #[track_caller]
-    pub fn sampled(budget: usize, map: Option<Monitor<'static>>) -> Self {
+    pub fn sampled(budget: usize, map: impl Into<Option<Monitor<'static>>>) -> Self {
         /// A pointer this far past the budget is on another stack: a fiber's, or a signal's.
         const ELSEWHERE: usize = 64 * crate::MIB;
 
-        let top = stack_pointer();
+        let (top, map) = (stack_pointer(), map.into());
         FIGURES.claim();
         Declaration::set_current(Some(Declaration {
             top,
@@ -116,8 +116,9 @@ impl CallStack {
     pub unsafe fn painted(
         stack: Range<*mut u8>,
         budget: usize,
-        map: Option<Monitor<'static>>,
+        map: impl Into<Option<Monitor<'static>>>,
     ) -> Self {
+        let map = map.into();
         FIGURES.claim();
         // SAFETY: the caller's promise, and the paint is read only until `self` is dropped.
         let paint = unsafe { Paint::apply(stack.clone()) };

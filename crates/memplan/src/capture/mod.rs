@@ -61,6 +61,15 @@ use crate::system;
 pub struct Recorder(());
 
 /// Why a [`Recorder`] could not start.
+///
+/// ```standalone_crate
+/// use memplan::{Recorder, RecorderError};
+///
+/// let Err(RecorderError::BufferTooSmall { needed }) = Recorder::start_in("game", None, &mut []) else {
+///     unreachable!()
+/// };
+/// assert!(Recorder::start_in("game", None, Box::leak(Box::new_uninit_slice(needed))).is_ok());
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RecorderError {

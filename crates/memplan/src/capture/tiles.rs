@@ -36,9 +36,44 @@ pub struct SlotWriter<'a, 'w> {
 }
 
 /// Where the groups of one slot are listed.
+///
+/// ```standalone_crate
+/// use memplan::report::GroupWriter;
+///
+/// /// Give it to `SlotWriter::slot`. Only the sky has its pixels in the capture.
+/// fn list(groups: &mut GroupWriter<'_, '_>) -> core::fmt::Result {
+///     groups.group("sky", 0, 1, [[[0, 0, 255, 255]; 64]])?;
+///     groups.group("font", 16, 96, [])
+/// }
+/// # struct Video;
+/// # impl memplan::Region for Video {
+/// #     fn usage(&self) -> memplan::Usage<'static> {
+/// #         memplan::Usage::new("video", memplan::Kind::Slots, 256 * 128)
+/// #     }
+/// #     fn write_slots(&self, slots: &mut memplan::report::SlotWriter<'_, '_>) -> core::fmt::Result {
+/// #         slots.slot(256, Some("pong"), 0, list)
+/// #     }
+/// # }
+/// # let mut capture = String::new();
+/// # memplan::Recorder::start("pong", None)?.finish_to(&mut capture, &[&Video])?;
+/// # assert!(capture.contains("font"));
+/// # Ok::<(), Box<dyn core::error::Error>>(())
+/// ```
 pub struct GroupWriter<'a, 'w> {
     items: &'a mut Members<'w>,
     tiles_left: &'a mut usize,
+}
+
+impl fmt::Debug for SlotWriter<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SlotWriter").finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for GroupWriter<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GroupWriter").finish_non_exhaustive()
+    }
 }
 
 impl<'a, 'w> SlotWriter<'a, 'w> {

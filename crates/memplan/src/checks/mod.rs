@@ -15,6 +15,15 @@ pub(crate) use self::layer::*;
 use crate::report::SiteTotal;
 
 /// The call needs a checked build: a debug one, or one with the feature `checked`.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// let frame = memplan::Arena::new("frame", &mut buffer);
+/// match frame.fail_allocation(1) {
+///     Ok(()) => assert!(frame.try_alloc(7).is_err()),
+///     Err(not_checked) => println!("skipped: {not_checked}"),
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NotChecked;
@@ -28,6 +37,16 @@ impl fmt::Display for NotChecked {
 impl Error for NotChecked {}
 
 /// What an arena held when it was [reset](crate::Arena::reset_counted), in bytes of payload.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// let mut frame = memplan::Arena::new("frame", &mut buffer);
+/// frame.alloc(7u64);
+/// drop(frame.boxed(7u32));
+/// if let Some(reclaimed) = frame.reset_counted() {
+///     assert_eq!((reclaimed.live, reclaimed.freed), (8, 4));
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Reclaimed {

@@ -2,7 +2,10 @@
 
 mod global;
 mod locked;
-#[allow(dead_code, reason = "the checks keep their own figures and lists")]
+#[cfg_attr(
+    any(debug_assertions, feature = "checked"),
+    allow(dead_code, reason = "the checks keep their own figures and lists")
+)]
 pub(crate) mod raw;
 
 use core::alloc::Layout;
@@ -151,7 +154,7 @@ macro_rules! heap_methods {
             /// Small blocks are kept apart for reuse, and a request that would otherwise fail merges
             /// them all, which is the one step that takes unbounded time. Call this at a quiet
             /// moment, such as after a level is unloaded, and that request need not.
-            pub fn drain(&self) {
+            pub fn merge_free(&self) {
                 self.locked.drain();
             }
 
@@ -160,13 +163,13 @@ macro_rules! heap_methods {
                 self.locked.remaining()
             }
 
-            /// The largest request aligned to 16 that would succeed now. Drains the heap.
+            /// The largest request aligned to 16 that would succeed now. It merges the free blocks.
             pub fn largest_free(&self) -> usize {
                 self.locked.free_space().0
             }
 
             /// The share of the free bytes that lies outside the largest free block: 0 when they
-            /// are all in one piece, near 1 when they are dust. Drains the heap.
+            /// are all in one piece, near 1 when they are dust. It merges the free blocks.
             pub fn fragmentation(&self) -> f32 {
                 match self.locked.free_space() {
                     (_, 0) => 0.0,

@@ -4,6 +4,15 @@ use core::error::Error;
 use core::fmt;
 
 /// A map that cannot be laid out, or a region that cannot be taken from it.
+///
+/// ```
+/// use memplan::{Arena, KIB, Plan, Spec};
+///
+/// let frame = Spec::of::<Arena>("frame", KIB);
+/// let error = Plan::new("game", 64 * KIB).with(frame).with(frame).check().unwrap_err();
+/// assert_eq!(error.name(), "frame");
+/// assert_eq!(error.to_string(), "two regions are called `frame`");
+/// ```
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct MapError {
     name: &'static str,
@@ -13,6 +22,13 @@ pub struct MapError {
 }
 
 /// The kinds of [`MapError`].
+///
+/// ```
+/// use memplan::{KIB, Map, MapErrorKind, Plan};
+///
+/// let error = Map::over(&Plan::new("game", 64 * KIB), &mut []).unwrap_err();
+/// assert_eq!(error.kind(), MapErrorKind::BufferTooSmall);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MapErrorKind {
@@ -122,7 +138,9 @@ impl MapError {
                 "the operating system refused # B of address space for map `$`"
             }
             MapErrorKind::NoSuchRegion => "the map has no region called `$`",
-            MapErrorKind::WrongKind => "region `$` was planned as another type",
+            MapErrorKind::WrongKind => {
+                "region `$` was planned as another kind, or with other slots"
+            }
             MapErrorKind::AlreadyTaken => "region `$` has been taken already",
         }
     }

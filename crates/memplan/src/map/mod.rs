@@ -80,7 +80,10 @@ impl<'m, const REGIONS: usize> Map<'m, REGIONS> {
         }
     }
 
-    /// The region called `name`, which must be of the kind that was planned.
+    /// The region called `name`, which must be of the [`Kind`] that was planned.
+    ///
+    /// The forms of an arena have one layout, so any of them can be taken, and likewise those of a
+    /// heap. A pool must have the form, and the size and alignment of slot, that were planned.
     pub fn take<'a, R: MapRegion<'a>>(&'a self, name: &'static str) -> Result<R, MapError> {
         self.grant(name, R::KIND, R::SHAPE).map(R::from_grant)
     }

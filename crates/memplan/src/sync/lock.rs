@@ -15,6 +15,18 @@ use crate::fault::abort_on_unwind;
 /// If the type is `Sync`, no two threads or interrupt handlers may be inside `with` at once, and
 /// each must see what the one before it wrote. `with` must not unwind. It is never entered again
 /// from inside, and `section` never unwinds.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// use memplan::{DefaultLock, Lock, SharedHeap};
+///
+/// fn is_roomy<L: Lock>(heap: &SharedHeap<'_, L>) -> bool {
+///     heap.largest_free() >= 1024
+/// }
+///
+/// // Or any `RawMutex`, such as `parking_lot::RawMutex`.
+/// assert!(is_roomy(&SharedHeap::<DefaultLock>::with_lock("jobs", &mut buffer)));
+/// ```
 pub unsafe trait Lock {
     /// A lock that nobody holds.
     const UNLOCKED: Self;
@@ -46,6 +58,18 @@ unsafe impl<M: lock_api::RawMutex> Lock for M {
 /// Under std it spins briefly, then yields, then sleeps, so that a holder of lower priority gets
 /// to run. Without std it is a critical section if the feature `critical-section` is on, and
 /// otherwise spins, which an interrupt handler must not do.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// use memplan::{DefaultLock, SharedHeap};
+///
+/// let jobs: SharedHeap<DefaultLock> = SharedHeap::new("jobs", &mut buffer);
+/// std::thread::scope(|threads| {
+///     threads.spawn(|| drop(jobs.boxed(1)));
+///     threads.spawn(|| drop(jobs.boxed(2)));
+/// });
+/// assert_eq!(jobs.used(), 0);
+/// ```
 #[derive(Debug)]
 pub struct DefaultLock(AtomicBool);
 
@@ -97,6 +121,15 @@ fn wait(_earlier_waits: u32) {
 }
 
 /// Holds a critical section, as the `critical-section` crate defines it for the chip.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// use memplan::{CriticalSectionLock, SharedHeap};
+///
+/// // Interrupt handlers may use this heap too.
+/// let events = SharedHeap::<CriticalSectionLock>::with_lock("events", &mut buffer);
+/// assert_eq!(*events.boxed('A'), 'A');
+/// ```
 #[cfg(feature = "critical-section")]
 #[derive(Debug)]
 pub struct CriticalSectionLock;

@@ -6,6 +6,9 @@
 //! The compiler takes a block of the global allocator to end with its payload, and may inline one
 //! end of its life and not the other. It would then drop the write of the trailer, or treat the
 //! read as undefined. So the write is volatile, and a returned block is [`conceal`]ed first.
+//!
+//! Nothing but the caller's pointer leads to the trailer, so it must still reach the whole block. One
+//! that has been through a `Box` does under Tree Borrows, and not under Stacked Borrows.
 
 use core::alloc::{GlobalAlloc, Layout};
 use core::ops::Deref;

@@ -71,7 +71,7 @@ fn a_heap() {
             .filter(|_| rng.bool())
             .for_each(std::mem::forget);
         if rng.bool() {
-            heap.drain();
+            heap.merge_free();
         }
     });
 }

@@ -15,7 +15,7 @@ fn a_static_adds_nothing_to_the_executable() {
     static ALONE: memplan::StaticBytes<{ 128 * MIB }> = memplan::StaticBytes::new();
 
     for bytes in [
-        Memory::take().unwrap().world.into_bytes(),
+        Memory::take().unwrap().world.into_uninit(),
         ALONE.take().unwrap(),
     ] {
         assert_eq!(*std::hint::black_box(bytes)[128 * MIB - 1].write(7), 7);
@@ -76,7 +76,7 @@ fn a_tight_buffer_at_an_odd_address_is_used_or_refused_but_never_overrun() {
             let all = map
                 .take::<Reserved>("all")
                 .unwrap()
-                .into_bytes()
+                .into_uninit()
                 .as_ptr_range();
             assert!(bounds.start <= all.start && all.end <= bounds.end);
             assert_eq!(all.start.addr() % 16, 0);

@@ -172,18 +172,18 @@ fn a_region_is_taken_once_by_its_name_and_type() {
     let mut buffer = Box::new_uninit_slice(plan.bytes_needed().unwrap());
     let map = Map::over(&plan, &mut buffer).unwrap();
     assert_fails(map.take::<Arena>("hall"), NoSuchRegion, "hall", "no region");
-    assert_fails(map.take::<Stack>("room"), WrongKind, "room", "another type");
+    assert_fails(map.take::<Stack>("room"), WrongKind, "room", "another kind");
     assert_fails(
         map.take::<Pool<u128>>("actors"),
         WrongKind,
         "actors",
-        "another type",
+        "other slots",
     );
     assert_fails(
         map.take::<BoxPool<u32>>("actors"),
         WrongKind,
         "actors",
-        "another type",
+        "other slots",
     );
     assert!(map.take::<Arena>("room").is_ok() && map.take::<Pool<u32>>("actors").is_ok());
     assert_fails(
@@ -193,6 +193,15 @@ fn a_region_is_taken_once_by_its_name_and_type() {
         "taken already",
     );
     assert!(map.take::<SharedArena>("room").is_err());
+}
+
+#[test]
+fn an_arena_can_be_taken_in_any_form() {
+    let plan = Plan::new("game", 4 * KIB).with(room(KIB));
+    let mut buffer = Box::new_uninit_slice(plan.bytes_needed().unwrap());
+    let map = Map::over(&plan, &mut buffer).unwrap();
+    let room: SharedArena = map.take("room").unwrap();
+    assert!(room.try_alloc_slice(KIB, 0u8).is_ok() && room.try_alloc(0u8).is_err());
 }
 
 #[test]

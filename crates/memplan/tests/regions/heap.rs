@@ -87,7 +87,7 @@ fn no_byte_of_a_payload_is_mistaken_for_a_tag() {
                 .skip(start)
                 .step_by(2)
                 .for_each(|block| *block = None);
-            heap.drain();
+            heap.merge_free();
             assert!(
                 blocks
                     .iter()
