@@ -78,7 +78,7 @@ fn a_group_in_the_other_format_is_refused_before_anything_changes() {
         (
             RGBA8,
             "narrow",
-            "group `narrow` is Rgb565, and the device holds Rgba8",
+            "group `narrow` is rgb565, and the device holds rgba8",
         ),
     ] {
         let mut memory = memory();

@@ -38,7 +38,7 @@ fn refusal(geometry: Geometry, tiles: Shape, index: Shape) -> String {
     let mut memory = memory();
     let arena = Arena::new("test", &mut memory);
     let device = Device::open(&arena, geometry, Untouched(tiles), Untouched(index));
-    device.err().expect("it is refused").to_string()
+    device.expect_err("it is refused").to_string()
 }
 
 #[test]
