@@ -3,8 +3,8 @@
 //! Records and captures hold on to both, and outlast the caller's string: it may be a local, or be
 //! in a library that is unloaded.
 
-use core::iter;
 use core::mem::{self, MaybeUninit};
+use core::{iter, slice};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use memplan::{CHECKED, KIB, StaticBytes};
@@ -57,7 +57,8 @@ impl Store {
         let copy = self.cut(text::fill(&mut [], Lossy(bytes)) + 1)?;
         let len = text::fill(copy, Lossy(bytes));
         // SAFETY: there was room for all of the text, so these bytes have been written.
-        let text = str::from_utf8(unsafe { copy[..len].assume_init_ref() }).ok()?;
+        let written = unsafe { slice::from_raw_parts(copy[..len].as_ptr().cast(), len) };
+        let text = str::from_utf8(written).ok()?;
         let older = self.newest;
         self.newest = Some(self.value(KeptText { text, older })?);
         Some(text)

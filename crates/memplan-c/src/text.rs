@@ -95,8 +95,12 @@ pub(crate) fn fill(buffer: &mut [MaybeUninit<u8>], text: impl fmt::Display) -> u
         fn write_str(&mut self, text: &str) -> fmt::Result {
             if self.written == self.wanted {
                 let room = &mut self.room[self.written..];
-                let len = text.floor_char_boundary(room.len());
-                room[..len].write_copy_of_slice(&text.as_bytes()[..len]);
+                let most = room.len().min(text.len());
+                let len = (0..=most).rfind(|&at| text.is_char_boundary(at));
+                let len = len.unwrap_or(0);
+                for (place, byte) in room[..len].iter_mut().zip(text.bytes()) {
+                    place.write(byte);
+                }
                 self.written += len;
             }
             self.wanted += text.len();

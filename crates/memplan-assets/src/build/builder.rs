@@ -83,12 +83,13 @@ impl Builder {
 
     /// Adds a group.
     pub fn group(&mut self, name: impl Into<String>, format: PixelFormat) -> &mut GroupBuilder {
-        self.groups.push_mut(GroupBuilder {
+        self.groups.push(GroupBuilder {
             label: Label::new("group", name.into()),
             format,
             images: Vec::new(),
             blobs: Vec::new(),
-        })
+        });
+        self.groups.last_mut().expect("one was just added")
     }
 
     /// Compresses the groups, in parallel, and lays the pack out.
@@ -130,13 +131,14 @@ impl GroupBuilder {
         height: u32,
         rgba: impl Into<Vec<u8>>,
     ) -> &mut ImageBuilder {
-        self.images.push_mut(ImageBuilder {
+        self.images.push(ImageBuilder {
             label: Label::new("image", name.into()),
             size: (width, height),
             rgba: rgba.into(),
             frame: (width, height),
             form: None,
-        })
+        });
+        self.images.last_mut().expect("one was just added")
     }
 
     /// Adds any bytes, to lie at a multiple of `align`, which is a power of two.

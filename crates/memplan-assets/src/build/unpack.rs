@@ -113,7 +113,7 @@ fn paths(contents: &[(String, Content)]) -> Result<Vec<PathBuf>, BuildError> {
             "the name `{name}` is no path inside a folder, so nothing was written"
         );
         if matches!(content, Content::Image(_)) && !has_extension(&path, "png") {
-            path.add_extension("png");
+            path.as_mut_os_string().push(".png");
         }
         ensure!(
             taken.insert(path.clone()),

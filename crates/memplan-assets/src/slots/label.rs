@@ -24,7 +24,8 @@ impl Label {
 
     /// As much of `name` as fits.
     pub(super) fn new(name: &str) -> Self {
-        let len = name.floor_char_boundary(Self::MAX);
+        let cut = (0..=Self::MAX).rfind(|&at| name.is_char_boundary(at));
+        let len = cut.unwrap_or(0);
         let mut bytes = [0; Self::MAX];
         bytes[..len].copy_from_slice(&name.as_bytes()[..len]);
         Self {
