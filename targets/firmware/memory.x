@@ -1,0 +1,6 @@
+/* The MPS2 board with the AN386 image has 4 MiB of each. This is a small chip's share. */
+MEMORY
+{
+    FLASH : ORIGIN = 0x00000000, LENGTH = 256K
+    RAM : ORIGIN = 0x20000000, LENGTH = 256K
+}
