@@ -10,7 +10,7 @@ use core::ptr::NonNull;
 use super::Stack;
 use crate::address::padding;
 use crate::bump::Way;
-use crate::fault::{self, Corruption, Full};
+use crate::fault::{self, Corruption, Full, Shortage};
 use crate::meter::Meter;
 use crate::owned::Owned;
 use crate::place;
@@ -147,7 +147,16 @@ impl Stack<'_> {
         }
     }
 
+    /// Its error fits in a register, which keeps the usual path's result out of memory.
     #[inline(never)]
+    fn take_misaligned(&self, layout: Layout, call: Call) -> Result<NonNull<u8>, Shortage> {
+        self.take_above_gap(layout, call)
+            .map_err(|trouble| match trouble {
+                Trouble::Short(shortage) => shortage,
+                Trouble::Corrupt(corruption) => fault::raise_corruption(self, corruption, call),
+            })
+    }
+
     fn take_above_gap(&self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
         let link_end = self
             .bump
@@ -181,16 +190,14 @@ impl Stack<'_> {
         }
     }
 
-    #[inline]
-    fn pop_gap_if_on_top(&self) -> Result<(), Corruption> {
-        match self.top_gap.get() {
-            Some(gap) if gap.end == self.bump.cursor(Way::Up) => {
-                self.top_gap.set(gap.below());
-                // SAFETY: the gap is a live block of the low end, and is off the chain now.
-                unsafe { self.bump.give_back(Way::Up, gap.block, gap.size) }
-            }
-            _ => Ok(()),
-        }
+    /// # Safety
+    ///
+    /// `gap` must be `top_gap`.
+    #[inline(never)]
+    unsafe fn pop_gap(&self, gap: Gap) -> Result<(), Corruption> {
+        self.top_gap.set(gap.below());
+        // SAFETY: the gap is a live block of the low end, and is off the chain now.
+        unsafe { self.bump.give_back(Way::Up, gap.block, gap.size) }
     }
 
     pub(super) fn forget_gaps_above(&self, cursor: usize) {
@@ -216,20 +223,26 @@ impl Metered for Stack<'_> {
 
 // SAFETY: the blocks are those of the low end, which is a `Source` itself.
 unsafe impl Source for Stack<'_> {
-    #[inline]
+    #[inline(always)]
     fn take(&self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
         if padding(self.bump.cursor(Way::Up), layout.align()) == 0 {
             self.bump.take(Way::Up, layout, call)
         } else {
-            self.take_above_gap(layout, call)
+            self.take_misaligned(layout, call).map_err(Trouble::Short)
         }
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn give_back(&self, block: NonNull<u8>, size: usize) -> Result<(), Corruption> {
         // SAFETY: the caller's promise.
         unsafe { self.bump.give_back(Way::Up, block, size) }?;
-        self.pop_gap_if_on_top()
+        if let Some(gap) = self.top_gap.get()
+            && gap.end == self.bump.cursor(Way::Up)
+        {
+            // SAFETY: it is the top gap.
+            unsafe { self.pop_gap(gap) }?;
+        }
+        Ok(())
     }
 
     #[inline]
