@@ -207,8 +207,8 @@ pub struct Block {
     pub tag: Option<&'static str>,
     /// The [frame](crate::frame_number) that it was allocated in.
     pub frame: Option<u32>,
-    /// Where the listing goes on from.
-    pub(crate) position: u64,
+    /// For the region's own use: where [`Region::next_block`] goes on from.
+    pub position: u64,
 }
 
 impl Block {

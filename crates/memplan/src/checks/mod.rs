@@ -24,7 +24,7 @@ use crate::report::SiteTotal;
 ///     Err(not_checked) => println!("skipped: {not_checked}"),
 /// }
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NotChecked;
 

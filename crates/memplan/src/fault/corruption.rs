@@ -70,9 +70,17 @@ pub enum Damage {
 impl Corruption {
     pub(crate) fn new(region: &'static str, damage: Damage, offset: usize) -> Self {
         Self {
+            offset: Some(offset as i64),
+            ..Self::in_region(region, damage)
+        }
+    }
+
+    /// The error with which an allocator of your own reports damage. Set what else is known.
+    pub const fn in_region(region: &'static str, damage: Damage) -> Self {
+        Self {
             region,
             damage,
-            offset: Some(offset as i64),
+            offset: None,
             block: None,
             found_at: None,
         }

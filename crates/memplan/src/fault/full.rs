@@ -3,6 +3,7 @@
 use core::error::Error;
 use core::fmt;
 
+use super::{Fault, Problem, handler};
 use crate::region::Region;
 use crate::report::{Commas, SiteTotal, Sites, write_sites};
 use crate::site::{Call, Site};
@@ -51,6 +52,8 @@ pub enum Shortage {
     Allowance,
     /// The budget of a [`Tag`](crate::Tag). The site is the line that entered it, if it is current.
     Tag,
+    /// Bytes that a GPU frame may still read. The request may fit once that frame has ended.
+    InFlight,
     /// Nothing: a test asked for this failure with `fail_allocation`.
     Planned,
 }
@@ -64,6 +67,38 @@ struct Largest {
 }
 
 impl Full {
+    /// The error with which an allocator of your own refuses `requested` bytes to its caller.
+    ///
+    /// ```should_panic
+    /// use memplan::{Full, Kind, Region, Usage};
+    ///
+    /// struct Voices;
+    ///
+    /// impl Region for Voices {
+    ///     fn usage(&self) -> Usage<'static> {
+    ///         Usage::new("voices", Kind::Other("dsp"), 512)
+    ///     }
+    /// }
+    ///
+    /// Full::new(&Voices, 600).raise(&Voices);
+    /// ```
+    #[cold]
+    #[track_caller]
+    pub fn new(region: &dyn Region, requested: u64) -> Self {
+        Self {
+            requested,
+            ..Self::of(region, Unmet::oversized(0), Call::direct())
+        }
+    }
+
+    /// Does what a plain verb does when `region` is full: tells the handler, and panics.
+    #[cold]
+    #[track_caller]
+    pub fn raise(self, region: &dyn Region) -> ! {
+        handler::tell(&Fault::unmapped(region, Problem::Full(self), true));
+        panic!("{self}")
+    }
+
     pub(super) fn of(region: &dyn Region, unmet: Unmet, call: Call) -> Self {
         let (usage, mut largest) = (region.usage(), Largest::default());
         for (index, total) in Sites::of(region).take(largest.sites.len()).enumerate() {
@@ -121,6 +156,7 @@ impl fmt::Display for Full {
                 ", but the checks have no room for another record: give the region a larger \
                  `#[allowance(BYTES)]` in its map, or a larger buffer"
             }
+            Shortage::InFlight => ", and more will be once the GPU's frames have ended",
             Shortage::Planned => ", but `fail_allocation` planned for this one to fail",
         })?;
         if self.largest_sites().next().is_some() {

@@ -6,7 +6,7 @@ use core::ptr;
 use super::{Corruption, Forbidden, Full, Shortage, TooDeep};
 use crate::capture;
 use crate::region::Region;
-use crate::report::{Monitor, Unmapped};
+use crate::report::{External, Monitor, Unmapped};
 use crate::source::Metered;
 use crate::sync::{AtomicPtr, Ordering};
 use crate::system;
@@ -82,7 +82,9 @@ impl fmt::Display for Problem {
 impl fmt::Display for Fault<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.problem.fmt(f)?;
-        if matches!(self.problem, Problem::Full(full) if full.shortage == Shortage::Tag) {
+        let usage = self.region.usage();
+        let is_tag = matches!(self.problem, Problem::Full(full) if full.shortage == Shortage::Tag);
+        if is_tag || External::find(usage.name, usage.kind).is_some() {
             return write!(f, "\n\n{Unmapped}");
         }
         self.map.map_or(Ok(()), |map| write!(f, "\n\n{map}"))

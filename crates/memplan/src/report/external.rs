@@ -58,17 +58,31 @@ impl External {
         }
     }
 
+    /// The row of that name and kind, if one has published.
+    pub fn find(name: &str, kind: Kind) -> Option<&'static Self> {
+        listed().find(|external| (external.name, external.kind) == (name, kind))
+    }
+
+    /// Publishes `used` alone, and the peak with it. It is cheap enough for every allocation.
+    #[inline]
+    pub fn set_used(&self, used: u64) {
+        let used = narrow(used);
+        self.used.store(used, Relaxed);
+        if used > self.frame_peak.load(Relaxed) {
+            raise_to(&self.peak, used);
+            raise_to(&self.frame_peak, used);
+        }
+    }
+
     /// Publishes the `budget`, `used`, `peak`, `failures` and `slot_size` of `usage`. The peak never
     /// falls, and is at least `used`. A figure above `usize::MAX` is cut to it.
     pub fn set(&'static self, usage: Usage<'_>) {
-        let narrow = |bytes| usize::try_from(bytes).unwrap_or(usize::MAX);
         self.budget.store(narrow(usage.budget), Relaxed);
         self.slot_size
             .store(usage.slot_size.map_or(0, narrow), Relaxed);
         self.failures.store(narrow(usage.failures), Relaxed);
-        self.used.store(narrow(usage.used), Relaxed);
-        raise_to(&self.peak, narrow(usage.peak.max(usage.used)));
-        raise_to(&self.frame_peak, narrow(usage.used));
+        raise_to(&self.peak, narrow(usage.peak));
+        self.set_used(usage.used);
         if !self.is_listed.load(Relaxed) && claim_once(&self.is_listed) {
             let mut end = &FIRST;
             while !end.fill(self) {
@@ -100,6 +114,11 @@ impl fmt::Debug for External {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.usage().fmt(f)
     }
+}
+
+#[inline]
+fn narrow(bytes: u64) -> usize {
+    usize::try_from(bytes).unwrap_or(usize::MAX)
 }
 
 /// Those that have published, in the order in which they first did.
