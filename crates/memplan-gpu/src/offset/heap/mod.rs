@@ -1,0 +1,210 @@
+//! Offsets for things that come and go in any order.
+
+mod ranges;
+
+use alloc::vec::Vec;
+use core::error::Error;
+use core::fmt;
+
+use memplan::{Block, CHECKED, Full, Shortage};
+
+use self::ranges::{Ranges, TAKEN};
+use super::Span;
+use super::account::{Account, new_identity, offset_region, record};
+
+/// How far apart the stamps of two heaps start.
+const STAMPS_A_HEAP: u64 = 1 << 42;
+
+/// Hands out offsets and takes them back in any order.
+///
+/// A request that fits any free range succeeds, and the padding in front of an aligned span stays
+/// free. Both calls take constant time, but for a request that few ranges or none can hold.
+///
+/// ```
+/// use memplan_gpu::{BadSpan, OffsetHeap};
+///
+/// let mut meshes = OffsetHeap::new("meshes", 1 << 20);
+/// let rock = meshes.try_alloc(1000, 4)?;
+/// let tree = meshes.try_alloc(2400, 12)?;
+/// assert_eq!((rock.offset(), tree.offset()), (0, 1008));
+///
+/// meshes.free(rock)?;
+/// assert_eq!(meshes.free(rock), Err(BadSpan::Stale));
+/// # Ok::<(), Box<dyn core::error::Error>>(())
+/// ```
+pub struct OffsetHeap {
+    pub(crate) account: Account,
+    ranges: Ranges,
+    /// Each span gets the next stamp, so a freed one matches no range again.
+    first_stamp: u64,
+    last_stamp: u64,
+    /// By node, in a checked build.
+    records: Vec<Block>,
+}
+
+/// Why [`OffsetHeap::free`] refused a [`Span`]. The heap is unchanged.
+///
+/// ```
+/// use memplan_gpu::{BadSpan, OffsetHeap};
+///
+/// let span = OffsetHeap::new("meshes", 64).alloc(8, 4);
+/// assert_eq!(OffsetHeap::new("bones", 64).free(span), Err(BadSpan::Foreign));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BadSpan {
+    /// It has been freed already.
+    Stale,
+    /// It is of another region.
+    Foreign,
+}
+
+impl fmt::Display for BadSpan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Stale => "the span is stale: it has been freed already",
+            Self::Foreign => "the span belongs to another region",
+        })
+    }
+}
+
+impl Error for BadSpan {}
+
+impl OffsetHeap {
+    /// A heap of the offsets `0..size`, which is its budget.
+    pub fn new(name: &'static str, size: u64) -> Self {
+        // Bit 62 is left clear, so that counting up never leaves the stamps.
+        let stamp = TAKEN | (new_identity() as u64).wrapping_mul(STAMPS_A_HEAP) & u64::MAX >> 2;
+        Self {
+            account: Account::new(name, "gpu-heap", size),
+            ranges: Ranges::new(size),
+            first_stamp: stamp,
+            last_stamp: stamp,
+            records: Vec::new(),
+        }
+    }
+
+    /// Makes room in CPU memory for the records of `spans` live spans, at 64 bytes each, so that a
+    /// release build allocates nothing while it has no more.
+    pub fn reserve(&mut self, spans: usize) {
+        self.ranges
+            .reserve(spans.saturating_mul(2).saturating_add(1));
+    }
+
+    /// Like [`alloc`](Self::alloc), but returns the error.
+    #[inline]
+    #[track_caller]
+    pub fn try_alloc(&mut self, size: u64, align: u64) -> Result<Span, Full> {
+        if size == 0 {
+            return Ok(Span::EMPTY);
+        }
+        if self.account.is_planned_to_fail() {
+            return Err(self.refuse(size, Shortage::Planned));
+        }
+        let Some((node, padding)) = self.ranges.find(size, align) else {
+            return Err(self.refuse(size, Shortage::Budget));
+        };
+        self.last_stamp += 1;
+        let stamp = self.last_stamp;
+        let span = Span {
+            offset: self.ranges.take(node, padding, size, stamp),
+            size,
+            stamp,
+            node,
+        };
+        self.account.add(size);
+        if CHECKED {
+            self.keep_record(span);
+        }
+        Ok(span)
+    }
+
+    /// Takes a span back. Freeing an empty one does nothing.
+    #[inline]
+    pub fn free(&mut self, span: Span) -> Result<(), BadSpan> {
+        if !self.holds(span) {
+            return self.reject(span);
+        }
+        self.ranges.release(span.node);
+        self.account.subtract(span.size);
+        Ok(())
+    }
+
+    /// The size of the largest free range.
+    pub fn largest_free(&self) -> u64 {
+        self.ranges.largest_free()
+    }
+
+    /// The share of the free bytes that lies outside the largest free range, from 0 to 1.
+    pub fn fragmentation(&self) -> f32 {
+        match self.remaining() {
+            0 => 0.0,
+            free => 1.0 - self.largest_free() as f32 / free as f32,
+        }
+    }
+
+    /// Makes `span` stale, and keeps its bytes taken by the span that it returns.
+    #[cfg(any(feature = "wgpu", feature = "gl"))]
+    pub(crate) fn restamp(&mut self, span: Span) -> Result<Span, BadSpan> {
+        if !self.holds(span) {
+            return self.reject(span).map(|()| span);
+        }
+        self.last_stamp += 1;
+        let stamp = self.last_stamp;
+        self.ranges.node_mut(span.node).set_stamp(stamp);
+        Ok(Span { stamp, ..span })
+    }
+
+    /// How many free bytes lie just before a live span.
+    #[cfg(any(feature = "wgpu", feature = "gl"))]
+    pub(crate) fn free_before(&self, span: Span) -> u64 {
+        let below = self
+            .ranges
+            .get(span.node)
+            .map(|node| self.ranges.node(node.below));
+        below
+            .filter(|range| !range.is_taken())
+            .map_or(0, |range| range.size)
+    }
+
+    #[inline(always)]
+    fn holds(&self, span: Span) -> bool {
+        let range = self.ranges.get(span.node);
+        range.is_some_and(|range| (range.stamp(), range.size) == (span.stamp, span.size))
+    }
+
+    #[cold]
+    fn reject(&self, span: Span) -> Result<(), BadSpan> {
+        if span.size == 0 {
+            Ok(())
+        } else if (self.first_stamp + 1..=self.last_stamp).contains(&span.stamp) {
+            Err(BadSpan::Stale)
+        } else {
+            Err(BadSpan::Foreign)
+        }
+    }
+
+    #[track_caller]
+    fn keep_record(&mut self, span: Span) {
+        let (node, block) = (span.node as usize, record(span));
+        if self.records.len() <= node {
+            self.records.resize(node + 1, block);
+        }
+        self.records[node] = block;
+    }
+
+    fn is_consistent(&self) -> bool {
+        (self.ranges).are_consistent(self.account.budget(), self.account.used())
+    }
+
+    fn block_after(&self, after: Option<&Block>) -> Option<Block> {
+        let mut ranges = self.ranges.above(after.map(|block| block.position as u32));
+        let (node, range) = ranges.find(|(_, range)| range.is_taken())?;
+        let record = self.records.get(node as usize).copied();
+        let mut block = record.unwrap_or(Block::new(range.offset, range.size));
+        block.position = node.into();
+        Some(block)
+    }
+}
+
+offset_region!(OffsetHeap);

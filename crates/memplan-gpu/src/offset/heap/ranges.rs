@@ -1,0 +1,346 @@
+//! The heap's records: every range, free or taken, linked to its neighbours; and the free ones in
+//! bins by size.
+//!
+//! One table holds them all. Its first nodes are the heads of the bins' circular lists, and the
+//! next is the edge, a taken range of no size that lies before the first range and after the last.
+//! So no link is ever null, and linking needs no branch.
+
+use alloc::vec::Vec;
+use core::iter;
+
+use crate::offset::span::padding_to_fit;
+
+/// Each power of two is cut into `1 << FINENESS` bins.
+const FINENESS: u32 = 5;
+const WORDS: usize = 32;
+const _: () = assert!(bin_of(u64::MAX) + 1 < 64 * WORDS as u32);
+
+/// Set in every stamp, and in no pair of links.
+pub(super) const TAKEN: u64 = 1 << 63;
+
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
+pub(super) struct Node {
+    pub(super) offset: u64,
+    pub(super) size: u64,
+    /// A free range's neighbours in its bin. In a taken one these two hold its stamp, and in a spare
+    /// node `next` is the next spare.
+    next: u32,
+    previous: u32,
+    /// The ranges on either side.
+    pub(super) below: u32,
+    pub(super) above: u32,
+}
+
+impl Node {
+    #[inline(always)]
+    pub(super) fn stamp(&self) -> u64 {
+        u64::from(self.previous) << 32 | u64::from(self.next)
+    }
+
+    #[inline(always)]
+    pub(super) fn set_stamp(&mut self, stamp: u64) {
+        (self.previous, self.next) = ((stamp >> 32) as u32, stamp as u32);
+    }
+
+    #[inline(always)]
+    pub(super) fn is_taken(&self) -> bool {
+        u64::from(self.previous) << 32 >= TAKEN
+    }
+}
+
+/// The bin of ranges of `size`: its top bits, as in a small floating-point number.
+#[inline(always)]
+const fn bin_of(size: u64) -> u32 {
+    let shift = (size | 1 << FINENESS).ilog2() - FINENESS;
+    (shift << FINENESS) + (size >> shift) as u32
+}
+
+pub(super) struct Ranges {
+    nodes: Vec<Node>,
+    /// A bit for each bin that holds a range.
+    filled: [u64; WORDS],
+    /// Also the number of bins.
+    edge: u32,
+    /// The first node that is not in use, or 0.
+    spare: u32,
+}
+
+impl Ranges {
+    pub(super) fn new(size: u64) -> Self {
+        let edge = bin_of(size) + 1;
+        let heads = (0..=edge).map(|index| Node {
+            next: index,
+            previous: index,
+            below: index,
+            above: index,
+            ..Node::default()
+        });
+        let mut ranges = Self {
+            nodes: heads.collect(),
+            filled: [0; WORDS],
+            edge,
+            spare: 0,
+        };
+        ranges.node_mut(edge).set_stamp(TAKEN);
+        if size > 0 {
+            ranges.insert_free(edge, edge, 0, size);
+        }
+        ranges
+    }
+
+    /// Makes room for `count` ranges in all.
+    pub(super) fn reserve(&mut self, count: usize) {
+        let made = self.nodes.len() - self.edge as usize - 1;
+        self.nodes.reserve_exact(count.saturating_sub(made));
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self, index: u32) -> Option<&Node> {
+        self.nodes.get(index as usize)
+    }
+
+    #[inline(always)]
+    pub(super) fn node(&self, index: u32) -> &Node {
+        &self.nodes[index as usize]
+    }
+
+    #[inline(always)]
+    pub(super) fn node_mut(&mut self, index: u32) -> &mut Node {
+        &mut self.nodes[index as usize]
+    }
+
+    /// A free range that holds the request, and the padding that it needs there.
+    ///
+    /// It tries the first range of each bin that is not too small, which takes a bounded time.
+    #[inline(always)]
+    pub(super) fn find(&self, size: u64, align: u64) -> Option<(u32, u64)> {
+        let mut bin = bin_of(size);
+        while let Some(filled) = self.filled_from(bin) {
+            if let Some(found) = self.fit(self.node(filled).next, size, align) {
+                return Some(found);
+            }
+            bin = filled + 1;
+        }
+        self.search(size, align)
+    }
+
+    /// The last resort: tries every range that may be large enough.
+    #[cold]
+    fn search(&self, size: u64, align: u64) -> Option<(u32, u64)> {
+        let bins = iter::successors(self.filled_from(bin_of(size)), |bin| {
+            self.filled_from(bin + 1)
+        });
+        bins.flat_map(|bin| self.in_bin(bin))
+            .find_map(|index| self.fit(index, size, align))
+    }
+
+    #[inline(always)]
+    fn fit(&self, index: u32, size: u64, align: u64) -> Option<(u32, u64)> {
+        let range = self.node(index);
+        Some((
+            index,
+            padding_to_fit(range.offset, range.size, size, align)?,
+        ))
+    }
+
+    /// Cuts a free range down to `size` bytes after `padding`, and stamps it. The rest stays free.
+    #[inline(always)]
+    pub(super) fn take(&mut self, index: u32, padding: u64, size: u64, stamp: u64) -> u64 {
+        let node = self.node_mut(index);
+        let range = *node;
+        let offset = range.offset + padding;
+        (node.offset, node.size) = (offset, size);
+        node.set_stamp(stamp);
+        self.unlink(&range);
+        if padding > 0 {
+            self.insert_padding(range.below, index, range.offset, padding);
+        }
+        let rest = range.size - padding - size;
+        if rest > 0 {
+            self.insert_free(index, range.above, offset + size, rest);
+        }
+        offset
+    }
+
+    /// Frees a taken range, and joins it to its free neighbours.
+    #[inline(always)]
+    pub(super) fn release(&mut self, index: u32) {
+        let mut range = *self.node(index);
+        let (below, above) = (*self.node(range.below), range.above);
+        if !below.is_taken() {
+            self.unlink(&below);
+            self.recycle(range.below);
+            (range.offset, range.below) = (below.offset, below.below);
+            range.size += below.size;
+            self.node_mut(range.below).above = index;
+        }
+        let upper = *self.node(above);
+        if !upper.is_taken() {
+            self.unlink(&upper);
+            self.recycle(above);
+            range.above = upper.above;
+            range.size += upper.size;
+            self.node_mut(range.above).below = index;
+        }
+        self.link(index, range);
+    }
+
+    #[inline(never)]
+    fn insert_padding(&mut self, below: u32, above: u32, offset: u64, size: u64) {
+        self.insert_free(below, above, offset, size);
+    }
+
+    #[inline(always)]
+    fn insert_free(&mut self, below: u32, above: u32, offset: u64, size: u64) {
+        let index = match self.spare {
+            0 => self.grow(),
+            spare => {
+                self.spare = self.node(spare).next;
+                spare
+            }
+        };
+        self.node_mut(below).above = index;
+        self.node_mut(above).below = index;
+        let range = Node {
+            offset,
+            size,
+            below,
+            above,
+            ..Node::default()
+        };
+        self.link(index, range);
+    }
+
+    #[cold]
+    fn grow(&mut self) -> u32 {
+        // A link with its top bit set would read as a stamp.
+        let index = i32::try_from(self.nodes.len()).expect("an offset heap has under 2^31 ranges");
+        self.nodes.push(Node::default());
+        index as u32
+    }
+
+    #[inline(always)]
+    fn recycle(&mut self, index: u32) {
+        self.node_mut(index).next = self.spare;
+        self.spare = index;
+    }
+
+    /// Stores `range` at `index`, first in its bin.
+    #[inline(always)]
+    fn link(&mut self, index: u32, mut range: Node) {
+        let bin = bin_of(range.size);
+        let first = core::mem::replace(&mut self.node_mut(bin).next, index);
+        self.node_mut(first).previous = index;
+        (range.previous, range.next) = (bin, first);
+        *self.node_mut(index) = range;
+        self.filled[bin as usize / 64 % WORDS] |= 1 << (bin % 64);
+    }
+
+    #[inline(always)]
+    fn unlink(&mut self, range: &Node) {
+        let (previous, next) = (range.previous, range.next);
+        self.node_mut(previous).next = next;
+        self.node_mut(next).previous = previous;
+        // Both links of a bin's only range lead to the head, whose index is the bin's.
+        self.filled[next as usize / 64 % WORDS] ^= u64::from(previous == next) << (next % 64);
+    }
+
+    #[inline(always)]
+    fn filled_from(&self, bin: u32) -> Option<u32> {
+        let mut word = bin / 64;
+        let mut bits = self.filled.get(word as usize)? & u64::MAX << (bin % 64);
+        while bits == 0 {
+            word += 1;
+            bits = *self.filled.get(word as usize)?;
+        }
+        Some(word * 64 + bits.trailing_zeros())
+    }
+
+    /// It ends even if the links have been damaged, as does [`above`](Self::above).
+    fn in_bin(&self, bin: u32) -> impl Iterator<Item = u32> {
+        let next = move |&index: &u32| Some(self.get(index)?.next).filter(|&next| next != bin);
+        iter::successors(next(&bin), next).take(self.nodes.len())
+    }
+
+    /// The ranges above `start`, or all of them, in order.
+    pub(super) fn above(&self, start: Option<u32>) -> impl Iterator<Item = (u32, &Node)> {
+        let step = |node: &Node| Some((node.above, self.get(node.above)?));
+        let first = self.get(start.unwrap_or(self.edge)).and_then(step);
+        iter::successors(first, move |(_, node)| step(node))
+            .take_while(|&(index, _)| index != self.edge)
+            .take(self.nodes.len())
+    }
+
+    pub(super) fn largest_free(&self) -> u64 {
+        let last = iter::successors(self.filled_from(0), |bin| self.filled_from(bin + 1)).last();
+        let ranges = last.into_iter().flat_map(|bin| self.in_bin(bin));
+        ranges.map(|index| self.node(index).size).max().unwrap_or(0)
+    }
+
+    /// Whether the ranges tile `0..size` with `used` bytes taken, and the bins hold the rest.
+    pub(super) fn are_consistent(&self, size: u64, used: u64) -> bool {
+        let (mut end, mut taken, mut free) = (0u64, 0u64, 0);
+        let (mut last, mut last_is_free) = (self.edge, false);
+        for (index, range) in self.above(None) {
+            let is_free = !range.is_taken();
+            if (range.offset, range.below) != (end, last) || (is_free && last_is_free) {
+                return false;
+            }
+            end = end.wrapping_add(range.size);
+            taken = taken.wrapping_add(if is_free { 0 } else { range.size });
+            free += usize::from(is_free);
+            (last, last_is_free) = (index, is_free);
+        }
+        let binned = (0..self.edge).try_fold(0, |sum, bin| Some(sum + self.count_bin(bin)?));
+        (end, taken, binned) == (size, used, Some(free))
+    }
+
+    /// `None` if the bin's list or its bit is wrong.
+    fn count_bin(&self, bin: u32) -> Option<usize> {
+        let (mut last, mut count) = (bin, 0);
+        for index in self.in_bin(bin) {
+            self.get(index)
+                .filter(|range| (range.previous, bin_of(range.size)) == (last, bin))?;
+            (last, count) = (index, count + 1);
+        }
+        let is_marked = self.filled[bin as usize / 64] >> (bin % 64) & 1 == 1;
+        (is_marked == (count > 0) && self.node(bin).previous == last).then_some(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bins_rise_with_size_and_leave_no_gap() {
+        for size in (1..5000).chain((13..64).map(|bits| 1 << bits)) {
+            assert!(bin_of(size) - bin_of(size - 1) <= 1, "{size}");
+        }
+    }
+
+    #[test]
+    fn damage_to_any_field_of_a_free_range_is_noticed() {
+        let damages: [fn(&mut Node); 6] = [
+            |node| node.offset += 1,
+            |node| node.size += 1,
+            |node| node.next = u32::MAX,
+            |node| node.previous ^= 1,
+            |node| node.below += 1,
+            |node| node.above = u32::MAX,
+        ];
+        for damage in damages {
+            let mut ranges = Ranges::new(1000);
+            let [first, _] = [1, 2].map(|serial| {
+                let (index, _) = ranges.find(100, 1).unwrap();
+                ranges.take(index, 0, 100, TAKEN | serial);
+                index
+            });
+            ranges.release(first);
+            assert!(ranges.are_consistent(1000, 100));
+            damage(ranges.node_mut(first));
+            assert!(!ranges.are_consistent(1000, 100));
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! Allocators that hand out offsets, and never touch the memory that those are in.
+
+mod account;
+mod heap;
+mod ring;
+mod span;
+mod stack;
+
+#[cfg(any(feature = "wgpu", feature = "gl"))]
+pub(crate) use self::account::{Account, region_methods};
+pub use self::heap::{BadSpan, OffsetHeap};
+pub use self::ring::OffsetRing;
+pub use self::span::Span;
+pub use self::stack::{Mark, OffsetStack};

@@ -1,0 +1,64 @@
+//! Waiting for the GPU, and for a buffer to be mapped.
+
+use alloc::string::ToString;
+use core::fmt::Display;
+use std::sync::mpsc::{self, Receiver};
+
+use wgpu::SubmissionIndex;
+
+use crate::GpuError;
+
+/// A buffer that will be mapped once a submission has run.
+pub(super) struct Mapping {
+    submission: Option<SubmissionIndex>,
+    outcome: Receiver<Result<(), wgpu::BufferAsyncError>>,
+}
+
+impl Mapping {
+    pub(super) fn start(
+        buffer: &wgpu::Buffer,
+        mode: wgpu::MapMode,
+        submission: Option<SubmissionIndex>,
+    ) -> Self {
+        let (sender, outcome) = mpsc::sync_channel(1);
+        // The send fails only if the buffer's owner has gone.
+        buffer.map_async(mode, .., move |mapped| _ = sender.send(mapped));
+        Self {
+            submission,
+            outcome,
+        }
+    }
+
+    pub(super) fn wait(&self, device: &wgpu::Device) -> Result<(), GpuError> {
+        if let Ok(mapped) = self.outcome.try_recv() {
+            return mapped.map_err(device_error);
+        }
+        wait_for(device, self.submission.clone())?;
+        // Another thread that polls may be the one to run the callback, a moment later.
+        self.outcome
+            .recv()
+            .map_err(device_error)?
+            .map_err(device_error)
+    }
+}
+
+/// With `None`, it waits for the latest.
+pub(super) fn wait_for(
+    device: &wgpu::Device,
+    submission: Option<SubmissionIndex>,
+) -> Result<(), GpuError> {
+    let wait = wgpu::PollType::Wait {
+        submission_index: submission,
+        timeout: None,
+    };
+    device.poll(wait).map(drop).map_err(device_error)
+}
+
+/// wgpu has given the cause of a refusal to the device's error handler.
+pub(super) fn accepted(submission: Option<SubmissionIndex>) -> Result<SubmissionIndex, GpuError> {
+    submission.ok_or_else(|| device_error("it refused a submission"))
+}
+
+pub(super) fn device_error(cause: impl Display) -> GpuError {
+    GpuError::Device(cause.to_string())
+}

@@ -1,0 +1,283 @@
+//! The back end for wgpu.
+
+mod frame;
+mod mapping;
+
+use alloc::vec::Vec;
+use core::fmt;
+
+use wgpu::{BufferUsages, MapMode, TextureUsages};
+
+pub use self::frame::Frame;
+use self::mapping::{Mapping, accepted, device_error, wait_for};
+use crate::device::backend::{BindingLimits, Buffer, Limits, Sealed, Texture, Transfer};
+use crate::device::staging::{self, COPY_ALIGN, PAGES, ROW_ALIGN};
+use crate::{Backend, Gpu, GpuError, TexelFormat};
+
+const _: () = assert!(COPY_ALIGN as u64 == wgpu::COPY_BUFFER_ALIGNMENT);
+const _: () = assert!(ROW_ALIGN as u32 == wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
+
+/// The back end for wgpu. Its buffers are `wgpu::Buffer`s, and its textures `wgpu::Texture`s.
+///
+/// ```
+/// use memplan_gpu::{Gpu, GpuError, StackBuffer, Wgpu};
+///
+/// fn start(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<StackBuffer<Wgpu>, GpuError> {
+///     let gpu = Gpu::wgpu(device, queue, "staging", 1 << 20)?;
+///     StackBuffer::new(&gpu, "level", 16 << 20)
+/// }
+/// ```
+///
+/// A buffer may be bound as vertices, indices, uniforms and storage, and copied from. wgpu lets a
+/// shader write to a buffer only if the pass uses it for nothing else.
+pub struct Wgpu {
+    /// The mapped bytes of the open page.
+    view: Option<wgpu::BufferViewMut>,
+    pages: Vec<Page>,
+    /// Made when a tile is first read back.
+    readback: Option<wgpu::Buffer>,
+    usages: BufferUsages,
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+}
+
+struct Page {
+    buffer: wgpu::Buffer,
+    /// `None` while it is mapped.
+    mapping: Option<Mapping>,
+}
+
+impl Gpu<Wgpu> {
+    /// Takes up a device, and makes `staging` bytes of staging memory, which reports call `name`.
+    ///
+    /// A browser's WebGPU is refused, since a program cannot wait for it.
+    pub fn wgpu(
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        name: &'static str,
+        staging: u64,
+    ) -> Result<Self, GpuError> {
+        if queue.submit([]).is_none() {
+            return Err(GpuError::Unsupported("a way to wait for a submission"));
+        }
+        let limits = limits_of(&device.limits());
+        let page_size = staging::page_size(staging, limits.buffer_size)?;
+        let pages = (0..PAGES).map(|_| Page {
+            buffer: device.create_buffer(&wgpu::BufferDescriptor {
+                label: Some(name),
+                size: page_size as u64,
+                usage: BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC,
+                mapped_at_creation: true,
+            }),
+            mapping: None,
+        });
+        let mut usages = BufferUsages::VERTEX | BufferUsages::INDEX | BufferUsages::UNIFORM;
+        usages |= BufferUsages::COPY_DST | BufferUsages::COPY_SRC;
+        usages.set(BufferUsages::STORAGE, limits.storage.is_some());
+        let backend = Wgpu {
+            view: None,
+            pages: pages.collect(),
+            readback: None,
+            usages,
+            device: device.clone(),
+            queue: queue.clone(),
+        };
+        Ok(Self::new(backend, limits, name, staging, page_size))
+    }
+}
+
+fn limits_of(limits: &wgpu::Limits) -> Limits {
+    let storage = BindingLimits {
+        align: limits.min_storage_buffer_offset_alignment.into(),
+        size: limits.max_storage_buffer_binding_size,
+    };
+    Limits {
+        // A base vertex is an `i32`.
+        buffer_size: limits.max_buffer_size.min(i32::MAX as u64),
+        texture_side: limits.max_texture_dimension_2d,
+        uniform: BindingLimits {
+            align: limits.min_uniform_buffer_offset_alignment.into(),
+            size: limits.max_uniform_buffer_binding_size,
+        },
+        storage: (storage.size > 0).then_some(storage),
+    }
+}
+
+impl Wgpu {
+    fn encoder(&self) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&Default::default())
+    }
+}
+
+impl Sealed for Wgpu {}
+
+impl Backend for Wgpu {
+    type Buffer = wgpu::Buffer;
+    type Texture = wgpu::Texture;
+    type Keeper = ();
+    type Fence = wgpu::SubmissionIndex;
+
+    fn new_buffer(&mut self, name: &str, size: u64) -> Result<Buffer<Self>, GpuError> {
+        let raw = self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: Some(name),
+            size,
+            usage: self.usages,
+            mapped_at_creation: false,
+        });
+        Ok(Buffer { raw, keeper: () })
+    }
+
+    fn new_texture(
+        &mut self,
+        name: &str,
+        size: [u32; 2],
+        format: TexelFormat,
+    ) -> Result<Texture<Self>, GpuError> {
+        let raw = self.device.create_texture(&wgpu::TextureDescriptor {
+            label: Some(name),
+            size: extent(size),
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension: wgpu::TextureDimension::D2,
+            format: match format {
+                TexelFormat::R8 => wgpu::TextureFormat::R8Unorm,
+                TexelFormat::R16Uint => wgpu::TextureFormat::R16Uint,
+                TexelFormat::Rgba8 => wgpu::TextureFormat::Rgba8Unorm,
+                TexelFormat::Rgba8Srgb => wgpu::TextureFormat::Rgba8UnormSrgb,
+            },
+            usage: TextureUsages::TEXTURE_BINDING
+                | TextureUsages::COPY_DST
+                | TextureUsages::COPY_SRC,
+            view_formats: &[],
+            texture_binding_view_dimension: None,
+        });
+        Ok(Texture {
+            raw,
+            format,
+            keeper: (),
+        })
+    }
+
+    fn open_page(&mut self, page: usize) -> Result<(), GpuError> {
+        let Page { buffer, mapping } = &mut self.pages[page];
+        if let Some(pending) = mapping {
+            pending.wait(&self.device)?;
+            *mapping = None;
+        }
+        self.view = Some(buffer.get_mapped_range_mut(..).map_err(device_error)?);
+        Ok(())
+    }
+
+    fn write(&mut self, at: usize, bytes: &[u8]) {
+        let view = self.view.as_mut().expect("a page is open");
+        view.slice(at..at + bytes.len()).copy_from_slice(bytes);
+    }
+
+    fn send_page(&mut self, page: usize, transfers: &[Transfer<Self>]) -> Result<(), GpuError> {
+        self.view = None;
+        let mut encoder = self.encoder();
+        let Page {
+            buffer: staged,
+            mapping,
+        } = &mut self.pages[page];
+        staged.unmap();
+        for transfer in transfers {
+            match *transfer {
+                Transfer::Bytes {
+                    source,
+                    ref buffer,
+                    offset,
+                    size,
+                } => encoder.copy_buffer_to_buffer(
+                    staged,
+                    source as u64,
+                    &buffer.raw,
+                    offset,
+                    size as u64,
+                ),
+                Transfer::Texels {
+                    source,
+                    pitch,
+                    ref texture,
+                    origin,
+                    size,
+                } => encoder.copy_buffer_to_texture(
+                    rows(staged, source, pitch),
+                    corner(&texture.raw, origin),
+                    extent(size),
+                ),
+            }
+        }
+        let submission = self.queue.submit([encoder.finish()]);
+        // Whether or not the copies were accepted, the page must come back.
+        *mapping = Some(Mapping::start(staged, MapMode::Write, submission.clone()));
+        accepted(submission).map(drop)
+    }
+
+    fn fence(&mut self) -> Result<Self::Fence, GpuError> {
+        accepted(self.queue.submit([]))
+    }
+
+    fn wait(&mut self, fence: &Self::Fence) -> Result<(), GpuError> {
+        wait_for(&self.device, Some(fence.clone()))
+    }
+
+    fn read_tile(
+        &mut self,
+        texture: &Texture<Self>,
+        origin: [u32; 2],
+        out: &mut [u8],
+    ) -> Result<(), GpuError> {
+        let mut encoder = self.encoder();
+        let readback = self.readback.get_or_insert_with(|| {
+            self.device.create_buffer(&wgpu::BufferDescriptor {
+                label: Some("tile readback"),
+                size: 8 * ROW_ALIGN as u64,
+                usage: BufferUsages::MAP_READ | BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            })
+        });
+        let (from, to) = (corner(&texture.raw, origin), rows(readback, 0, ROW_ALIGN));
+        encoder.copy_texture_to_buffer(from, to, extent([8, 8]));
+        let submission = accepted(self.queue.submit([encoder.finish()]))?;
+        Mapping::start(readback, MapMode::Read, Some(submission)).wait(&self.device)?;
+        let padded = readback.get_mapped_range(..).map_err(device_error)?;
+        let row_bytes = out.len() / 8;
+        for (row, padded) in out.chunks_mut(row_bytes).zip(padded.chunks(ROW_ALIGN)) {
+            row.copy_from_slice(&padded[..row_bytes]);
+        }
+        drop(padded);
+        readback.unmap();
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Wgpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Wgpu").finish_non_exhaustive()
+    }
+}
+
+fn extent([width, height]: [u32; 2]) -> wgpu::Extent3d {
+    wgpu::Extent3d {
+        width,
+        height,
+        depth_or_array_layers: 1,
+    }
+}
+
+fn corner(texture: &wgpu::Texture, [x, y]: [u32; 2]) -> wgpu::TexelCopyTextureInfo<'_> {
+    wgpu::TexelCopyTextureInfo {
+        origin: wgpu::Origin3d { x, y, z: 0 },
+        ..texture.as_image_copy()
+    }
+}
+
+fn rows(buffer: &wgpu::Buffer, start: usize, pitch: usize) -> wgpu::TexelCopyBufferInfo<'_> {
+    let layout = wgpu::TexelCopyBufferLayout {
+        offset: start as u64,
+        bytes_per_row: Some(pitch as u32),
+        rows_per_image: None,
+    };
+    wgpu::TexelCopyBufferInfo { buffer, layout }
+}
