@@ -6,6 +6,8 @@ mod buffer;
 mod error;
 mod gpu;
 pub(crate) mod staging;
+#[cfg(test)]
+mod tests;
 #[cfg(feature = "assets")]
 mod tiles;
 
@@ -25,10 +27,6 @@ macro_rules! region_by_field {
         impl<B: $crate::Backend> memplan::Region for $type<B> {
             fn usage(&self) -> memplan::Usage<'static> {
                 memplan::Region::usage(&self.$field)
-            }
-
-            fn publish(&self) {
-                memplan::Region::publish(&self.$field);
             }
 
             fn verify(&self) -> Result<(), memplan::Corruption> {

@@ -25,10 +25,18 @@ pub(crate) struct Account {
 impl Account {
     pub(crate) fn new(name: &'static str, kind: &'static str, budget: u64) -> Self {
         let kind = Kind::Other(kind);
-        // A region that is made again for each level takes up the row that it had.
-        let row = External::find(name, kind)
-            .unwrap_or_else(|| Box::leak(Box::new(External::new(name, kind))));
-        let account = Self {
+        // A region that is made again for each level takes up the row that it had. The row keeps
+        // its peak and its failures, and so must keep the largest budget too.
+        let (row, mut usage) = match External::find(name, kind) {
+            Some(row) => (row, row.usage()),
+            None => (
+                &*Box::leak(Box::new(External::new(name, kind))),
+                Usage::new(name, kind, 0),
+            ),
+        };
+        usage.budget = usage.budget.max(budget);
+        row.set(usage);
+        Self {
             name,
             kind,
             budget,
@@ -37,9 +45,7 @@ impl Account {
             failures: 0,
             row,
             countdown: AtomicUsize::new(0),
-        };
-        account.publish();
-        account
+        }
     }
 
     #[inline]
@@ -71,10 +77,6 @@ impl Account {
         usage
     }
 
-    pub(crate) fn publish(&self) {
-        self.row.set(self.usage());
-    }
-
     pub(super) fn plan_failure(&self, nth: usize) -> Result<(), NotChecked> {
         CHECKED
             .then(|| self.countdown.store(nth, Relaxed))
@@ -95,7 +97,9 @@ impl Account {
 
     pub(super) fn count_failure(&mut self) {
         self.failures += 1;
-        self.publish();
+        let mut usage = self.row.usage();
+        usage.failures += 1;
+        self.row.set(usage);
     }
 
     pub(super) fn expect(&self, is_intact: bool) -> Result<(), Corruption> {
@@ -216,10 +220,6 @@ macro_rules! offset_region {
         impl memplan::Region for $type {
             fn usage(&self) -> memplan::Usage<'static> {
                 self.account.usage()
-            }
-
-            fn publish(&self) {
-                self.account.publish();
             }
 
             fn verify(&self) -> Result<(), memplan::Corruption> {

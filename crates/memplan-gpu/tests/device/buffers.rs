@@ -18,7 +18,8 @@ crate::on_every_back_end! {
 
 /// Whether `seen` is `bytes` and then only the zeros of padding.
 fn is_padded(seen: &[u8], bytes: &[u8]) -> bool {
-    seen.strip_prefix(bytes).is_some_and(|rest| rest.len() < 16 && rest.iter().all(|&byte| byte == 0))
+    seen.strip_prefix(bytes)
+        .is_some_and(|rest| rest.len() < 16 && rest.iter().all(|&byte| byte == 0))
 }
 
 fn uploads_give_the_numbers_of_a_draw_call(rig: &impl Rig) {
@@ -35,11 +36,25 @@ fn uploads_give_the_numbers_of_a_draw_call(rig: &impl Rig) {
     let none = stack.upload_vertices::<[f32; 3]>(&[]);
     gpu.flush().unwrap();
 
-    let ranges = [short.range(), twelve.range(), twenty.range(), six.range(), long.range(), high.range(), none.range()];
+    let ranges = [
+        short.range(),
+        twelve.range(),
+        twenty.range(),
+        six.range(),
+        long.range(),
+        high.range(),
+        none.range(),
+    ];
     assert_eq!(ranges, [0..3, 1..3, 2..5, 18..21, 32..34, 498..500, 0..0]);
     let [uniform_align, storage_align] = rig.alignments();
-    assert_eq!(uniform.span().offset(), 136u64.next_multiple_of(uniform_align));
-    assert_eq!(storage.span().offset(), uniform.span().end().next_multiple_of(storage_align));
+    assert_eq!(
+        uniform.span().offset(),
+        136u64.next_multiple_of(uniform_align)
+    );
+    assert_eq!(
+        storage.span().offset(),
+        uniform.span().end().next_multiple_of(storage_align)
+    );
     assert_eq!([uniform.span().size(), storage.span().size()], [32, 8]);
     let contents: [(Span, &[u8]); 8] = [
         (short.span(), cast_slice(&[1u16, 2, 3])),
@@ -66,7 +81,10 @@ fn random_uploads_and_frees_leave_every_live_byte_right(rig: &impl Rig) {
             if rng.u8(..5) < 2 && !live.is_empty() {
                 let (which, span, _) = live.swap_remove(rng.usize(..live.len()));
                 heaps[which].free(span).unwrap();
-                assert_eq!(heaps[which].free(span), Err(GpuError::BadSpan(BadSpan::Stale)));
+                assert_eq!(
+                    heaps[which].free(span),
+                    Err(GpuError::BadSpan(BadSpan::Stale))
+                );
                 continue;
             }
             let which = usize::from(rng.u8(..8) == 0);
@@ -75,8 +93,12 @@ fn random_uploads_and_frees_leave_every_live_byte_right(rig: &impl Rig) {
             let bytes = noise(&mut rng, len);
             let placed = match kind {
                 0 => heap.try_upload_vertices(&bytes).map(|it| it.span()),
-                1 => heap.try_upload_vertices(bytes.as_chunks::<12>().0).map(|it| it.span()),
-                2 => heap.try_upload_vertices(bytes.as_chunks::<20>().0).map(|it| it.span()),
+                1 => heap
+                    .try_upload_vertices(bytes.as_chunks::<12>().0)
+                    .map(|it| it.span()),
+                2 => heap
+                    .try_upload_vertices(bytes.as_chunks::<20>().0)
+                    .map(|it| it.span()),
                 _ => heap.try_upload_storage(&bytes).map(|it| it.span()),
             };
             match placed {
@@ -87,7 +109,10 @@ fn random_uploads_and_frees_leave_every_live_byte_right(rig: &impl Rig) {
         gpu.flush().unwrap();
         assert!(live.len() > 100);
         for (which, span, bytes) in live {
-            assert!(is_padded(&rig.bytes(heaps[which].raw(), span), &bytes), "{span:?}");
+            assert!(
+                is_padded(&rig.bytes(heaps[which].raw(), span), &bytes),
+                "{span:?}"
+            );
         }
     }
 }
@@ -138,7 +163,11 @@ fn a_ring_holds_three_frames_or_waits(rig: &impl Rig) {
                 (frame, read)
             })
             .collect();
-        assert!(frames.into_iter().all(|(frame, read)| read() == [frame; 1000]));
+        assert!(
+            frames
+                .into_iter()
+                .all(|(frame, read)| read() == [frame; 1000])
+        );
         assert_eq!((ring.peak(), ring.failures()), (peak, 0));
 
         ring.upload_vertices(&vec![0u8; budget as usize]);
@@ -149,15 +178,29 @@ fn a_ring_holds_three_frames_or_waits(rig: &impl Rig) {
 
 fn what_the_device_cannot_take_is_refused_with_the_reason(rig: &impl Rig) {
     let refusal = rig.try_gpu(LEAST_STAGING - 1).unwrap_err().to_string();
-    assert!(refusal.starts_with("the bytes of staging memory must be from 2,048 to "), "{refusal}");
+    assert!(
+        refusal.starts_with("the bytes of staging memory must be from 2,048 to "),
+        "{refusal}"
+    );
     let gpu = rig.gpu(LEAST_STAGING);
-    let refusal = HeapBuffer::new(&gpu, "huge", 1 << 31).unwrap_err().to_string();
+    let refusal = HeapBuffer::new(&gpu, "huge", 1 << 31)
+        .unwrap_err()
+        .to_string();
     assert!(refusal.ends_with("and 2,147,483,648 is not"), "{refusal}");
 
     let mut heap = HeapBuffer::new(&gpu, "bindings", 1 << 20).unwrap();
-    let refusals = [heap.try_upload_uniform(&[0u8; 1 << 17]), heap.try_upload_storage::<u32>(&[])];
-    assert!(matches!(refusals[0], Err(GpuError::OutOfRange { given: 131_072, .. })));
-    assert!(matches!(refusals[1], Err(GpuError::OutOfRange { given: 0, .. })));
+    let refusals = [
+        heap.try_upload_uniform(&[0u8; 1 << 17]),
+        heap.try_upload_storage::<u32>(&[]),
+    ];
+    assert!(matches!(
+        refusals[0],
+        Err(GpuError::OutOfRange { given: 131_072, .. })
+    ));
+    assert!(matches!(
+        refusals[1],
+        Err(GpuError::OutOfRange { given: 0, .. })
+    ));
     assert_eq!(heap.used(), 0);
 }
 
@@ -174,6 +217,9 @@ fn a_blown_budget_names_the_callers_line(rig: &impl Rig) {
     ];
     for (refusal, line) in refusals {
         let text = refusal.unwrap().to_string();
-        assert!(text.starts_with(&format!("region `tiny` is full: {}:{line} ", file!())), "{text}");
+        assert!(
+            text.starts_with(&format!("region `tiny` is full: {}:{line} ", file!())),
+            "{text}"
+        );
     }
 }

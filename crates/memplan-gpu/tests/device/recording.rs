@@ -2,7 +2,9 @@
 
 use memplan::Shortage;
 use memplan_assets::slots::{Geometry, Store};
-use memplan_gpu::{Atlas, BadSpan, GpuError, HeapBuffer, RingBuffer, StackBuffer, TexelFormat, TileStore};
+use memplan_gpu::{
+    Atlas, BadSpan, GpuError, HeapBuffer, RingBuffer, StackBuffer, TexelFormat, TileStore,
+};
 
 use crate::rig::{LEAST_STAGING, OnWgpu, Rig};
 
@@ -15,7 +17,13 @@ fn nothing_is_rewound_under_an_open_frame() {
     let mut tiles = TileStore::new(&gpu, "tiles", Geometry::SIFTEO).unwrap();
     let marks = (stack.mark(), atlas.mark());
     let mut try_all = || {
-        let outcomes = [stack.rewind(marks.0), stack.reset(), atlas.rewind(marks.1), atlas.reset(), gpu.end_frame()];
+        let outcomes = [
+            stack.rewind(marks.0),
+            stack.reset(),
+            atlas.rewind(marks.1),
+            atlas.reset(),
+            gpu.end_frame(),
+        ];
         (outcomes, tiles.erase(0, 128).is_ok())
     };
     let [first, second] = [gpu.begin_frame(), gpu.begin_frame()];
@@ -31,7 +39,10 @@ fn what_is_freed_under_an_open_frame_lasts_until_it_is_submitted() {
     let rig = OnWgpu::new();
     let gpu = rig.gpu(LEAST_STAGING);
     let [mut heap, mut copies] = [(); 2].map(|()| HeapBuffer::new(&gpu, "heap", 64).unwrap());
-    let (old, copy) = (heap.upload_vertices(&[1u8; 64]).span(), copies.upload_vertices(&[0u8; 64]).span());
+    let (old, copy) = (
+        heap.upload_vertices(&[1u8; 64]).span(),
+        copies.upload_vertices(&[0u8; 64]).span(),
+    );
 
     let mut frame = gpu.begin_frame();
     frame.copy_buffer_to_buffer(heap.raw(), old.offset(), copies.raw(), copy.offset(), 64);
@@ -44,7 +55,10 @@ fn what_is_freed_under_an_open_frame_lasts_until_it_is_submitted() {
     let next = gpu.begin_frame();
     let new = heap.upload_vertices(&[2u8; 64]).span();
     next.submit().unwrap();
-    assert_eq!([rig.bytes(copies.raw(), copy), rig.bytes(heap.raw(), new)], [[1; 64], [2; 64]]);
+    assert_eq!(
+        [rig.bytes(copies.raw(), copy), rig.bytes(heap.raw(), new)],
+        [[1; 64], [2; 64]]
+    );
 }
 
 #[test]
@@ -57,9 +71,15 @@ fn threads_share_one_gpu() {
             let (rig, gpu) = (&rig, &gpu);
             let mut ring = RingBuffer::new(gpu, "threads", 30_000).unwrap();
             threads.spawn(move || {
-                let spans: Vec<_> = (0..30).map(|_| ring.upload_vertices(&[thread; 1000]).span()).collect();
+                let spans: Vec<_> = (0..30)
+                    .map(|_| ring.upload_vertices(&[thread; 1000]).span())
+                    .collect();
                 gpu.flush().unwrap();
-                assert!(spans.into_iter().all(|span| rig.bytes(ring.raw(), span) == [thread; 1000]));
+                assert!(
+                    spans
+                        .into_iter()
+                        .all(|span| rig.bytes(ring.raw(), span) == [thread; 1000])
+                );
             });
         }
     });

@@ -27,7 +27,11 @@ pub trait Rig: Sized {
     fn alignments(&self) -> [u64; 2];
 
     /// Queues a copy of a span, and gives a way to wait for it.
-    fn snapshot(&self, buffer: &Buffer<Self>, span: Span) -> impl FnOnce() -> Vec<u8> + use<'_, Self>;
+    fn snapshot(
+        &self,
+        buffer: &Buffer<Self>,
+        span: Span,
+    ) -> impl FnOnce() -> Vec<u8> + use<'_, Self>;
 
     fn bytes(&self, buffer: &Buffer<Self>, span: Span) -> Vec<u8> {
         self.snapshot(buffer, span)()
@@ -68,7 +72,11 @@ impl Rig for OnWgpu {
 
     fn alignments(&self) -> [u64; 2] {
         let limits = self.device.limits();
-        [limits.min_uniform_buffer_offset_alignment, limits.min_storage_buffer_offset_alignment].map(u64::from)
+        [
+            limits.min_uniform_buffer_offset_alignment,
+            limits.min_storage_buffer_offset_alignment,
+        ]
+        .map(u64::from)
     }
 
     fn snapshot(&self, buffer: &wgpu::Buffer, span: Span) -> impl FnOnce() -> Vec<u8> + use<'_> {
@@ -82,7 +90,9 @@ impl Rig for OnWgpu {
         encoder.copy_buffer_to_buffer(buffer, span.offset(), &copy, 0, span.size());
         self.queue.submit([encoder.finish()]);
         move || {
-            let read = |encoder: &mut wgpu::CommandEncoder, to: &_| encoder.copy_buffer_to_buffer(&copy, 0, to, 0, None);
+            let read = |encoder: &mut wgpu::CommandEncoder, to: &_| {
+                encoder.copy_buffer_to_buffer(&copy, 0, to, 0, None)
+            };
             on_wgpu::read_back(&self.device, &self.queue, span.size(), read).unwrap()
         }
     }
@@ -92,7 +102,10 @@ impl Rig for OnWgpu {
     }
 
     fn play(&self, staging: u64) -> Outcome<Vec<Vec<u8>>> {
-        game::play(&self.gpu(staging), &on_wgpu::Sprites::new(&self.device, &self.queue))
+        game::play(
+            &self.gpu(staging),
+            &on_wgpu::Sprites::new(&self.device, &self.queue),
+        )
     }
 }
 
@@ -102,8 +115,12 @@ pub struct OnGl {
     state: Vec<i32>,
 }
 
-const PACKING: [(u32, i32); 4] =
-    [(glow::PACK_ALIGNMENT, 8), (glow::PACK_ROW_LENGTH, 999), (glow::PACK_SKIP_ROWS, 3), (glow::PACK_SKIP_PIXELS, 5)];
+const PACKING: [(u32, i32); 4] = [
+    (glow::PACK_ALIGNMENT, 8),
+    (glow::PACK_ROW_LENGTH, 999),
+    (glow::PACK_SKIP_ROWS, 3),
+    (glow::PACK_SKIP_PIXELS, 5),
+];
 const UNPACKING: [(u32, i32); 4] = [
     (glow::UNPACK_ALIGNMENT, 8),
     (glow::UNPACK_ROW_LENGTH, 999),
@@ -123,7 +140,11 @@ impl OnGl {
         let gl = egl::open(api).unwrap();
         // SAFETY: the context is current.
         unsafe {
-            for target in [glow::PIXEL_PACK_BUFFER, glow::PIXEL_UNPACK_BUFFER, glow::ARRAY_BUFFER] {
+            for target in [
+                glow::PIXEL_PACK_BUFFER,
+                glow::PIXEL_UNPACK_BUFFER,
+                glow::ARRAY_BUFFER,
+            ] {
                 gl.bind_buffer(target, gl.create_buffer().ok());
                 gl.buffer_data_size(target, 4, glow::STATIC_DRAW);
             }
@@ -136,7 +157,10 @@ impl OnGl {
                 gl.pixel_store_i32(glow::UNPACK_SWAP_BYTES, 1);
             }
         }
-        Self { state: state_of(&gl), gl }
+        Self {
+            state: state_of(&gl),
+            gl,
+        }
     }
 
     /// Runs `body` with plain packing, and then puts back what it or this changed.
@@ -154,7 +178,9 @@ impl OnGl {
                 gl.pixel_store_i32(name, (name == glow::PACK_ALIGNMENT).into());
             }
             let result = body(gl);
-            PACKING.into_iter().for_each(|(name, value)| gl.pixel_store_i32(name, value));
+            PACKING
+                .into_iter()
+                .for_each(|(name, value)| gl.pixel_store_i32(name, value));
             gl.bind_buffer(glow::PIXEL_PACK_BUFFER, pack);
             gl.bind_buffer(glow::ARRAY_BUFFER, array);
             gl.bind_texture(glow::TEXTURE_2D, texture);
@@ -170,9 +196,15 @@ impl OnGl {
 }
 
 fn state_of(gl: &glow::Context) -> Vec<i32> {
-    let names = PACKING.into_iter().chain(UNPACKING).map(|(name, _)| name).chain(BINDINGS);
+    let names = PACKING
+        .into_iter()
+        .chain(UNPACKING)
+        .map(|(name, _)| name)
+        .chain(BINDINGS);
     // SAFETY: the context is current, and each name has one value.
-    names.map(|name| unsafe { gl.get_parameter_i32(name) }).collect()
+    names
+        .map(|name| unsafe { gl.get_parameter_i32(name) })
+        .collect()
 }
 
 impl Rig for OnGl {
@@ -184,7 +216,11 @@ impl Rig for OnGl {
     }
 
     fn alignments(&self) -> [u64; 2] {
-        [glow::UNIFORM_BUFFER_OFFSET_ALIGNMENT, glow::SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT].map(|name| self.get(name))
+        [
+            glow::UNIFORM_BUFFER_OFFSET_ALIGNMENT,
+            glow::SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT,
+        ]
+        .map(|name| self.get(name))
     }
 
     fn snapshot(&self, buffer: &glow::Buffer, span: Span) -> impl FnOnce() -> Vec<u8> + use<'_> {
@@ -210,7 +246,12 @@ impl Rig for OnGl {
         }
     }
 
-    fn texels(&self, texture: &glow::Texture, [width, height]: [u32; 2], format: TexelFormat) -> Vec<u8> {
+    fn texels(
+        &self,
+        texture: &glow::Texture,
+        [width, height]: [u32; 2],
+        format: TexelFormat,
+    ) -> Vec<u8> {
         let (channels, number, stride) = match format {
             TexelFormat::R16Uint => (glow::RGBA_INTEGER, glow::UNSIGNED_INT, 16),
             _ => (glow::RGBA, glow::UNSIGNED_BYTE, 4),
@@ -218,12 +259,24 @@ impl Rig for OnGl {
         let mut wide = vec![0; (width * height) as usize * stride];
         // SAFETY: the context is current and packs plainly, so the texels just fill `wide`.
         self.plainly(|gl| unsafe {
-            let (source, out) = (glow::READ_FRAMEBUFFER, glow::PixelPackData::Slice(Some(&mut wide)));
+            let (source, out) = (
+                glow::READ_FRAMEBUFFER,
+                glow::PixelPackData::Slice(Some(&mut wide)),
+            );
             gl.bind_framebuffer(source, gl.create_framebuffer().ok());
-            gl.framebuffer_texture_2d(source, glow::COLOR_ATTACHMENT0, glow::TEXTURE_2D, Some(*texture), 0);
+            gl.framebuffer_texture_2d(
+                source,
+                glow::COLOR_ATTACHMENT0,
+                glow::TEXTURE_2D,
+                Some(*texture),
+                0,
+            );
             gl.read_pixels(0, 0, width as i32, height as i32, channels, number, out);
         });
-        wide.chunks(stride).flat_map(|texel| &texel[..format.bytes()]).copied().collect()
+        wide.chunks(stride)
+            .flat_map(|texel| &texel[..format.bytes()])
+            .copied()
+            .collect()
     }
 
     fn play(&self, staging: u64) -> Outcome<Vec<Vec<u8>>> {

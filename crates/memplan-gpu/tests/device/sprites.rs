@@ -14,8 +14,14 @@ fn both_levels_are_drawn_as_on_the_cpu(rig: &impl Rig) {
         assert_eq!(pictures.len(), expected.len());
         for (picture, expected) in pictures.iter().zip(&expected) {
             assert_eq!(picture.len(), 4 * expected.len());
-            let wrong = picture.chunks(4).zip(expected).position(|(seen, expected)| seen != expected);
-            assert_eq!(wrong, None, "the first wrong pixel, with {staging} B of staging");
+            let wrong = picture
+                .chunks(4)
+                .zip(expected)
+                .position(|(seen, expected)| seen != expected);
+            assert_eq!(
+                wrong, None,
+                "the first wrong pixel, with {staging} B of staging"
+            );
         }
     }
 }
@@ -24,7 +30,12 @@ fn draw(layers: &[Layer]) -> Vec<[u8; 4]> {
     let [width, height] = SCREEN.map(|side| side as i32);
     let mut pixels = vec![BACKGROUND; (width * height) as usize];
     for layer in layers {
-        for (image, [left, top]) in layer.fixed.iter().copied().chain(layer.moving(FRAMES_A_LEVEL - 1)) {
+        for (image, [left, top]) in layer
+            .fixed
+            .iter()
+            .copied()
+            .chain(layer.moving(FRAMES_A_LEVEL - 1))
+        {
             let image = &layer.images[image];
             for (at, texel) in (0..).zip(image.rgba.chunks(4)) {
                 let x = i32::from(left) + at % image.size[0] as i32;

@@ -16,17 +16,24 @@ fn a_row_follows_its_region_and_is_used_again_by_the_next_of_its_name() {
     let figures = || {
         rows("terrain")
             .iter()
-            .map(|row| (row.budget, row.used, row.peak))
+            .map(|row| (row.budget, row.used, row.peak, row.failures))
             .collect::<Vec<_>>()
     };
     let mut heap = OffsetHeap::new("terrain", 1000);
     let [first, _] = [300, 200].map(|size| heap.alloc(size, 4));
     heap.free(first).unwrap();
-    assert_eq!(figures(), [(1000, 200, 500)]);
+    heap.try_alloc(900, 4).unwrap_err();
+    assert_eq!(figures(), [(1000, 200, 500, 1)]);
     drop(heap);
-    assert_eq!(figures(), [(1000, 0, 500)]);
-    let _again = OffsetHeap::new("terrain", 2000);
-    assert_eq!(figures(), [(2000, 0, 500)]);
+    assert_eq!(figures(), [(1000, 0, 500, 1)]);
+    let mut smaller = OffsetHeap::new("terrain", 100);
+    smaller.alloc(60, 4);
+    smaller.try_alloc(60, 4).unwrap_err();
+    assert_eq!(figures(), [(1000, 60, 500, 2)]);
+    assert_eq!(
+        (smaller.budget(), smaller.peak(), smaller.failures()),
+        (100, 60, 1)
+    );
 }
 
 #[test]

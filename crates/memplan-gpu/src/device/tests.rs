@@ -1,0 +1,131 @@
+//! What is asked of a device, which a real one does not show: how many copies, and which waits.
+
+use alloc::vec::Vec;
+
+use super::backend::{BindingLimits, Buffer, Limits, Sealed, Texture, Transfer};
+use crate::{Atlas, Backend, Gpu, GpuError, HeapBuffer, RingBuffer, TexelFormat};
+
+#[derive(Default)]
+struct Log {
+    transfers: usize,
+    fences: u64,
+    waited_for: Vec<u64>,
+}
+
+impl Sealed for Log {}
+
+impl Backend for Log {
+    type Buffer = ();
+    type Texture = ();
+    type Keeper = ();
+    type Fence = u64;
+
+    fn new_buffer(&mut self, _: &str, _: u64) -> Result<Buffer<Self>, GpuError> {
+        Ok(Buffer {
+            raw: (),
+            keeper: (),
+        })
+    }
+
+    fn new_texture(
+        &mut self,
+        _: &str,
+        _: [u32; 2],
+        format: TexelFormat,
+    ) -> Result<Texture<Self>, GpuError> {
+        Ok(Texture {
+            raw: (),
+            format,
+            keeper: (),
+        })
+    }
+
+    fn open_page(&mut self, _: usize) -> Result<(), GpuError> {
+        Ok(())
+    }
+
+    fn write(&mut self, _: usize, _: &[u8]) {}
+
+    fn send_page(&mut self, _: usize, transfers: &[Transfer<Self>]) -> Result<(), GpuError> {
+        self.transfers += transfers.len();
+        Ok(())
+    }
+
+    fn fence(&mut self) -> Result<u64, GpuError> {
+        self.fences += 1;
+        Ok(self.fences - 1)
+    }
+
+    fn wait(&mut self, &fence: &u64) -> Result<(), GpuError> {
+        self.waited_for.push(fence);
+        Ok(())
+    }
+
+    fn read_tile(&mut self, _: &Texture<Self>, _: [u32; 2], _: &mut [u8]) -> Result<(), GpuError> {
+        Err(GpuError::Unsupported("texels"))
+    }
+}
+
+fn gpu() -> Gpu<Log> {
+    let limits = Limits {
+        buffer_size: 1 << 20,
+        texture_side: 1024,
+        uniform: BindingLimits {
+            align: 256,
+            size: 1024,
+        },
+        storage: None,
+    };
+    Gpu::new(Log::default(), limits, "staging", 8 << 16, 1 << 16)
+}
+
+#[test]
+fn a_ring_waits_for_each_frame_that_it_takes_back_and_for_no_later_one() {
+    for (budget, frames_held) in [(100, 1), (200, 2), (300, 3), (5000, 3)] {
+        let gpu = gpu();
+        let mut ring = RingBuffer::new(&gpu, "ring", budget).unwrap();
+        for frame in 0..10u64 {
+            ring.upload_vertices(&[0u8; 100]);
+            let expected: Vec<_> = (0..(frame + 1).saturating_sub(frames_held)).collect();
+            assert_eq!(gpu.lock().backend.waited_for, expected);
+            gpu.end_frame().unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_ring_that_was_idle_waits_for_the_oldest_fence_that_is_left() {
+    let gpu = gpu();
+    let mut ring = RingBuffer::new(&gpu, "ring", 1000).unwrap();
+    ring.upload_vertices(&[0u8; 100]);
+    (0..10).for_each(|_| gpu.end_frame().unwrap());
+    ring.upload_vertices(&[0u8; 100]);
+    assert_eq!(
+        (&gpu.lock().backend.waited_for[..], ring.used()),
+        (&[7][..], 100)
+    );
+}
+
+#[test]
+fn neighbours_share_a_transfer() {
+    let gpu = gpu();
+    let mut heap = HeapBuffer::new(&gpu, "meshes", 1 << 16).unwrap();
+    for _ in 0..100 {
+        heap.upload_vertices(&[[0u32; 5]; 8]);
+        heap.upload_indices(&[0u16; 36]);
+    }
+    let mut atlas = Atlas::new(&gpu, "tiles", [256, 8], TexelFormat::Rgba8).unwrap();
+    for _ in 0..16 {
+        atlas.upload([8, 8], &[0; 256]);
+    }
+    gpu.flush().unwrap();
+    assert_eq!(gpu.lock().backend.transfers, 1 + 2);
+}
+
+#[test]
+fn storage_is_refused_on_a_device_that_has_none() {
+    let refusal = HeapBuffer::new(&gpu(), "heap", 64)
+        .unwrap()
+        .try_upload_storage(&[1u32]);
+    assert_eq!(refusal, Err(GpuError::Unsupported("storage buffers")));
+}
