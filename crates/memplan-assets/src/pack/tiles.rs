@@ -46,6 +46,15 @@ impl Tiles {
             if self.tiles_left == 0 {
                 return Err(DAMAGED.into());
             }
+            let whole = (bytes.len() / TILE_PIXELS).min(self.items_left);
+            let whole = whole.min(self.tiles_left as usize - 1);
+            let is_plain = (self.kind, self.format) == (run::INDEXED, PixelFormat::Rgb565);
+            if is_plain && whole > 0 && self.partial_len == 0 {
+                let (tiles, rest) = bytes.split_at(whole * TILE_PIXELS);
+                bytes = rest;
+                self.indexed_rgb565(tiles.as_chunks().0, emit)?;
+                continue;
+            }
             let len = self.item_len();
             let (piece, rest) = bytes.split_at(bytes.len().min(len - self.partial_len));
             bytes = rest;
@@ -107,10 +116,35 @@ impl Tiles {
         }
     }
 
+    /// The commonest items, without the choices that `item` makes. None is the group's last tile.
+    fn indexed_rgb565<E>(
+        &mut self,
+        tiles: &[[u8; TILE_PIXELS]],
+        emit: &mut impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.items_left -= tiles.len();
+        self.tiles_left -= tiles.len() as u32;
+        tiles.iter().try_for_each(|indices| {
+            self.look_up::<2>(indices);
+            emit(&self.tile[..PixelFormat::Rgb565.tile_bytes()])
+        })
+    }
+
+    /// It goes 16 pixels at a time, which is a loop that the compiler unrolls.
+    #[inline]
     fn look_up<const PIXEL_BYTES: usize>(&mut self, indices: &[u8]) {
-        let (pixels, _) = self.tile.as_chunks_mut::<PIXEL_BYTES>();
-        for (pixel, &index) in pixels.iter_mut().zip(&indices[..TILE_PIXELS]) {
-            pixel.copy_from_slice(&self.palette[usize::from(index)][..PIXEL_BYTES]);
+        let (rows, _) = self
+            .tile
+            .as_chunks_mut::<PIXEL_BYTES>()
+            .0
+            .as_chunks_mut::<16>();
+        for (row, indices) in rows
+            .iter_mut()
+            .zip(indices[..TILE_PIXELS].as_chunks::<16>().0)
+        {
+            for (pixel, &index) in row.iter_mut().zip(indices) {
+                pixel.copy_from_slice(&self.palette[usize::from(index)][..PIXEL_BYTES]);
+            }
         }
     }
 }
