@@ -53,6 +53,7 @@ impl fmt::Debug for GroupId {
     derive(serde::Deserialize),
     serde(rename_all = "lowercase")
 )]
+#[non_exhaustive]
 pub enum PixelFormat {
     /// A little-endian `u16` with red in its top five bits. The group's key colour is transparent.
     #[default]

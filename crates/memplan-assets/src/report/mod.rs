@@ -92,7 +92,7 @@ impl<T: Store, I: Store> Region for Lent<'_, '_, T, I> {
     fn write_slots(&self, out: &mut SlotWriter<'_, '_>) -> fmt::Result {
         let slots = (0..).map_while(|number| self.device.borrow().slots().nth(number));
         for slot in slots {
-            out.slot(slot.capacity, slot.game, slot.erases, |out| {
+            out.slot(slot.capacity, slot.game, slot.erasures, |out| {
                 (0..)
                     .map_while(|index| self.device.borrow().groups(slot.number).nth(index))
                     .try_for_each(|group| self.write_group(out, group))

@@ -152,7 +152,7 @@ fn cut_the_last_group(names: &[&str], tears: usize) {
         let before = whole_groups(&mut devices[0], 0);
         loader.bootstrap(&mut pack, &mut devices, "one", &[names])?;
         assert_eq!(whole_groups(&mut devices[0], 0), names);
-        assert_eq!(devices[0].slots().next().unwrap().erases, 0);
+        assert_eq!(devices[0].slots().next().unwrap().erasures, 0);
         Ok::<_, SlotError>(before)
     };
 

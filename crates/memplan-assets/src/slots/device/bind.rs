@@ -16,7 +16,7 @@ struct Cost {
     evictions: u32,
     worn: u32,
     launch: u32,
-    erases: u64,
+    erasures: u64,
 }
 
 impl Cost {
@@ -25,7 +25,7 @@ impl Cost {
             evictions: self.evictions + other.evictions,
             worn: self.worn + other.worn,
             launch: self.launch.max(other.launch),
-            erases: self.erases + other.erases,
+            erasures: self.erasures + other.erasures,
         }
     }
 }
@@ -140,19 +140,19 @@ impl<T: Store, I: Store> Device<'_, T, I> {
         count: usize,
     ) -> impl Iterator<Item = (Cost, usize)> {
         let slots = &*self.index.table.slots;
-        let freshest = slots.iter().map(|state| state.erases).min().unwrap_or(0);
+        let freshest = slots.iter().map(|state| state.erasures).min().unwrap_or(0);
         let priced = bank.filter_map(move |slot| {
             let SlotState {
                 owner,
-                erases,
+                erasures,
                 launch,
                 ..
             } = slots[slot];
             let cost = Cost {
                 evictions: owner.is_some().into(),
-                worn: (erases - freshest >= WEAR_GAP).into(),
+                worn: (erasures - freshest >= WEAR_GAP).into(),
                 launch,
-                erases: erases.into(),
+                erasures: erasures.into(),
             };
             owner
                 .is_none_or(|(owner, number)| owner != game || usize::from(number) >= count)

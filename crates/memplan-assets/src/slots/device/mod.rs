@@ -213,13 +213,13 @@ impl<T, I> fmt::Debug for Device<'_, T, I> {
 }
 
 fn emptied(state: SlotState) -> SlotState {
-    let erases = state
-        .erases
+    let erasures = state
+        .erasures
         .saturating_add((state.groups > 0 || state.torn).into());
     SlotState {
         groups: 0,
         torn: false,
-        erases,
+        erasures,
         ..state
     }
 }

@@ -64,7 +64,7 @@ pub struct Slot {
     /// The tiles that its groups take, padding included.
     pub used: u32,
     /// How often it has been emptied.
-    pub erases: u32,
+    pub erasures: u32,
     /// The game that it is bound to.
     pub game: Option<Label>,
     /// Which of that game's slots it is.
@@ -105,7 +105,7 @@ impl<T: Store, I: Store> Device<'_, T, I> {
             bank: number / table.geometry.slots_per_bank(),
             capacity: table.geometry.tiles_per_slot,
             used: table.used(number),
-            erases: state.erases,
+            erasures: state.erasures,
             game: state.owner.map(|(game, _)| game),
             virtual_slot: state.owner.map(|(_, slot)| slot.into()),
         })

@@ -19,7 +19,7 @@ pub struct SlotState {
     pub groups: u8,
     /// Whether the bytes after the last group may have been written.
     pub torn: bool,
-    pub erases: u32,
+    pub erasures: u32,
     /// The number of the last launch that used the slot.
     pub launch: u32,
 }
@@ -66,7 +66,7 @@ impl Record {
                     game,
                     &[
                         &flags,
-                        &state.erases.to_le_bytes(),
+                        &state.erasures.to_le_bytes(),
                         &state.launch.to_le_bytes(),
                     ],
                 )
@@ -105,7 +105,7 @@ impl Record {
                     owner: (bytes[2] != 0).then_some((name, bytes[3])),
                     groups: bytes[4],
                     torn: bytes[5] != 0,
-                    erases: word(6),
+                    erasures: word(6),
                     launch: word(10),
                 },
             ),
