@@ -32,4 +32,10 @@ fn pool_outlives_parent(mut arena: Arena) {
     arena.reset();
 }
 
+fn box_is_dropped_after_its_pool(arena: &Arena) {
+    let _value;
+    let pool = GrowingPool::new("nodes", arena, 8);
+    _value = pool.boxed(1);
+}
+
 fn main() {}
