@@ -28,6 +28,26 @@ pub(crate) const fn padding(address: usize, align: usize) -> usize {
     address.wrapping_neg() & (align - 1)
 }
 
+/// Shares of this size or more are multiples of it, so that all are aligned like the first.
+const SHARE_ALIGN: usize = 16;
+
+/// The size of each of `parts` equal shares of `bytes`.
+pub(crate) fn share_of(bytes: usize, parts: usize) -> usize {
+    match bytes.checked_div(parts).unwrap_or(0) {
+        share @ ..SHARE_ALIGN => share,
+        share => share - share % SHARE_ALIGN,
+    }
+}
+
+/// The fewest bytes whose `parts` shares each hold `share`: the reverse of [`share_of`].
+pub(crate) fn bytes_for_shares(share: usize, parts: usize) -> usize {
+    let rounded = match share {
+        ..SHARE_ALIGN => share,
+        _ => share.saturating_add(padding(share, SHARE_ALIGN)),
+    };
+    rounded.saturating_mul(parts)
+}
+
 /// `Ord::max`, for constant evaluation.
 pub(crate) const fn max(a: usize, b: usize) -> usize {
     if a > b { a } else { b }
@@ -82,6 +102,15 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn the_bytes_for_shares_are_just_enough() {
+        for (share, parts) in (1..70).flat_map(|share| (1..5).map(move |parts| (share, parts))) {
+            let bytes = bytes_for_shares(share, parts);
+            assert!(share_of(bytes, parts) >= share && share_of(bytes - 1, parts) < share);
+        }
+        assert_eq!(bytes_for_shares(HALF, 3), usize::MAX);
     }
 
     #[test]

@@ -76,7 +76,7 @@ mod tag;
 mod verbs;
 
 pub use arena::{Arena, ArenaPair, SharedArena, SharedArenaBox, Split};
-pub use bump::{ArenaBox, End, High, Kept, Low, Scope};
+pub use bump::{Alloc, ArenaBox, End, High, Kept, Low, Scope};
 pub use call_stack::CallStack;
 pub use capture::{Recorder, RecorderError, moment};
 #[cfg(feature = "std")]

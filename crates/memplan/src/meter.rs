@@ -1,5 +1,6 @@
 //! A region's name, budget and counters, and how they reach its map.
 
+use crate::address::bytes_for_shares;
 use crate::checks::Watch;
 use crate::grant::Grant;
 use crate::region::{Kind, Usage};
@@ -143,13 +144,13 @@ impl<'m> Meter<'m> {
         match self.outlet {
             Outlet::Nowhere => {}
             Outlet::Map(gauge) => gauge.note_peak(peak, raise_to),
-            Outlet::Half(gauge) => gauge.note_peak(peak.saturating_mul(2), raise_to),
+            Outlet::Half(gauge) => gauge.note_peak(bytes_for_shares(peak, 2), raise_to),
             Outlet::Worker {
                 parent,
                 base,
                 parts,
             } => {
-                let need = peak.saturating_mul(parts).saturating_add(base);
+                let need = bytes_for_shares(peak, parts).saturating_add(base);
                 raise_to(&parent.peak, need);
                 parent.pass_peak_on(need);
             }

@@ -18,7 +18,7 @@ use crate::region::{Block, Kind, Region, Usage, region_methods};
 /// let mut buffer = [MaybeUninit::uninit(); 512];
 /// let mut music = memplan::Reserved::new("music", &mut buffer);
 /// music.bytes_mut()[..4].copy_from_slice(b"RIFF");
-/// assert_eq!(&music.bytes_mut()[..5], b"RIFF\0");
+/// assert!(music.bytes().is_some_and(|bytes| bytes.starts_with(b"RIFF\0")));
 /// ```
 pub struct Reserved<'m> {
     /// Borrowed for `'m`.
@@ -48,7 +48,8 @@ impl<'m> Reserved<'m> {
         }
     }
 
-    /// The bytes, for hardware or foreign code.
+    /// The bytes, for hardware or foreign code. To read what that writes through
+    /// [`bytes`](Self::bytes), call [`bytes_mut`](Self::bytes_mut) first, as it zeroes them once.
     pub fn as_ptr(&self) -> NonNull<[u8]> {
         self.bytes
     }
@@ -58,6 +59,16 @@ impl<'m> Reserved<'m> {
         self.is_initialised = false;
         // SAFETY: the bytes are ours, and are lent as `self` is.
         unsafe { &mut *(self.bytes.as_ptr() as *mut [MaybeUninit<u8>]) }
+    }
+
+    /// The bytes, or `None` while they may be uninitialised: until [`bytes_mut`](Self::bytes_mut)
+    /// is first called, and again after [`uninit_mut`](Self::uninit_mut).
+    pub fn bytes(&self) -> Option<&[u8]> {
+        if !self.is_initialised {
+            return None;
+        }
+        // SAFETY: the bytes are ours and initialised, and are lent as `self` is.
+        Some(unsafe { self.bytes.as_ref() })
     }
 
     /// The bytes. They are zeroed on the first call, and on the first after [`uninit_mut`](Self::uninit_mut).

@@ -9,9 +9,9 @@ use core::ptr::NonNull;
 use crate::owned::Owned;
 use crate::source::Source;
 
-/// Declares each verb together with its `try_` twin.
+/// Declares each verb together with its `try_` twin. They are public unless told otherwise.
 macro_rules! verbs {
-    ($(
+    (visibility: $vis:vis, $(
         $(#[$doc:meta])*
         fn $plain:ident / $try:ident [$($generics:tt)*] ($($arg:ident: $type:ty),*) -> $output:ty
             = $place:ident as $($form:ident)::+ $(::<$item:ty>)?;
@@ -24,7 +24,7 @@ macro_rules! verbs {
         #[inline(always)]
         #[track_caller]
         #[allow(clippy::mut_from_ref, reason = "every call hands out a block of its own")]
-        pub fn $plain<$($generics)*>(&self, $($arg: $type),*) -> $output {
+        $vis fn $plain<$($generics)*>(&self, $($arg: $type),*) -> $output {
             let (source, call) = (self.source(), $crate::site::Call::direct());
             match $crate::place::$place(source, call, $($arg),*) {
                 // SAFETY: `place` made the value in a new block of `source`.
@@ -37,7 +37,7 @@ macro_rules! verbs {
         #[inline(always)]
         #[track_caller]
         #[allow(clippy::mut_from_ref, reason = "every call hands out a block of its own")]
-        pub fn $try<$($generics)*>(&self, $($arg: $type),*) -> Result<$output, $crate::Full> {
+        $vis fn $try<$($generics)*>(&self, $($arg: $type),*) -> Result<$output, $crate::Full> {
             let (source, call) = (self.source(), $crate::site::Call::direct());
             match $crate::place::$place(source, call, $($arg),*) {
                 // SAFETY: `place` made the value in a new block of `source`.
@@ -46,12 +46,20 @@ macro_rules! verbs {
             }
         }
     )*};
+    ($(#[$($doc:tt)*])+ fn $($rest:tt)*) => {
+        $crate::verbs::verbs!(visibility: pub, $(#[$($doc)*])+ fn $($rest)*);
+    };
 }
 
 /// The verbs that hand out references, which live for `$life`.
 macro_rules! alloc_verbs {
     ($life:lifetime) => {
+        $crate::verbs::alloc_verbs!(pub, $life);
+    };
+    ($vis:vis, $life:lifetime) => {
         $crate::verbs::verbs! {
+            visibility: $vis,
+
             /// Moves `value` in. A type with a destructor does not compile: box it instead.
             fn alloc / try_alloc [T] (value: T) -> &$life mut T
                 = value as crate::verbs::reference::<T>;

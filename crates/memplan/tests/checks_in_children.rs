@@ -89,7 +89,7 @@ fn blow_every_budget() {
 
     memory.publish();
     let peaks: Vec<_> = memory.monitor().rows().map(|row| row.usage.peak).collect();
-    assert_eq!(peaks, [120, 200, 140, 5080, 40, 24, 8192, 100]);
+    assert_eq!(peaks, [120, 224, 140, 5080, 40, 24, 8192, 100]);
     assert_eq!(memory.verify(), Ok(()));
 }
 

@@ -104,6 +104,9 @@ fn run(options: &Options) -> Result<(), Box<dyn Error>> {
             "{name:28}{milliseconds:7.3} ms{ratio:11.2}x{allocations:14}"
         )?;
     }
+    let [speed_up, scaling] = [alone, large].map(|other| other.best.div_duration_f64(ours.best));
+    writeln!(out, "\nspeed-up over one thread: {speed_up:.2}x")?;
+    writeln!(out, "cost of ten times the bodies: {scaling:.1}x")?;
     writeln!(out, "\n{}", map.monitor())?;
     Ok(())
 }

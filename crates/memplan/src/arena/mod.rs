@@ -10,7 +10,7 @@ pub use self::pair::ArenaPair;
 pub use self::shared::{SharedArena, SharedArenaBox};
 pub use self::split::Split;
 use crate::bump::{
-    ArenaBox, Bump, Epoch, Identity, Keeper, Kept, Low, Scope, Side, Way, index_by_kept,
+    ArenaBox, Bump, Epoch, Identity, Keeper, Kept, Low, Scope, Side, Way, kept_access,
 };
 use crate::checks::Reclaimed;
 use crate::grant::Grant;
@@ -77,6 +77,7 @@ impl<'m> Arena<'m> {
     }
 
     /// Divides the free bytes equally among `parts` arenas, one for each thread. See [`Split`].
+    #[must_use = "the arenas are the items of the result"]
     #[track_caller]
     pub fn split(&mut self, parts: usize) -> Split<'_> {
         Split::new(self, parts)
@@ -125,6 +126,6 @@ impl Keeper for Arena<'_> {
     }
 }
 
-index_by_kept!(Arena<'_>);
+kept_access!(Arena<'_>);
 region_by_field!([] Arena<'_>, bump);
 region_methods!([] Arena<'_>);

@@ -4,8 +4,8 @@ use core::mem::MaybeUninit;
 use core::ops::Deref;
 
 use super::Arena;
-use super::split::share_of;
-use crate::bump::{Kept, Scope, index_by_kept};
+use crate::address::{bytes_for_shares, share_of};
+use crate::bump::{Kept, Scope, kept_access};
 use crate::checks::NotChecked;
 use crate::fault::Corruption;
 use crate::grant::{Grant, part_of};
@@ -15,9 +15,9 @@ use crate::sync::Ordering::Relaxed;
 
 /// Keeps each frame's data for one frame more.
 ///
-/// It is two arenas with half of the budget each, and dereferences to the current one. Its peak is
-/// twice that of the fuller half, as that is the budget it needs. A [`Full`](crate::Full) gives the
-/// figures of the half that refused.
+/// It is two arenas with half of the budget each, and dereferences to the current one. A half is a
+/// multiple of 16 bytes, and the pair's peak is the budget whose halves would hold its fullest
+/// frame. A [`Full`](crate::Full) gives the figures of the half that refused.
 ///
 /// ```
 /// use core::mem::MaybeUninit;
@@ -105,7 +105,7 @@ impl Region for ArenaPair<'_> {
         Usage {
             budget: self.budget as u64,
             used: first.used + second.used,
-            peak: first.peak.max(second.peak) * 2,
+            peak: bytes_for_shares(first.peak.max(second.peak) as usize, 2) as u64,
             failures: first.failures + second.failures,
             ..first
         }
@@ -148,5 +148,5 @@ impl Region for ArenaPair<'_> {
     }
 }
 
-index_by_kept!(ArenaPair<'_>);
+kept_access!(ArenaPair<'_>);
 region_methods!([] ArenaPair<'_>);

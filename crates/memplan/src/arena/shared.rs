@@ -17,7 +17,15 @@ use crate::source::{Metered, Source, Trouble};
 use crate::sync::{self, AtomicUsize, Ordering::Relaxed};
 use crate::verbs::{alloc_verbs, box_verbs};
 
-/// A value in a [`SharedArena`], whose destructor runs when the box is dropped.
+/// A value in a [`SharedArena`], whose destructor runs when the box is dropped. Its bytes wait
+/// for the reset. Unlike an [`ArenaBox`](crate::ArenaBox), it can go to another thread.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 1024];
+/// let jobs = memplan::SharedArena::new("jobs", &mut buffer);
+/// let path: memplan::SharedArenaBox<String> = jobs.boxed("cave.png".into());
+/// std::thread::scope(|threads| drop(threads.spawn(move || assert_eq!(*path, "cave.png"))));
+/// ```
 pub type SharedArenaBox<'a, T> = Owned<'a, T, SharedArena<'a>>;
 
 /// An arena that any number of threads allocate from at once, through one atomic cursor.

@@ -1,10 +1,13 @@
 //! One arena for each worker thread.
 
+use core::fmt;
+use core::iter::FusedIterator;
 use core::marker::PhantomData;
 use core::ops::Range;
 use core::ptr::NonNull;
 
 use super::Arena;
+use crate::address::share_of;
 use crate::bump::Way;
 use crate::fault;
 use crate::grant::{Grant, part_of};
@@ -14,9 +17,9 @@ use crate::source::Metered;
 
 /// The arenas that [`Arena::split`] makes. Each can be sent to a thread of its own.
 ///
-/// Their bytes are the parent's again when the last one is dropped. The parent counts their
-/// failures, and its peak becomes what it would take to give every worker as much as the hungriest
-/// one used.
+/// Their bytes are the parent's again when the last one is dropped. A share is a multiple of 16
+/// bytes. The parent counts their failures, and its peak becomes what it would take to give every
+/// worker as much as the hungriest one used.
 ///
 /// ```
 /// use core::mem::MaybeUninit;
@@ -25,11 +28,13 @@ use crate::source::Metered;
 /// let mut frame = memplan::Arena::new("frame", &mut buffer);
 /// std::thread::scope(|threads| {
 ///     for worker in frame.split(2) {
-///         threads.spawn(move || worker.alloc_slice(100, 0u8).len());
+///         threads.spawn(move || worker.alloc_slice(160, 0u8).len());
 ///     }
 /// });
-/// assert_eq!((frame.used(), frame.peak()), (0, 200));
+/// assert_eq!((frame.used(), frame.peak()), (0, 320));
 /// ```
+///
+/// For results that outlive their threads, keep the arenas and lend each thread a `&mut Arena`.
 pub struct Split<'a> {
     parent: &'a Meter<'a>,
     parent_used: usize,
@@ -43,17 +48,6 @@ pub struct Split<'a> {
 
 // SAFETY: it has its bytes to itself, and a `Meter` is `Sync`.
 unsafe impl Send for Split<'_> {}
-
-/// The size of each of `parts` equal shares, such that all of them are aligned like the first.
-pub(super) fn share_of(bytes: usize, parts: usize) -> usize {
-    const ALIGN: usize = 16;
-    let share = bytes.checked_div(parts).unwrap_or(0);
-    if share < ALIGN {
-        share
-    } else {
-        share - share % ALIGN
-    }
-}
 
 impl<'a> Split<'a> {
     #[track_caller]
@@ -100,3 +94,14 @@ impl<'a> Iterator for Split<'a> {
 }
 
 impl ExactSizeIterator for Split<'_> {}
+impl FusedIterator for Split<'_> {}
+
+impl fmt::Debug for Split<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Split")
+            .field("region", &self.parent.name)
+            .field("share", &self.share)
+            .field("left", &self.len())
+            .finish()
+    }
+}

@@ -1,10 +1,11 @@
 //! Handles to arena and stack memory that borrow nothing.
 
+use core::any::TypeId;
 use core::cell::Cell;
 use core::fmt;
 use core::hash::{Hash, Hasher};
 use core::marker::PhantomData;
-use core::ptr::NonNull;
+use core::ptr::{self, NonNull};
 
 use super::Way;
 use crate::source::Source;
@@ -23,12 +24,16 @@ use crate::verbs::refuse_destructor;
 ///
 /// struct Room {
 ///     tiles: Kept<[u8]>,
+///     walls: Kept<u32>,
 /// }
 ///
 /// let mut buffer = [MaybeUninit::uninit(); 1024];
 /// let mut arena = Arena::new("room", &mut buffer);
-/// let room = Room { tiles: arena.keep_slice(64, b'.') };
-/// arena[room.tiles][9] = b'#';
+/// let room = Room { tiles: arena.keep_slice(64, b'.'), walls: arena.keep(0) };
+/// if let Some((tiles, walls)) = arena.get_pair_mut(room.tiles, room.walls) {
+///     (tiles[9], *walls) = (b'#', 1);
+/// }
+/// assert_eq!(arena[room.walls], 1);
 /// arena.reset();
 /// assert_eq!(arena.get(room.tiles), None);
 /// ```
@@ -52,6 +57,16 @@ impl<T: ?Sized> Kept<T> {
     pub(crate) fn value_in(self, current: Option<Epoch>) -> Option<NonNull<T>> {
         (Some(self.epoch) == current).then_some(self.value)
     }
+
+    /// Whether two good handles may have come from one call. Values without bytes share an address,
+    /// and still must not be lent twice: one may be a token that stands for exclusive access.
+    #[inline]
+    pub(crate) fn may_be<U: ?Sized + 'static>(self, other: Kept<U>) -> bool
+    where
+        T: 'static,
+    {
+        TypeId::of::<T>() == TypeId::of::<U>() && self.value.addr() == other.value.addr()
+    }
 }
 
 impl<T: ?Sized> Clone for Kept<T> {
@@ -64,7 +79,7 @@ impl<T: ?Sized> Copy for Kept<T> {}
 
 impl<T: ?Sized> PartialEq for Kept<T> {
     fn eq(&self, other: &Self) -> bool {
-        self.epoch == other.epoch && self.value.addr() == other.value.addr()
+        self.epoch == other.epoch && ptr::eq(self.value.as_ptr(), other.value.as_ptr())
     }
 }
 
@@ -141,9 +156,29 @@ pub(crate) unsafe fn kept<Item, T: ?Sized, R: Keeper>(
     }
 }
 
-/// Implements indexing by [`Kept`] for a type that has `get`, `get_mut` and `name`.
-macro_rules! index_by_kept {
+/// Adds `get_pair_mut` and indexing by [`Kept`] to a type that has `get`, `get_mut` and `name`.
+macro_rules! kept_access {
     ($type:ty) => {
+        impl $type {
+            /// Two values at once, unless a handle is stale or of another region, or they are the
+            /// same. Two values of one type that have no bytes count as the same.
+            #[inline]
+            pub fn get_pair_mut<A: ?Sized + 'static, B: ?Sized + 'static>(
+                &mut self,
+                a: $crate::Kept<A>,
+                b: $crate::Kept<B>,
+            ) -> Option<(&mut A, &mut B)> {
+                if a.may_be(b) {
+                    return None;
+                }
+                let first: *mut A = self.get_mut(a)?;
+                let second = self.get_mut(b)?;
+                // SAFETY: the values are two, each in a block of its own outside `self`. Every
+                // other way to them borrows `self`.
+                Some((unsafe { &mut *first }, second))
+            }
+        }
+
         impl<T: ?Sized> core::ops::Index<$crate::Kept<T>> for $type {
             type Output = T;
 
@@ -172,4 +207,4 @@ macro_rules! index_by_kept {
     };
 }
 
-pub(crate) use index_by_kept;
+pub(crate) use kept_access;

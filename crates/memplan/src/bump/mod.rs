@@ -8,6 +8,7 @@
 //! An arena uses only the low end. The cursors are the addresses of a release build. A checked
 //! build keeps the blocks elsewhere, between their records, and uses the cursors only to count.
 
+mod alloc;
 mod kept;
 mod scope;
 mod side;
@@ -16,8 +17,9 @@ use core::alloc::Layout;
 use core::cell::Cell;
 use core::ptr::NonNull;
 
+pub use self::alloc::Alloc;
 pub use self::kept::Kept;
-pub(crate) use self::kept::{Epoch, Identity, Keeper, index_by_kept, kept};
+pub(crate) use self::kept::{Epoch, Identity, Keeper, kept, kept_access};
 pub use self::scope::Scope;
 pub use self::side::{ArenaBox, End, High, Low};
 pub(crate) use self::side::{Side, Way};

@@ -14,6 +14,15 @@ use crate::source::{Metered, Source, Trouble};
 
 /// A value in an [`Arena`](crate::Arena) or a [`Scope`](crate::Scope), whose destructor runs when
 /// the box is dropped. If it is the newest block, its bytes are free again at once.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 1024];
+/// let frame = memplan::Arena::new("frame", &mut buffer);
+/// let names: memplan::ArenaBox<[String]> = frame.boxed_iter(["rat", "bat"].map(String::from));
+/// assert_eq!(names.join(" and "), "rat and bat");
+/// drop(names);
+/// assert_eq!(frame.used(), 0);
+/// ```
 pub type ArenaBox<'a, T, E = Low> = Owned<'a, T, Side<'a, E>>;
 
 /// The direction in which an end grows.
@@ -23,18 +32,31 @@ pub enum Way {
     Down,
 }
 
-/// One of the two ends of a [`Stack`](crate::Stack): [`Low`] or [`High`].
+/// One of the two ends of a [`Stack`](crate::Stack): [`Low`] or [`High`]. It is sealed.
+///
+/// ```
+/// use memplan::{End, High, Low, Scope, Stack};
+///
+/// fn sum_of_squares<E: End>(end: &mut Scope<'_, '_, E>) -> u32 {
+///     end.scope(|scratch| scratch.alloc_iter((1..4).map(|n| n * n)).iter().sum())
+/// }
+///
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 1024];
+/// let mut stack = Stack::new("level", &mut buffer);
+/// let (mut low, mut high): (Scope<Low>, Scope<High>) = stack.ends();
+/// assert_eq!((sum_of_squares(&mut low), sum_of_squares(&mut high)), (14, 14));
+/// ```
 pub trait End: 'static {
     // Its type cannot be named elsewhere, which seals the trait.
     #[doc(hidden)]
     const WAY: Way;
 }
 
-/// The end that grows upwards from the first byte. An arena has only this one.
+/// The end that grows upwards from the first byte. An arena has only this one. See [`End`].
 #[derive(Debug)]
 pub enum Low {}
 
-/// The end of a stack that grows downwards from the last byte.
+/// The end of a stack that grows downwards from the last byte. See [`End`].
 #[derive(Debug)]
 pub enum High {}
 

@@ -38,7 +38,7 @@ impl<'a> HighEnd<'a> {
     keep_verbs!();
 
     #[inline(always)]
-    fn source(&self) -> &'a Side<'a, High> {
+    pub(crate) fn source(&self) -> &'a Side<'a, High> {
         self.stack.bump.side()
     }
 }

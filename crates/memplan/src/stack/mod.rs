@@ -12,9 +12,7 @@ pub use self::boxes::StackBox;
 pub use self::high::HighEnd;
 use self::marks::Marks;
 pub use self::marks::{BadMark, Mark};
-use crate::bump::{
-    Bump, Epoch, High, Identity, Keeper, Kept, Low, Scope, Side, Way, index_by_kept,
-};
+use crate::bump::{Bump, Epoch, High, Identity, Keeper, Kept, Low, Scope, Side, Way, kept_access};
 use crate::grant::Grant;
 use crate::region::{Kind, region_by_field, region_methods};
 use crate::verbs::{alloc_verbs, keep_verbs};
@@ -148,6 +146,6 @@ impl Keeper for Stack<'_> {
     }
 }
 
-index_by_kept!(Stack<'_>);
+kept_access!(Stack<'_>);
 region_by_field!([] Stack<'_>, bump);
 region_methods!([] Stack<'_>);

@@ -84,7 +84,7 @@ fn an_arena_publishes_on_rewind_on_failure_and_on_request() {
             .all(|worker| worker.try_alloc([0u8; 300]).is_ok())
     );
     let from_another_thread = std::thread::spawn(move || figures(monitor, "frame"));
-    assert_eq!(from_another_thread.join().unwrap(), [200, 800, 1]);
+    assert_eq!(from_another_thread.join().unwrap(), [200, 808, 1]);
 }
 
 #[test]

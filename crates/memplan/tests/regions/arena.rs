@@ -1,7 +1,7 @@
 //! Arenas, their scopes, pairs and handles.
 
 use allocator_api2_02::vec::Vec as RegionVec;
-use memplan::{Arena, ArenaPair, KIB, Owned, SharedArena, Stack};
+use memplan::{Alloc, Arena, ArenaPair, KIB, Owned, SharedArena, Stack};
 
 use crate::support::{Census, Fenced, layout, panic_message};
 
@@ -29,6 +29,37 @@ fn every_verb_places_what_it_is_given() {
         assert_eq!((&*text, &*formatted), ("größe", "größe:    3"));
         assert_eq!((raw.addr().get() % 128, region.verify()), (0, Ok(())));
     });
+}
+
+#[test]
+fn one_function_allocates_from_any_bump() {
+    fn fill<'a>(memory: impl Alloc<'a>) -> &'a [u16] {
+        let refusal = memory.try_alloc_slice(2 * KIB, 0u8).unwrap_err();
+        assert!(refusal.to_string().contains("2,048 B"), "{refusal}");
+        memory.alloc_iter(1..4)
+    }
+
+    mapped!(arena: Arena = KIB);
+    mapped!(pair: ArenaPair = KIB);
+    mapped!(jobs: SharedArena = KIB);
+    mapped!(stack: Stack = KIB);
+    let lists = [
+        fill(&arena),
+        fill(&pair),
+        fill(&jobs),
+        fill(&stack),
+        fill(stack.high()),
+    ];
+    assert_eq!(lists, [[1, 2, 3]; 5]);
+    assert_eq!(
+        [arena.used(), pair.used(), jobs.used(), stack.used()],
+        [6, 6, 6, 12]
+    );
+
+    let (_, mut high) = stack.ends();
+    let outer = fill(&high);
+    high.scope(|inner| assert_eq!(fill(&*inner), outer));
+    assert_eq!((outer, high.used()), (&[1, 2, 3][..], 18));
 }
 
 #[test]
@@ -201,6 +232,69 @@ fn handles_last_until_the_reset() {
 }
 
 #[test]
+fn two_handles_lend_at_once_only_if_they_are_two_and_good() {
+    struct Token;
+
+    macro_rules! check {
+        ($region:ident, $free_all:expr) => {
+            let stale = $region.keep(0u32);
+            $free_all;
+            let (gold, prices) = ($region.keep(9u32), $region.keep_copy(&[2u32, 3]));
+            let (left, bought) = $region.get_pair_mut(gold, prices).unwrap();
+            *left -= std::mem::take(&mut bought[1]);
+            assert_eq!(($region[gold], &$region[prices]), (6, &[2, 0][..]));
+
+            assert!($region.get_pair_mut(gold, gold).is_none());
+            assert!($region.get_pair_mut(prices, stale).is_none());
+            assert!($region.get_pair_mut(stale, prices).is_none());
+            let token = $region.keep(Token);
+            assert!($region.get_pair_mut(token, token).is_none());
+            let (no_text, no_bytes) = ($region.keep_str(""), $region.keep_slice(0, 0u8));
+            assert!($region.get_pair_mut(no_text, no_bytes).is_some());
+        };
+    }
+    mapped!(arena: Arena = KIB);
+    mapped!(stack: Stack = KIB);
+    mapped!(pair: ArenaPair = KIB);
+    check!(arena, arena.reset());
+    check!(stack, stack.reset());
+    check!(pair, (0..2).for_each(|_| pair.swap()));
+
+    let last_frame = pair.keep(1u8);
+    pair.swap();
+    let this_frame = pair.keep(2u8);
+    assert_eq!(
+        pair.get_pair_mut(last_frame, this_frame),
+        Some((&mut 1, &mut 2))
+    );
+}
+
+#[test]
+fn handles_to_slices_without_bytes_differ_by_length() {
+    let room = Arena::new("room", &mut []);
+    let [one, two] = [1, 2].map(|len| room.keep_slice(len, ()));
+    assert!(one != two && room[two].len() == 2);
+}
+
+#[test]
+fn a_pairs_peak_is_a_budget_that_is_enough() {
+    mapped!(roomy: ArenaPair = KIB);
+    roomy.alloc([0u8; 100]);
+    mapped!(fitted: ArenaPair = roomy.peak());
+    assert!(fitted.try_alloc([0u8; 100]).is_ok());
+}
+
+#[test]
+fn reserved_bytes_can_be_read_only_while_they_are_initialised() {
+    mapped!(music: memplan::Reserved = 4);
+    assert_eq!(music.bytes(), None);
+    music.bytes_mut()[1] = 7;
+    assert_eq!(music.bytes(), Some(&[0, 7, 0, 0][..]));
+    music.uninit_mut()[1] = std::mem::MaybeUninit::uninit();
+    assert_eq!(music.bytes(), None);
+}
+
+#[test]
 fn a_handle_is_foreign_to_every_later_user_of_its_bytes() {
     let mut buffer = Fenced::new(4 * KIB, 0);
     let old = Arena::new("room", buffer.bytes()).keep(1u8);
@@ -245,6 +339,6 @@ fn a_pair_lists_both_halves_and_needs_twice_its_fuller_one() {
     let blocks = Vec::from_iter(frames.blocks().map(|block| (block.offset, block.size)));
     assert_eq!(
         (blocks, frames.used(), frames.peak()),
-        (vec![(0, 300), (512, 20)], 320, 600)
+        (vec![(0, 300), (512, 20)], 320, 608)
     );
 }

@@ -93,6 +93,19 @@ fn workers_get_equal_shares_of_what_is_free() {
 }
 
 #[test]
+fn the_peak_of_a_split_is_a_budget_that_is_enough() {
+    let all_fit = |frame: &mut Arena| {
+        frame.alloc(0u8);
+        (frame.split(3)).all(|worker| worker.try_alloc([0u8; 100]).is_ok())
+    };
+    mapped!(roomy: Arena = KIB);
+    assert!(all_fit(&mut roomy));
+    mapped!(fitted: Arena = roomy.peak());
+    mapped!(short: Arena = roomy.peak() - 1);
+    assert!(all_fit(&mut fitted) && !all_fit(&mut short));
+}
+
+#[test]
 fn a_split_into_no_parts_or_too_many_is_harmless() {
     mapped!(frame: Arena = 8);
     assert_eq!(frame.split(0).count(), 0);

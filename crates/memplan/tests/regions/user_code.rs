@@ -150,6 +150,22 @@ fn a_panicking_iterator_drops_each_built_element_once() {
 }
 
 #[test]
+fn an_iterator_whose_destructor_panics_leaks_no_element() {
+    in_every_boxing_region!(4 * KIB, |collect, region| {
+        let census = Census::default();
+        census.explosive.set(Some(0));
+        let (explosive, census) = (census.make(), &census);
+        let items = (0..5).map(move |_| {
+            let _held = &explosive;
+            census.make()
+        });
+        panic_message(|| collect(items).is_ok());
+        assert_eq!((census.made(), census.alive()), (6, 0));
+        assert_eq!(region.verify(), Ok(()));
+    });
+}
+
+#[test]
 fn running_out_halfway_drops_each_built_element_once() {
     in_every_boxing_region!(4 * KIB, |collect, region| {
         let census = Census::default();

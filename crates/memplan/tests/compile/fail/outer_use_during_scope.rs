@@ -20,4 +20,9 @@ fn parent_allocates_while_split(arena: &mut Arena) {
     arena.alloc(1);
 }
 
+fn outer_allocates_through_the_trait(outer: &mut Scope) {
+    let memory = &*outer;
+    outer.scope(|_| *memplan::Alloc::alloc(&memory, 1));
+}
+
 fn main() {}
