@@ -86,7 +86,7 @@ pub(crate) fn iter<T>(
     call: Call,
     items: impl IntoIterator<Item = T>,
 ) -> Placed<[T]> {
-    let mut items = items.into_iter();
+    let items = items.into_iter();
     let mut slice = Filling::new(source, call);
     // Only a hint: if it is too large, the items themselves will show whether they fit.
     let hinted = slice.set_capacity(items.size_hint().0);
@@ -95,19 +95,14 @@ pub(crate) fn iter<T>(
     {
         return Err(unmet);
     }
-    // Unlike a `for`, this lets a chained or nested iterator run its own loops.
-    let filled = items.try_for_each(|item| {
-        slice.reserve(1)?;
+    for item in items {
+        if let Err(unmet) = slice.reserve(1) {
+            return Err(hinted.err().unwrap_or(unmet));
+        }
         // SAFETY: room for one more was just reserved.
         unsafe { slice.push_within_capacity(item) };
-        Ok(())
-    });
-    // Its destructor may panic, which must find the slice still guarded.
-    drop(items);
-    match filled {
-        Ok(()) => slice.finish(),
-        Err(unmet) => Err(hinted.err().unwrap_or(unmet)),
     }
+    slice.finish()
 }
 
 #[inline]
