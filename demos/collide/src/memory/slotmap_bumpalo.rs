@@ -66,11 +66,7 @@ impl Scratch for &mut Bump {
             (len, Some(most)) if len == most => {
                 self.alloc_slice_fill_with(len, |_| items.next().expect("the length is exact"))
             }
-            _ => {
-                let mut all = bumpalo::collections::Vec::new_in(self);
-                items.for_each(|item| all.push(item));
-                all.into_bump_slice_mut()
-            }
+            _ => bumpalo::collections::Vec::from_iter_in(items, self).into_bump_slice_mut(),
         }
     }
 }

@@ -57,13 +57,6 @@ impl Scratch for SystemHeap {
     }
 
     fn collect<T: Item>(&self, items: impl Iterator<Item = T>) -> Vec<T> {
-        let (len, most) = items.size_hint();
-        if most == Some(len) {
-            return items.collect();
-        }
-        // `collect` would call `next`, which is slower over nested iterators.
-        let mut all = Vec::new();
-        items.for_each(|item| all.push(item));
-        all
+        items.collect()
     }
 }
