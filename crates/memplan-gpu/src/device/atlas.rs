@@ -156,7 +156,7 @@ impl<B: Backend> Atlas<B> {
     /// Frees the images that came after the mark. Frames that have been submitted still draw them.
     /// It is refused while a frame is being recorded.
     pub fn rewind(&mut self, mark: Mark) -> Result<(), GpuError> {
-        self.gpu.lock().expect_no_recording()?;
+        self.gpu.expect_no_recording()?;
         self.ledger.rewind(mark)?;
         self.marked.truncate(mark.depth + 1);
         self.packer.clone_from(&self.marked[mark.depth]);
@@ -165,7 +165,7 @@ impl<B: Backend> Atlas<B> {
 
     /// Like [`rewind`](Self::rewind), for every image. Every [`Mark`] goes stale.
     pub fn reset(&mut self) -> Result<(), GpuError> {
-        self.gpu.lock().expect_no_recording()?;
+        self.gpu.expect_no_recording()?;
         self.ledger.reset();
         self.marked.clear();
         self.packer.clear();

@@ -38,9 +38,9 @@ pub trait Backend: Sealed + Sized {
     #[doc(hidden)]
     fn open_page(&mut self, page: usize) -> Result<(), GpuError>;
 
-    /// Writes into the open page.
+    /// Lends `fill` a way to write into the open page.
     #[doc(hidden)]
-    fn write(&mut self, at: usize, bytes: &[u8]);
+    fn write(&mut self, fill: impl FnOnce(Put<'_>)) -> Result<(), GpuError>;
 
     /// Unmaps the open page, and queues its transfers behind all that has been submitted.
     #[doc(hidden)]
@@ -64,6 +64,9 @@ pub trait Backend: Sealed + Sized {
 }
 
 pub trait Sealed {}
+
+/// Copies bytes to a position in a page.
+pub type Put<'a> = &'a mut dyn FnMut(usize, &[u8]);
 
 /// What one texel of a texture is.
 ///

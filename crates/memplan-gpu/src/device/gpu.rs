@@ -2,6 +2,7 @@
 
 use alloc::collections::VecDeque;
 use alloc::sync::Arc;
+use core::cell::Cell;
 use core::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -40,6 +41,8 @@ pub(super) const FRAMES_IN_FLIGHT: u64 = 2;
 /// never changes what an earlier frame reads, even in bytes that have since been rewound or freed.
 pub struct Gpu<B: Backend> {
     state: Arc<Mutex<State<B>>>,
+    /// Never locked during a call to the graphics API, so that its callbacks may free things.
+    recordings: Arc<Mutex<Recordings>>,
     pub(super) limits: Limits,
 }
 
@@ -50,8 +53,19 @@ pub(crate) struct State<B: Backend> {
     pub(super) frame: u64,
     /// Those of the last frames that ended, oldest first.
     fences: VecDeque<B::Fence>,
-    /// How many frames hold commands that have not been submitted.
-    pub(crate) recording: usize,
+}
+
+/// The frames that hold commands which have not been submitted.
+#[derive(Default)]
+pub(crate) struct Recordings {
+    pub(crate) open: usize,
+    /// How many times the last open one has closed.
+    pub(crate) round: u64,
+}
+
+std::thread_local! {
+    /// Whether this thread holds the state of a `Gpu`.
+    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
 }
 
 impl<B: Backend> Gpu<B> {
@@ -67,35 +81,62 @@ impl<B: Backend> Gpu<B> {
             staging: Staging::new(name, budget, page_size),
             frame: 0,
             fences: VecDeque::new(),
-            recording: 0,
         };
         Self {
             state: Arc::new(Mutex::new(state)),
+            recordings: Arc::default(),
             limits,
         }
     }
 
     /// Sends what has been uploaded, so that commands submitted after this call see it.
     pub fn flush(&self) -> Result<(), GpuError> {
-        self.lock().flush()
+        self.with_state(State::flush)
     }
 
     /// Says that all of a frame's commands have been submitted. Once the GPU has run them, the
     /// rings take that frame's bytes back. It does not call [`memplan::end_frame`].
     pub fn end_frame(&self) -> Result<(), GpuError> {
-        let mut state = self.lock();
-        state.expect_no_recording()?;
-        state.end_frame()
+        self.with_state(|state| {
+            self.expect_no_recording()?;
+            state.end_frame()
+        })
     }
 
-    /// A panic under the lock comes from the API's error handler, and leaves the state usable.
-    pub(crate) fn lock(&self) -> MutexGuard<'_, State<B>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    /// `body` may run the program's callbacks, and leaves the state usable if they panic.
+    pub(crate) fn with_state<R>(&self, body: impl FnOnce(&mut State<B>) -> R) -> R {
+        struct Inside;
+        impl Drop for Inside {
+            fn drop(&mut self) {
+                IS_INSIDE.set(false);
+            }
+        }
+        assert!(
+            !IS_INSIDE.replace(true),
+            "a callback that runs inside a call to a `Gpu` may only free and rewind: do this later"
+        );
+        let _inside = Inside;
+        body(&mut lock(&self.state))
+    }
+
+    pub(crate) fn recordings(&self) -> MutexGuard<'_, Recordings> {
+        lock(&self.recordings)
+    }
+
+    /// While a frame is being recorded, a number that stays the same until none is.
+    pub(crate) fn recording(&self) -> Option<u64> {
+        let recordings = self.recordings();
+        (recordings.open > 0).then_some(recordings.round)
+    }
+
+    pub(super) fn expect_no_recording(&self) -> Result<(), GpuError> {
+        self.recording()
+            .map_or(Ok(()), |_| Err(GpuError::Recording))
     }
 
     pub(super) fn new_buffer(&self, name: &str, size: u64) -> Result<Buffer<B>, GpuError> {
         within("the bytes of a buffer", size, 0, self.limits.buffer_size)?;
-        self.lock().backend.new_buffer(name, size)
+        self.with_state(|state| state.backend.new_buffer(name, size))
     }
 
     pub(super) fn new_texture(
@@ -108,7 +149,7 @@ impl<B: Backend> Gpu<B> {
             let most = self.limits.texture_side.into();
             within("the texels along a side of a texture", side.into(), 1, most)?;
         }
-        self.lock().backend.new_texture(name, size, format)
+        self.with_state(|state| state.backend.new_texture(name, size, format))
     }
 
     pub(super) fn write_texels<'a>(
@@ -118,9 +159,14 @@ impl<B: Backend> Gpu<B> {
         size: [u32; 2],
         run: impl Fn([u32; 2]) -> &'a [u8],
     ) -> Result<(), GpuError> {
-        let state = &mut *self.lock();
-        (state.staging).write_texels(&mut state.backend, texture, origin, size, run)
+        self.with_state(|state| {
+            (state.staging).write_texels(&mut state.backend, texture, origin, size, run)
+        })
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<B: Backend> State<B> {
@@ -144,17 +190,11 @@ impl<B: Backend> State<B> {
         let fence = &self.fences[frame.saturating_sub(oldest) as usize];
         self.backend.wait(fence)
     }
-
-    pub(super) fn expect_no_recording(&self) -> Result<(), GpuError> {
-        (self.recording == 0)
-            .then_some(())
-            .ok_or(GpuError::Recording)
-    }
 }
 
 impl<B: Backend> Region for Gpu<B> {
     fn usage(&self) -> Usage<'static> {
-        self.lock().staging.account.usage()
+        self.with_state(|state| state.staging.account.usage())
     }
 }
 
@@ -162,6 +202,7 @@ impl<B: Backend> Clone for Gpu<B> {
     fn clone(&self) -> Self {
         Self {
             state: self.state.clone(),
+            recordings: self.recordings.clone(),
             limits: self.limits,
         }
     }

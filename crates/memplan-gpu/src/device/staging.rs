@@ -56,10 +56,10 @@ impl<B: Backend> Staging<B> {
         if !self.is_open {
             return Ok(());
         }
-        let sent = backend.send_page(self.page, &self.transfers);
-        self.transfers.clear();
-        (self.page, self.is_open) = ((self.page + 1) % PAGES, false);
-        sent
+        // A callback may panic in there, and must leave the page sent and the list empty.
+        let page = self.page;
+        (self.page, self.is_open) = ((page + 1) % PAGES, false);
+        backend.send_page(page, self.transfers.drain(..).as_slice())
     }
 
     /// Stages `data` for `offset` in `buffer`, with zeros after it up to `end`. Nothing lives in
@@ -78,10 +78,12 @@ impl<B: Backend> Staging<B> {
             let source = self.filled[self.page] + gap.unwrap_or(0);
             let size = (end - offset).min((self.page_size - source) as u64) as usize;
             let (now, later) = data.split_at(size.min(data.len()));
-            backend.write(source, now);
-            if now.len() < size {
-                backend.write(source + now.len(), &[0; 16][..size - now.len()]);
-            }
+            backend.write(|put| {
+                put(source, now);
+                if now.len() < size {
+                    put(source + now.len(), &[0; 16][..size - now.len()]);
+                }
+            })?;
             match (gap, self.transfers.last_mut()) {
                 (Some(gap), Some(Transfer::Bytes { size: last, .. })) => *last += gap + size,
                 _ => self.transfers.push(Transfer::Bytes {
@@ -116,16 +118,19 @@ impl<B: Backend> Staging<B> {
                 let corner = [origin[0] + left, origin[1] + top];
                 let (source, pitch, rows) =
                     self.add_texels(backend, texture, corner, [columns, height - top])?;
-                for row in 0..rows {
-                    let (start, len) = (source + row as usize * pitch, columns as usize * texel);
-                    let mut done = 0;
-                    while done < len {
-                        let texels = run([left + (done / texel) as u32, top + row]);
-                        let texels = &texels[..texels.len().min(len - done)];
-                        backend.write(start + done, texels);
-                        done += texels.len();
+                backend.write(|put| {
+                    for row in 0..rows {
+                        let (start, len) =
+                            (source + row as usize * pitch, columns as usize * texel);
+                        let mut done = 0;
+                        while done < len {
+                            let texels = run([left + (done / texel) as u32, top + row]);
+                            let texels = &texels[..texels.len().min(len - done)];
+                            put(start + done, texels);
+                            done += texels.len();
+                        }
                     }
-                }
+                })?;
                 top += rows;
             }
         }

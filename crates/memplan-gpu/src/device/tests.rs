@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::backend::{BindingLimits, Buffer, Limits, Sealed, Texture, Transfer};
+use super::backend::{BindingLimits, Buffer, Limits, Put, Sealed, Texture, Transfer};
 use crate::{Atlas, Backend, Gpu, GpuError, HeapBuffer, RingBuffer, TexelFormat};
 
 #[derive(Default)]
@@ -44,7 +44,9 @@ impl Backend for Log {
         Ok(())
     }
 
-    fn write(&mut self, _: usize, _: &[u8]) {}
+    fn write(&mut self, _: impl FnOnce(Put<'_>)) -> Result<(), GpuError> {
+        Ok(())
+    }
 
     fn send_page(&mut self, _: usize, transfers: &[Transfer<Self>]) -> Result<(), GpuError> {
         self.transfers += transfers.len();
@@ -87,7 +89,7 @@ fn a_ring_waits_for_each_frame_that_it_takes_back_and_for_no_later_one() {
         for frame in 0..10u64 {
             ring.upload_vertices(&[0u8; 100]);
             let expected: Vec<_> = (0..(frame + 1).saturating_sub(frames_held)).collect();
-            assert_eq!(gpu.lock().backend.waited_for, expected);
+            gpu.with_state(|state| assert_eq!(state.backend.waited_for, expected));
             gpu.end_frame().unwrap();
         }
     }
@@ -100,10 +102,8 @@ fn a_ring_that_was_idle_waits_for_the_oldest_fence_that_is_left() {
     ring.upload_vertices(&[0u8; 100]);
     (0..10).for_each(|_| gpu.end_frame().unwrap());
     ring.upload_vertices(&[0u8; 100]);
-    assert_eq!(
-        (&gpu.lock().backend.waited_for[..], ring.used()),
-        (&[7][..], 100)
-    );
+    gpu.with_state(|state| assert_eq!(state.backend.waited_for, [7]));
+    assert_eq!(ring.used(), 100);
 }
 
 #[test]
@@ -119,7 +119,7 @@ fn neighbours_share_a_transfer() {
         atlas.upload([8, 8], &[0; 256]);
     }
     gpu.flush().unwrap();
-    assert_eq!(gpu.lock().backend.transfers, 1 + 2);
+    assert_eq!(gpu.with_state(|state| state.backend.transfers), 1 + 2);
 }
 
 #[test]

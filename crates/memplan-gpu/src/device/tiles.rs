@@ -52,9 +52,10 @@ pub struct TileStore<B: Backend> {
 impl<B: Backend> TileStore<B> {
     /// Makes a nearly square texture with room for all the slots of `geometry`.
     pub fn new(gpu: &Gpu<B>, name: &str, geometry: Geometry) -> Result<Self, GpuError> {
-        let format = match geometry.format.tile_bytes() {
-            LARGEST_TILE => TexelFormat::Rgba8,
-            _ => TexelFormat::R16Uint,
+        let format = match geometry.format {
+            PixelFormat::Rgba8 => TexelFormat::Rgba8,
+            PixelFormat::Rgb565 => TexelFormat::R16Uint,
+            _ => return Err(GpuError::Unsupported("textures of that pixel format")),
         };
         let tiles = geometry.store_bytes() / geometry.format.tile_bytes() as u32;
         let columns = 1 << tiles.next_power_of_two().ilog2().div_ceil(2);
@@ -121,10 +122,12 @@ impl<B: Backend> TileStore<B> {
     fn read_tile(&self, address: usize) -> Result<[u8; LARGEST_TILE], StoreError> {
         let mut tile = [ERASED; LARGEST_TILE];
         if self.checksums[address].is_some() {
-            let (mut state, origin) = (self.gpu.lock(), self.origin(address as u32));
-            state.flush().map_err(store_error)?;
-            let out = &mut tile[..self.tile_bytes()];
-            (state.backend.read_tile(&self.texture, origin, out)).map_err(store_error)?;
+            let (origin, out) = (self.origin(address as u32), &mut tile[..self.tile_bytes()]);
+            let read = self.gpu.with_state(|state| {
+                state.flush()?;
+                state.backend.read_tile(&self.texture, origin, out)
+            });
+            read.map_err(store_error)?;
         }
         Ok(tile)
     }
@@ -162,7 +165,7 @@ impl<B: Backend> Store for TileStore<B> {
     }
 
     fn erase(&mut self, offset: u32, len: u32) -> Result<(), StoreError> {
-        self.gpu.lock().expect_no_recording().map_err(store_error)?;
+        self.gpu.expect_no_recording().map_err(store_error)?;
         for address in self.whole_tiles(offset, len as usize)? {
             self.checksums[address] = None;
         }

@@ -38,6 +38,9 @@ impl Current {
         if !self.is_at_least((3, 2), (3, 0)) {
             return Err(GpuError::Unsupported("OpenGL 3.2 or OpenGL ES 3.0"));
         }
+        if cfg!(all(target_family = "wasm", not(target_os = "emscripten"))) {
+            return Err(GpuError::Unsupported("buffers that can be mapped"));
+        }
         // SAFETY: the context is current, and each name that is asked for has one value.
         let get = |name| unsafe { self.gl().get_parameter_i64(name) } as u64;
         let binding = |align, size| BindingLimits {
@@ -169,6 +172,24 @@ pub(super) enum Name {
     Texture(glow::Texture),
     Framebuffer(glow::Framebuffer),
     Fence(glow::Fence),
+}
+
+impl Object {
+    /// Returns once the GPU has passed this fence.
+    pub(super) fn wait(&self) -> Result<(), GpuError> {
+        let Name::Fence(fence) = self.name else {
+            unreachable!("only fences are waited for")
+        };
+        let gl = self.context.gl();
+        loop {
+            // SAFETY: the context is current, and the fence lives as long as its owner.
+            match unsafe { gl.client_wait_sync(fence, glow::SYNC_FLUSH_COMMANDS_BIT, i32::MAX) } {
+                glow::TIMEOUT_EXPIRED => {}
+                glow::ALREADY_SIGNALED | glow::CONDITION_SATISFIED => return Ok(()),
+                _ => return Err(GpuError::Device("it cannot wait for a fence".into())),
+            }
+        }
+    }
 }
 
 impl Drop for Object {

@@ -10,7 +10,7 @@ use core::ptr::NonNull;
 use glow::HasContext;
 
 use self::context::{ARRAY_BUFFER, Current, Name, Object, UNPACK_BUFFER};
-use crate::device::backend::{Buffer, Sealed, Texture, Transfer};
+use crate::device::backend::{Buffer, Put, Sealed, Texture, Transfer};
 use crate::device::staging::{self, PAGES};
 use crate::{Backend, Gpu, GpuError, TexelFormat};
 
@@ -44,13 +44,15 @@ pub struct Gl {
 
 impl Gpu<Gl> {
     /// Takes up a context, such as an `Rc` or `Arc` of one, and makes `staging` bytes of staging
-    /// memory, which reports call `name`. It needs OpenGL 3.2 or OpenGL ES 3.0.
+    /// memory, which reports call `name`. It needs OpenGL 3.2 or OpenGL ES 3.0. WebGL is refused,
+    /// since it cannot map a buffer.
     ///
     /// # Safety
     ///
-    /// `context` must always give the same context. That must be alive, and current on this thread,
-    /// whenever the `Gpu` or anything made from it is used or dropped. No other code may delete,
-    /// map or resize the objects that they own.
+    /// `context` must always give the same context, and do nothing else. That must be current on
+    /// this thread whenever the `Gpu` or anything made from it is used or dropped, and must not be
+    /// destroyed until the last of them has been: a page stays mapped between calls. No other code
+    /// may delete, map, unmap or resize the objects that they own.
     pub unsafe fn gl(
         context: impl AsRef<glow::Context> + 'static,
         name: &'static str,
@@ -157,8 +159,8 @@ impl Backend for Gl {
     }
 
     fn open_page(&mut self, page: usize) -> Result<(), GpuError> {
-        if let Some(fence) = self.fences[page].take() {
-            self.wait(&fence)?;
+        if let Some(fence) = &self.fences[page] {
+            fence.wait()?;
         }
         let (start, len) = ((page * self.page_size) as i32, self.page_size as i32);
         // The fence has done the waiting, and the driver need not wait for the other pages.
@@ -180,15 +182,18 @@ impl Backend for Gl {
         Ok(())
     }
 
-    fn write(&mut self, at: usize, bytes: &[u8]) {
+    fn write(&mut self, fill: impl FnOnce(Put<'_>)) -> Result<(), GpuError> {
         let page = self.mapped.expect("a page is open");
-        assert!(at <= self.page_size && bytes.len() <= self.page_size - at);
-        // SAFETY: the range lies in the mapped page, to which no reference is ever made.
-        unsafe {
-            page.add(at)
-                .as_ptr()
-                .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
-        };
+        fill(&mut |at, bytes| {
+            assert!(at <= self.page_size && bytes.len() <= self.page_size - at);
+            // SAFETY: the range lies in the mapped page, to which no reference is ever made.
+            unsafe {
+                page.add(at)
+                    .as_ptr()
+                    .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+            };
+        });
+        Ok(())
     }
 
     fn send_page(&mut self, page: usize, transfers: &[Transfer<Self>]) -> Result<(), GpuError> {
@@ -218,18 +223,7 @@ impl Backend for Gl {
     }
 
     fn wait(&mut self, fence: &Object) -> Result<(), GpuError> {
-        let Name::Fence(fence) = fence.name else {
-            unreachable!("`fence` makes only fences")
-        };
-        let gl = self.context.gl();
-        loop {
-            // SAFETY: the context is current, and the fence lives as long as its owner.
-            match unsafe { gl.client_wait_sync(fence, glow::SYNC_FLUSH_COMMANDS_BIT, i32::MAX) } {
-                glow::TIMEOUT_EXPIRED => {}
-                glow::ALREADY_SIGNALED | glow::CONDITION_SATISFIED => return Ok(()),
-                _ => return Err(GpuError::Device("it cannot wait for a fence".into())),
-            }
-        }
+        fence.wait()
     }
 
     fn read_tile(

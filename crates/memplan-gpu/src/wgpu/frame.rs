@@ -1,5 +1,7 @@
 //! A frame's commands, from when they are first recorded until they are submitted.
 
+use alloc::vec::Vec;
+use core::iter;
 use core::ops::{Deref, DerefMut};
 
 use super::Wgpu;
@@ -38,9 +40,10 @@ struct Recording(Gpu<Wgpu>);
 impl Gpu<Wgpu> {
     /// Starts recording a frame.
     pub fn begin_frame(&self) -> Frame {
-        let mut state = self.lock();
-        let encoder = state.backend.encoder();
-        state.recording += 1;
+        let encoder = self.with_state(|state| {
+            self.recordings().open += 1;
+            state.backend.encoder()
+        });
         Frame {
             encoder,
             recording: Recording(self.clone()),
@@ -60,15 +63,17 @@ impl Frame {
         self,
         later: impl IntoIterator<Item = wgpu::CommandBuffer>,
     ) -> Result<wgpu::SubmissionIndex, GpuError> {
-        let gpu = &self.recording.0;
-        gpu.flush()?;
-        // With no lock held, since the iterator is the caller's code.
-        let queue = gpu.lock().backend.queue.clone();
-        let submission = accepted(queue.submit([self.encoder.finish()].into_iter().chain(later)))?;
-        let mut state = gpu.lock();
-        if state.recording == 1 {
-            state.end_frame()?;
-        }
+        // The iterator is the caller's code, and may upload.
+        let commands: Vec<_> = iter::once(self.encoder.finish()).chain(later).collect();
+        let gpu = self.recording.0.clone();
+        let queue = gpu.with_state(|state| state.flush().map(|()| state.backend.queue.clone()))?;
+        let submission = accepted(queue.submit(commands))?;
+        // In one step, so that of frames that are submitted together exactly one is the last.
+        gpu.with_state(|state| {
+            drop(self.recording);
+            gpu.recording()
+                .map_or_else(|| state.end_frame(), |_| Ok(()))
+        })?;
         Ok(submission)
     }
 }
@@ -89,6 +94,8 @@ impl DerefMut for Frame {
 
 impl Drop for Recording {
     fn drop(&mut self) {
-        self.0.lock().recording -= 1;
+        let mut recordings = self.0.recordings();
+        recordings.open -= 1;
+        recordings.round += u64::from(recordings.open == 0);
     }
 }

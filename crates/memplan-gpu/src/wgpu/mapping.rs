@@ -1,16 +1,18 @@
-//! Waiting for the GPU, and for a buffer to be mapped.
+//! Waiting for the GPU and for a buffer to be mapped, and hearing of failure.
 
 use alloc::string::ToString;
 use core::fmt::Display;
+use core::pin::pin;
+use core::task::{Context, Poll, Waker};
 use std::sync::mpsc::{self, Receiver};
 
-use wgpu::SubmissionIndex;
+use wgpu::{ErrorFilter, SubmissionIndex};
 
 use crate::GpuError;
 
 /// A buffer that will be mapped once a submission has run.
 pub(super) struct Mapping {
-    submission: Option<SubmissionIndex>,
+    submission: SubmissionIndex,
     outcome: Receiver<Result<(), wgpu::BufferAsyncError>>,
 }
 
@@ -18,7 +20,7 @@ impl Mapping {
     pub(super) fn start(
         buffer: &wgpu::Buffer,
         mode: wgpu::MapMode,
-        submission: Option<SubmissionIndex>,
+        submission: SubmissionIndex,
     ) -> Self {
         let (sender, outcome) = mpsc::sync_channel(1);
         // The send fails only if the buffer's owner has gone.
@@ -42,16 +44,27 @@ impl Mapping {
     }
 }
 
-/// With `None`, it waits for the latest.
-pub(super) fn wait_for(
-    device: &wgpu::Device,
-    submission: Option<SubmissionIndex>,
-) -> Result<(), GpuError> {
+pub(super) fn wait_for(device: &wgpu::Device, submission: SubmissionIndex) -> Result<(), GpuError> {
     let wait = wgpu::PollType::Wait {
-        submission_index: submission,
+        submission_index: Some(submission),
         timeout: None,
     };
     device.poll(wait).map(drop).map_err(device_error)
+}
+
+/// Makes something, and returns the error that wgpu would give to the device's error handler.
+pub(super) fn created<T>(device: &wgpu::Device, create: impl FnOnce() -> T) -> Result<T, GpuError> {
+    let outer = device.push_error_scope(ErrorFilter::Validation);
+    let inner = device.push_error_scope(ErrorFilter::OutOfMemory);
+    let made = create();
+    for error in [inner.pop(), outer.pop()] {
+        // Only a browser keeps its answer for later.
+        if let Poll::Ready(Some(error)) = pin!(error).poll(&mut Context::from_waker(Waker::noop()))
+        {
+            return Err(device_error(error));
+        }
+    }
+    Ok(made)
 }
 
 /// wgpu has given the cause of a refusal to the device's error handler.

@@ -3,14 +3,13 @@
 mod frame;
 mod mapping;
 
-use alloc::vec::Vec;
 use core::fmt;
 
 use wgpu::{BufferUsages, MapMode, TextureUsages};
 
 pub use self::frame::Frame;
-use self::mapping::{Mapping, accepted, device_error, wait_for};
-use crate::device::backend::{BindingLimits, Buffer, Limits, Sealed, Texture, Transfer};
+use self::mapping::{Mapping, accepted, created, device_error, wait_for};
+use crate::device::backend::{BindingLimits, Buffer, Limits, Put, Sealed, Texture, Transfer};
 use crate::device::staging::{self, COPY_ALIGN, PAGES, ROW_ALIGN};
 use crate::{Backend, Gpu, GpuError, TexelFormat};
 
@@ -30,10 +29,16 @@ const _: () = assert!(ROW_ALIGN as u32 == wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
 ///
 /// A buffer may be bound as vertices, indices, uniforms and storage, and copied from. wgpu lets a
 /// shader write to a buffer only if the pass uses it for nothing else.
+///
+/// wgpu runs callbacks, such as that of `map_async`, whenever work is submitted or waited for, and
+/// so also inside an upload. A callback may free and rewind. If it uploads or calls the [`Gpu`]
+/// there, it panics.
 pub struct Wgpu {
-    /// The mapped bytes of the open page.
-    view: Option<wgpu::BufferViewMut>,
-    pages: Vec<Page>,
+    /// Has no view between calls, with which wgpu would hang or panic on losing the device.
+    open: Option<wgpu::Buffer>,
+    /// `None` for the open one, and for one that a failure has lost, which is made again.
+    pages: [Option<Page>; PAGES],
+    page: wgpu::BufferDescriptor<'static>,
     /// Made when a tile is first read back.
     readback: Option<wgpu::Buffer>,
     usages: BufferUsages,
@@ -43,7 +48,7 @@ pub struct Wgpu {
 
 struct Page {
     buffer: wgpu::Buffer,
-    /// `None` while it is mapped.
+    /// `None` for a new one, which is mapped.
     mapping: Option<Mapping>,
 }
 
@@ -62,21 +67,24 @@ impl Gpu<Wgpu> {
         }
         let limits = limits_of(&device.limits());
         let page_size = staging::page_size(staging, limits.buffer_size)?;
-        let pages = (0..PAGES).map(|_| Page {
-            buffer: device.create_buffer(&wgpu::BufferDescriptor {
-                label: Some(name),
-                size: page_size as u64,
-                usage: BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC,
-                mapped_at_creation: true,
-            }),
-            mapping: None,
-        });
+        let page = wgpu::BufferDescriptor {
+            label: Some(name),
+            size: page_size as u64,
+            usage: BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC,
+            mapped_at_creation: true,
+        };
+        let mut pages = [const { None }; PAGES];
+        for place in &mut pages {
+            let (buffer, mapping) = (create_buffer(device, &page)?, None);
+            *place = Some(Page { buffer, mapping });
+        }
         let mut usages = BufferUsages::VERTEX | BufferUsages::INDEX | BufferUsages::UNIFORM;
         usages |= BufferUsages::COPY_DST | BufferUsages::COPY_SRC;
         usages.set(BufferUsages::STORAGE, limits.storage.is_some());
         let backend = Wgpu {
-            view: None,
-            pages: pages.collect(),
+            open: None,
+            pages,
+            page,
             readback: None,
             usages,
             device: device.clone(),
@@ -103,6 +111,13 @@ fn limits_of(limits: &wgpu::Limits) -> Limits {
     }
 }
 
+fn create_buffer(
+    device: &wgpu::Device,
+    wanted: &wgpu::BufferDescriptor<'_>,
+) -> Result<wgpu::Buffer, GpuError> {
+    created(device, || device.create_buffer(wanted))
+}
+
 impl Wgpu {
     fn encoder(&self) -> wgpu::CommandEncoder {
         self.device.create_command_encoder(&Default::default())
@@ -118,12 +133,13 @@ impl Backend for Wgpu {
     type Fence = wgpu::SubmissionIndex;
 
     fn new_buffer(&mut self, name: &str, size: u64) -> Result<Buffer<Self>, GpuError> {
-        let raw = self.device.create_buffer(&wgpu::BufferDescriptor {
+        let wanted = wgpu::BufferDescriptor {
             label: Some(name),
             size,
             usage: self.usages,
             mapped_at_creation: false,
-        });
+        };
+        let raw = create_buffer(&self.device, &wanted)?;
         Ok(Buffer { raw, keeper: () })
     }
 
@@ -133,7 +149,7 @@ impl Backend for Wgpu {
         size: [u32; 2],
         format: TexelFormat,
     ) -> Result<Texture<Self>, GpuError> {
-        let raw = self.device.create_texture(&wgpu::TextureDescriptor {
+        let wanted = wgpu::TextureDescriptor {
             label: Some(name),
             size: extent(size),
             mip_level_count: 1,
@@ -150,36 +166,33 @@ impl Backend for Wgpu {
                 | TextureUsages::COPY_SRC,
             view_formats: &[],
             texture_binding_view_dimension: None,
-        });
+        };
         Ok(Texture {
-            raw,
+            raw: created(&self.device, || self.device.create_texture(&wanted))?,
             format,
             keeper: (),
         })
     }
 
     fn open_page(&mut self, page: usize) -> Result<(), GpuError> {
-        let Page { buffer, mapping } = &mut self.pages[page];
-        if let Some(pending) = mapping {
-            pending.wait(&self.device)?;
-            *mapping = None;
-        }
-        self.view = Some(buffer.get_mapped_range_mut(..).map_err(device_error)?);
+        let is_mapped = |mapping: &Mapping| mapping.wait(&self.device).is_ok();
+        self.open = Some(match self.pages[page].take() {
+            Some(Page { buffer, mapping }) if mapping.as_ref().is_none_or(is_mapped) => buffer,
+            _ => create_buffer(&self.device, &self.page)?,
+        });
         Ok(())
     }
 
-    fn write(&mut self, at: usize, bytes: &[u8]) {
-        let view = self.view.as_mut().expect("a page is open");
-        view.slice(at..at + bytes.len()).copy_from_slice(bytes);
+    fn write(&mut self, fill: impl FnOnce(Put<'_>)) -> Result<(), GpuError> {
+        let page = self.open.as_ref().expect("a page is open");
+        let mut view = page.get_mapped_range_mut(..).map_err(device_error)?;
+        fill(&mut |at, bytes| view.slice(at..at + bytes.len()).copy_from_slice(bytes));
+        Ok(())
     }
 
     fn send_page(&mut self, page: usize, transfers: &[Transfer<Self>]) -> Result<(), GpuError> {
-        self.view = None;
+        let staged = self.open.take().expect("a page is open");
         let mut encoder = self.encoder();
-        let Page {
-            buffer: staged,
-            mapping,
-        } = &mut self.pages[page];
         staged.unmap();
         for transfer in transfers {
             match *transfer {
@@ -189,7 +202,7 @@ impl Backend for Wgpu {
                     offset,
                     size,
                 } => encoder.copy_buffer_to_buffer(
-                    staged,
+                    &staged,
                     source as u64,
                     &buffer.raw,
                     offset,
@@ -202,16 +215,18 @@ impl Backend for Wgpu {
                     origin,
                     size,
                 } => encoder.copy_buffer_to_texture(
-                    rows(staged, source, pitch),
+                    rows(&staged, source, pitch),
                     corner(&texture.raw, origin),
                     extent(size),
                 ),
             }
         }
-        let submission = self.queue.submit([encoder.finish()]);
-        // Whether or not the copies were accepted, the page must come back.
-        *mapping = Some(Mapping::start(staged, MapMode::Write, submission.clone()));
-        accepted(submission).map(drop)
+        let submission = accepted(self.queue.submit([encoder.finish()]))?;
+        self.pages[page] = Some(Page {
+            mapping: Some(Mapping::start(&staged, MapMode::Write, submission)),
+            buffer: staged,
+        });
+        Ok(())
     }
 
     fn fence(&mut self) -> Result<Self::Fence, GpuError> {
@@ -219,7 +234,7 @@ impl Backend for Wgpu {
     }
 
     fn wait(&mut self, fence: &Self::Fence) -> Result<(), GpuError> {
-        wait_for(&self.device, Some(fence.clone()))
+        wait_for(&self.device, fence.clone())
     }
 
     fn read_tile(
@@ -229,18 +244,19 @@ impl Backend for Wgpu {
         out: &mut [u8],
     ) -> Result<(), GpuError> {
         let mut encoder = self.encoder();
-        let readback = self.readback.get_or_insert_with(|| {
-            self.device.create_buffer(&wgpu::BufferDescriptor {
-                label: Some("tile readback"),
-                size: 8 * ROW_ALIGN as u64,
-                usage: BufferUsages::MAP_READ | BufferUsages::COPY_DST,
-                mapped_at_creation: false,
-            })
-        });
-        let (from, to) = (corner(&texture.raw, origin), rows(readback, 0, ROW_ALIGN));
+        let wanted = wgpu::BufferDescriptor {
+            label: Some("tile readback"),
+            size: 8 * ROW_ALIGN as u64,
+            usage: BufferUsages::MAP_READ | BufferUsages::COPY_DST,
+            mapped_at_creation: false,
+        };
+        // It is put back only once it is unmapped again.
+        let readback =
+            (self.readback.take()).map_or_else(|| create_buffer(&self.device, &wanted), Ok)?;
+        let (from, to) = (corner(&texture.raw, origin), rows(&readback, 0, ROW_ALIGN));
         encoder.copy_texture_to_buffer(from, to, extent([8, 8]));
         let submission = accepted(self.queue.submit([encoder.finish()]))?;
-        Mapping::start(readback, MapMode::Read, Some(submission)).wait(&self.device)?;
+        Mapping::start(&readback, MapMode::Read, submission).wait(&self.device)?;
         let padded = readback.get_mapped_range(..).map_err(device_error)?;
         let row_bytes = out.len() / 8;
         for (row, padded) in out.chunks_mut(row_bytes).zip(padded.chunks(ROW_ALIGN)) {
@@ -248,6 +264,7 @@ impl Backend for Wgpu {
         }
         drop(padded);
         readback.unmap();
+        self.readback = Some(readback);
         Ok(())
     }
 }

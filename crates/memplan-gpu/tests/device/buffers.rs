@@ -12,6 +12,7 @@ crate::on_every_back_end! {
     ever_larger_uploads_keep_staging_within_its_budget,
     a_submitted_frame_reads_the_data_from_before_a_rewind,
     a_ring_holds_three_frames_or_waits,
+    a_ring_needs_one_frame_and_its_largest_upload,
     what_the_device_cannot_take_is_refused_with_the_reason,
     a_blown_budget_names_the_callers_line,
 }
@@ -173,6 +174,17 @@ fn a_ring_holds_three_frames_or_waits(rig: &impl Rig) {
         ring.upload_vertices(&vec![0u8; budget as usize]);
         let refusal = ring.try_upload_vertices(&[0u8]);
         assert!(matches!(refusal, Err(GpuError::Full(full)) if full.shortage == Shortage::Budget));
+    }
+}
+
+fn a_ring_needs_one_frame_and_its_largest_upload(rig: &impl Rig) {
+    let (gpu, mut rng) = (rig.gpu(1 << 16), Rng::with_seed(4));
+    let mut ring = RingBuffer::new(&gpu, "least", 700 + 400).unwrap();
+    for _ in 0..100 {
+        for most in [75, 100] {
+            ring.upload_vertices(&vec![0u32; rng.usize(1..=most)]);
+        }
+        gpu.end_frame().unwrap();
     }
 }
 

@@ -84,3 +84,36 @@ fn threads_share_one_gpu() {
         }
     });
 }
+
+#[test]
+#[ignore = "needs a graphics driver"]
+fn commands_that_are_recorded_lazily_see_their_uploads() {
+    let rig = OnWgpu::new();
+    let gpu = rig.gpu(LEAST_STAGING);
+    let [mut from, mut to] = [(); 2].map(|()| StackBuffer::new(&gpu, "lazy", 4).unwrap());
+    let copy = to.upload_vertices(&[0u8; 4]).span();
+    let passes = std::iter::once_with(|| {
+        from.upload_vertices(&[9u8; 4]);
+        let mut encoder = rig.device.create_command_encoder(&Default::default());
+        encoder.copy_buffer_to_buffer(from.raw(), 0, to.raw(), 0, 4);
+        encoder.finish()
+    });
+    gpu.begin_frame().submit_with(passes).unwrap();
+    assert_eq!(rig.bytes(to.raw(), copy), [9; 4]);
+}
+
+#[test]
+#[ignore = "needs a graphics driver"]
+fn of_frames_submitted_together_one_ends_the_frame() {
+    let gpu = OnWgpu::new().gpu(LEAST_STAGING);
+    let mut ring = RingBuffer::new(&gpu, "together", 1000).unwrap();
+    for frame in 1..100 {
+        ring.upload_vertices(&[0u8; 4]);
+        assert_eq!(ring.used(), 4 * frame.min(3));
+        std::thread::scope(|threads| {
+            for part in [(); 3].map(|()| gpu.begin_frame()) {
+                threads.spawn(|| part.submit().unwrap());
+            }
+        });
+    }
+}

@@ -155,6 +155,7 @@ impl OnGl {
             }
             if !gl.version().is_embedded {
                 gl.pixel_store_i32(glow::UNPACK_SWAP_BYTES, 1);
+                gl.pixel_store_i32(glow::PACK_SWAP_BYTES, 1);
             }
         }
         Self {
@@ -177,7 +178,14 @@ impl OnGl {
             for (name, _) in PACKING {
                 gl.pixel_store_i32(name, (name == glow::PACK_ALIGNMENT).into());
             }
+            let swap_bytes = |swaps| {
+                if !gl.version().is_embedded {
+                    gl.pixel_store_bool(glow::PACK_SWAP_BYTES, swaps);
+                }
+            };
+            swap_bytes(false);
             let result = body(gl);
+            swap_bytes(true);
             PACKING
                 .into_iter()
                 .for_each(|(name, value)| gl.pixel_store_i32(name, value));
@@ -196,11 +204,13 @@ impl OnGl {
 }
 
 fn state_of(gl: &glow::Context) -> Vec<i32> {
+    let swaps = [glow::PACK_SWAP_BYTES, glow::UNPACK_SWAP_BYTES];
     let names = PACKING
         .into_iter()
         .chain(UNPACKING)
         .map(|(name, _)| name)
-        .chain(BINDINGS);
+        .chain(BINDINGS)
+        .chain(swaps.into_iter().filter(|_| !gl.version().is_embedded));
     // SAFETY: the context is current, and each name has one value.
     names
         .map(|name| unsafe { gl.get_parameter_i32(name) })

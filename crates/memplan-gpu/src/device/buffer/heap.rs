@@ -22,9 +22,9 @@ use crate::{Backend, Gpu, GpuError, OffsetHeap, Span};
 pub struct HeapBuffer<B: Backend> {
     memory: Memory<B>,
     offsets: OffsetHeap,
-    /// What was freed while a frame was being recorded, and the number of that frame.
+    /// What was freed while a frame was being recorded, and that recording's number.
     leaving: Vec<Span>,
-    leaving_frame: u64,
+    recording: u64,
 }
 
 impl<B: Backend> HeapBuffer<B> {
@@ -34,7 +34,7 @@ impl<B: Backend> HeapBuffer<B> {
             memory: Memory::new(gpu, name, size)?,
             offsets: OffsetHeap::new(name, size),
             leaving: Vec::new(),
-            leaving_frame: 0,
+            recording: 0,
         })
     }
 
@@ -46,12 +46,12 @@ impl<B: Backend> HeapBuffer<B> {
     upload_verbs!(|heap| heap);
 
     /// Takes an upload's span back. Frames that have been submitted still draw the old data. While
-    /// a frame is being recorded, the bytes stay in use until it has been submitted.
+    /// a frame is being recorded, the bytes stay in use until the first upload or free after it.
     pub fn free(&mut self, span: Span) -> Result<(), GpuError> {
         match self.settle()? {
-            Some(frame) => {
+            Some(recording) => {
                 self.leaving.push(self.offsets.restamp(span)?);
-                self.leaving_frame = frame;
+                self.recording = recording;
             }
             None => self.offsets.free(span)?,
         }
@@ -68,11 +68,10 @@ impl<B: Backend> HeapBuffer<B> {
         self.offsets.fragmentation()
     }
 
-    /// Frees what no recording can draw any more, and gives the frame that is being recorded.
+    /// Frees what no recording can draw any more, and gives the number of the open one.
     fn settle(&mut self) -> Result<Option<u64>, GpuError> {
-        let state = self.memory.gpu.lock();
-        let recording = (state.recording > 0).then_some(state.frame);
-        if recording != Some(self.leaving_frame) {
+        let recording = self.memory.gpu.recording();
+        if recording != Some(self.recording) {
             (self.leaving.drain(..)).try_for_each(|span| self.offsets.free(span))?;
         }
         Ok(recording)

@@ -49,8 +49,10 @@ trait Destination<B: Backend> {
         let align = align << COPY_ALIGN.ilog2().saturating_sub(align.trailing_zeros());
         let (span, lead) = self.place((bytes.len() as u64).next_multiple_of(grain), align)?;
         let Memory { gpu, buffer } = self.memory();
-        let (state, range) = (&mut *gpu.lock(), (span.offset(), span.end()));
-        (state.staging).write_bytes(&mut state.backend, buffer, range, lead, bytes)?;
+        let range = (span.offset(), span.end());
+        gpu.with_state(|state| {
+            (state.staging).write_bytes(&mut state.backend, buffer, range, lead, bytes)
+        })?;
         Ok(span)
     }
 

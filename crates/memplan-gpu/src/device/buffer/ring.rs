@@ -9,7 +9,8 @@ use crate::{Backend, Gpu, GpuError, OffsetRing, Span};
 ///
 /// It holds the current frame and the two before it, however fast the GPU is, so that its figures
 /// are the same in every run. With less room than that, an upload waits for the GPU to finish an
-/// earlier frame. It is full only when the current frame alone leaves no room.
+/// earlier frame. An upload never wraps round, so the budget must hold one frame and its largest
+/// upload once more.
 ///
 /// ```
 /// use memplan_gpu::{Backend, Gpu, GpuError, RingBuffer};
@@ -50,21 +51,22 @@ impl<B: Backend> RingBuffer<B> {
 
     /// Takes back the frames that are too old, and as many more as the request needs.
     fn make_room(&mut self, size: u64, align: u64) -> Result<(), GpuError> {
-        let mut state = self.memory.gpu.lock();
-        if self.frame < state.frame {
-            self.offsets.end_frame(self.frame);
-            self.frame = state.frame;
-        }
-        while let Some(oldest) = self.offsets.oldest_frame() {
-            let is_needed =
-                self.offsets.fit(size, align).is_none() && self.offsets.is_within_reach(size);
-            if oldest + FRAMES_IN_FLIGHT >= self.frame && !is_needed {
-                break;
+        self.memory.gpu.with_state(|state| {
+            if self.frame < state.frame {
+                self.offsets.end_frame(self.frame);
+                self.frame = state.frame;
             }
-            state.wait_for(oldest)?;
-            self.offsets.reclaim(oldest);
-        }
-        Ok(())
+            while let Some(oldest) = self.offsets.oldest_frame() {
+                let is_needed =
+                    self.offsets.fit(size, align).is_none() && self.offsets.is_within_reach(size);
+                if oldest + FRAMES_IN_FLIGHT >= self.frame && !is_needed {
+                    break;
+                }
+                state.wait_for(oldest)?;
+                self.offsets.reclaim(oldest);
+            }
+            Ok(())
+        })
     }
 }
 

@@ -72,13 +72,13 @@ impl<B: Backend> StackBuffer<B> {
     /// Frees what the mark's end has taken since the mark. Frames that have been submitted still
     /// draw the old data. It is refused while a frame is being recorded.
     pub fn rewind(&mut self, mark: Mark) -> Result<(), GpuError> {
-        self.memory.gpu.lock().expect_no_recording()?;
+        self.memory.gpu.expect_no_recording()?;
         Ok(self.offsets.rewind(mark)?)
     }
 
     /// Like [`rewind`](Self::rewind), for all of both ends. Every [`Mark`] goes stale.
     pub fn reset(&mut self) -> Result<(), GpuError> {
-        self.memory.gpu.lock().expect_no_recording()?;
+        self.memory.gpu.expect_no_recording()?;
         self.offsets.reset();
         Ok(())
     }
