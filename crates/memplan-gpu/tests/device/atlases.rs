@@ -8,6 +8,7 @@ use crate::rig::{LEAST_STAGING, Rig};
 crate::on_every_back_end! {
     images_of_any_width_arrive_whole_with_their_borders,
     a_level_that_is_loaded_again_lies_where_it_did,
+    a_copy_is_not_stretched_into_another_row_or_texture,
     bad_images_and_marks_are_refused,
 }
 
@@ -95,6 +96,32 @@ fn a_level_that_is_loaded_again_lies_where_it_did(rig: &impl Rig) {
     atlas.reset().unwrap();
     assert_eq!(atlas.upload(SIZE, &[0; 64_000]).uv, [0.0, 0.0, 1.0, 1.0]);
     assert_eq!((atlas.used(), atlas.budget()), (64_000, 64_000));
+}
+
+fn a_copy_is_not_stretched_into_another_row_or_texture(rig: &impl Rig) {
+    let (gpu, size, format) = (rig.gpu(1 << 16), [64, 64], TexelFormat::R8);
+    let mut atlases = [(); 2].map(|()| Atlas::new(&gpu, "in turn", size, format).unwrap());
+    let mut add = |which: usize, width: u32, byte: u8| {
+        let sprite = atlases[which].upload([width, 8], &vec![byte; width as usize * 8]);
+        (which, sprite.origin, byte)
+    };
+    // The third starts in the column where the second ended, as does the fifth after the fourth.
+    let images = [
+        add(0, 20, 1),
+        add(1, 20, 2),
+        add(0, 20, 3),
+        add(0, 40, 4),
+        add(0, 20, 5),
+    ];
+    assert_eq!(
+        images.map(|image| image.1),
+        [[0, 0], [0, 0], [20, 0], [0, 8], [40, 0]]
+    );
+    gpu.flush().unwrap();
+    for (which, [x, y], byte) in images {
+        let seen = rig.texels(atlases[which].raw(), size, format);
+        assert_eq!(seen[(y * size[0] + x) as usize..][..20], [byte; 20]);
+    }
 }
 
 fn bad_images_and_marks_are_refused(rig: &impl Rig) {

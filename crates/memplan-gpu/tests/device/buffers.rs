@@ -9,6 +9,7 @@ use crate::rig::{LEAST_STAGING, Rig};
 crate::on_every_back_end! {
     uploads_give_the_numbers_of_a_draw_call,
     random_uploads_and_frees_leave_every_live_byte_right,
+    a_copy_is_not_stretched_into_another_buffer,
     ever_larger_uploads_keep_staging_within_its_budget,
     a_submitted_frame_reads_the_data_from_before_a_rewind,
     a_ring_holds_three_frames_or_waits,
@@ -115,6 +116,18 @@ fn random_uploads_and_frees_leave_every_live_byte_right(rig: &impl Rig) {
                 "{span:?}"
             );
         }
+    }
+}
+
+fn a_copy_is_not_stretched_into_another_buffer(rig: &impl Rig) {
+    let gpu = rig.gpu(1 << 16);
+    let mut stacks = [(); 2].map(|()| StackBuffer::new(&gpu, "in turn", 16).unwrap());
+    // The third starts at the offset where the second ended.
+    let uploads = [(0, 1u8), (1, 2), (0, 3), (1, 4)]
+        .map(|(which, byte)| (which, byte, stacks[which].upload_vertices(&[byte; 4])));
+    gpu.flush().unwrap();
+    for (which, byte, placed) in uploads {
+        assert_eq!(rig.bytes(stacks[which].raw(), placed.span()), [byte; 4]);
     }
 }
 

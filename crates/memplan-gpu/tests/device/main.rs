@@ -14,6 +14,7 @@ mod on_wgpu;
 
 mod atlases;
 mod buffers;
+mod fences;
 mod mishaps;
 mod recording;
 mod rig;
