@@ -82,6 +82,13 @@ impl<R: Region + ?Sized> Region for &R {
 }
 
 /// What sort of region something is.
+///
+/// ```
+/// use memplan::{Kind, Region, Stack};
+///
+/// assert_eq!(Stack::new("menus", &mut []).usage().kind, Kind::Stack);
+/// assert_eq!(Kind::Other("vram").to_string(), "vram");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kind {
@@ -138,6 +145,17 @@ impl fmt::Display for Kind {
 }
 
 /// One region's figures, in bytes.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// use memplan::{Arena, Region};
+///
+/// let mut frame = Arena::new("frame", &mut buffer);
+/// frame.alloc([0u8; 100]);
+/// frame.reset();
+/// let usage = frame.usage();
+/// assert_eq!((usage.used, usage.peak, usage.budget), (0, 100, 4096));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Usage<'a> {
@@ -194,6 +212,15 @@ impl<'a> Usage<'a> {
 ///
 /// A checked build lists each allocation with its owner. A release build keeps no records, so it
 /// lists runs of neighbouring allocations, with no owner.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// let room = memplan::Arena::new("room", &mut buffer);
+/// room.alloc([0u8; 100]);
+/// let block = room.blocks().next().expect("one was allocated");
+/// assert_eq!((block.offset, block.size), (0, 100));
+/// assert_eq!(block.site.is_some(), memplan::CHECKED);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Block {
@@ -249,6 +276,14 @@ impl fmt::Display for Block {
 }
 
 /// The blocks of a region, in address order; a checked heap's come newest first. It holds no lock, so the region may be used between steps.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// let room = memplan::Arena::new("room", &mut buffer);
+/// room.alloc([0u8; 100]);
+/// room.alloc([0u8; 20]);
+/// assert_eq!(room.blocks().map(|block| block.size).sum::<u64>(), 120);
+/// ```
 #[derive(Clone)]
 pub struct Blocks<'a> {
     region: Option<&'a dyn Region>,

@@ -36,6 +36,19 @@ pub struct Corruption {
 }
 
 /// The kinds of [`Corruption`]. A release build notices only the last two.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// use memplan::{Arena, Damage};
+///
+/// let mut frame = Arena::new("frame", &mut buffer);
+/// let flag = frame.alloc_layout(core::alloc::Layout::new::<u8>());
+/// frame.reset();
+/// if memplan::CHECKED {
+///     unsafe { flag.write(1) }; // too late
+///     assert_eq!(frame.verify().unwrap_err().damage, Damage::WriteAfterFree);
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Damage {

@@ -41,6 +41,16 @@ pub struct Full {
 }
 
 /// What a [`Full`] region ran out of.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// use memplan::{Arena, GrowingPool, Shortage};
+///
+/// let level = Arena::new("level", &mut buffer);
+/// let sounds = GrowingPool::new("sounds", &level, 10);
+/// let full = sounds.try_boxed([0u8; 8000]).unwrap_err();
+/// assert_eq!(full.shortage, Shortage::Parent);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Shortage {

@@ -14,6 +14,19 @@ use crate::system;
 /// A blown budget or damaged memory, as the [handler](set_fault_handler) gets it.
 ///
 /// It displays as the problem, followed by the map.
+///
+/// ```standalone_crate
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// use std::sync::Mutex;
+///
+/// static CULPRIT: Mutex<&str> = Mutex::new("");
+///
+/// memplan::set_fault_handler(|fault| *CULPRIT.lock().unwrap() = fault.region.usage().name);
+/// let room = memplan::Arena::new("room", &mut buffer);
+/// let overfill = std::panic::AssertUnwindSafe(|| room.alloc_slice(5000, 0u8).len());
+/// assert!(std::panic::catch_unwind(overfill).is_err());
+/// assert_eq!(*CULPRIT.lock().unwrap(), "room");
+/// ```
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Fault<'a> {
@@ -29,6 +42,15 @@ pub struct Fault<'a> {
 }
 
 /// What a [`Fault`] is about.
+///
+/// ```
+/// use memplan::Problem;
+///
+/// memplan::set_fault_handler(|fault| match fault.problem {
+///     Problem::Full(full) if !fault.is_fatal => eprintln!("`{}` is short of memory", full.region),
+///     _ => memplan::print_fault(fault),
+/// });
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Problem {

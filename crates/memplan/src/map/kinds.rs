@@ -8,6 +8,18 @@ use crate::{Arena, ArenaPair, BoxPool, Heap, Pool, Reserved, SharedArena, Shared
 
 /// A type that a [`Map`](crate::Map) can hand out: every region but the growing pool, which has a
 /// parent instead.
+///
+/// ```
+/// use memplan::{Heap, KIB, MIB, Map, MapError, MapRegion, Plan, Spec};
+///
+/// fn scripts<'m, R: MapRegion<'m>>(map: &'m Map) -> Result<R, MapError> {
+///     map.take("scripts")
+/// }
+///
+/// let map = Map::from_os(&Plan::new("game", MIB).with(Spec::of::<Heap>("scripts", 64 * KIB)))?;
+/// assert_eq!(scripts::<Heap>(&map)?.budget(), 64 * KIB);
+/// # Ok::<(), MapError>(())
+/// ```
 pub trait MapRegion<'m>: Region + Sized {
     // `Grant` and `Shape` cannot be named elsewhere, which seals the trait.
     #[doc(hidden)]

@@ -11,6 +11,17 @@ use crate::site::Site;
 const BATCH: usize = 16;
 
 /// The blocks that one line has in a region.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// let room = memplan::Arena::new("room", &mut buffer);
+/// for _ in 0..3 {
+///     room.alloc([0u8; 100]);
+/// }
+/// if let Some(largest) = room.leaks().next() {
+///     assert_eq!((largest.bytes, largest.blocks), (300, 3));
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SiteTotal {

@@ -26,6 +26,11 @@ const IS_LEFT_ALIGNED: [bool; 11] = [
 const BAR_CELLS: u64 = 16;
 
 /// Where a region lies in its map, in a release build.
+///
+/// ```
+/// let screen = memplan::report::Placement::new(0x8000, 0x1000, 0);
+/// assert_eq!(screen.end(), 0x9000);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Placement {
@@ -54,6 +59,15 @@ impl Placement {
 }
 
 /// One line of a [`Table`].
+///
+/// ```
+/// use memplan::{Arena, KIB, MIB, Map, Plan, Spec};
+///
+/// let map = Map::from_os(&Plan::new("game", MIB).with(Spec::of::<Arena>("frame", KIB).at(0x100)))?;
+/// let row = map.monitor().rows().next().expect("the map has a region");
+/// assert_eq!((row.usage.name, row.placement.map(|at| at.start)), ("frame", Some(0x100)));
+/// # Ok::<(), memplan::MapError>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Row<'a> {
