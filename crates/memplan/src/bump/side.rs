@@ -53,10 +53,29 @@ pub trait End: 'static {
 }
 
 /// The end that grows upwards from the first byte. An arena has only this one. See [`End`].
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// use memplan::{Arena, ArenaBox, Low};
+///
+/// let frame = Arena::new("frame", &mut buffer);
+/// let score: ArenaBox<u32, Low> = frame.boxed(7); // `Low` is the default
+/// assert_eq!(*score, 7);
+/// ```
 #[derive(Debug)]
 pub enum Low {}
 
 /// The end of a stack that grows downwards from the last byte. See [`End`].
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// use memplan::{ArenaBox, High, Stack};
+///
+/// let level = Stack::new("level", &mut buffer);
+/// let scratch: ArenaBox<[u8; 64], High> = level.high().boxed([0; 64]);
+/// drop(scratch);
+/// assert_eq!(level.used(), 0);
+/// ```
 #[derive(Debug)]
 pub enum High {}
 
