@@ -1,0 +1,44 @@
+# Sourced after common.sh, by the scripts that need a Rust other than the default.
+
+CROSS_VERSION=1.96.0
+CROSS_TARGETS=(wasm32-unknown-unknown x86_64-pc-windows-msvc aarch64-apple-darwin)
+HOST=x86_64-unknown-linux-gnu
+
+# conda_rust VERSION PACKAGE...: prints the folder of that Rust, which it installs the first time.
+conda_rust() {
+    local folder=$CACHE/rust-$1 packages=(rust "rust-std-$HOST" "${@:2}")
+    if [[ ! -e $folder/complete ]]; then
+        command -v micromamba >/dev/null ||
+            fail "Rust $1 comes from conda-forge: install micromamba, or see docs/targets.md to use a Rust of your own"
+        rm -rf "$folder"
+        # Its dependencies are a C toolchain, and the system's will do.
+        micromamba create -y -q --no-deps -p "$folder" -c conda-forge "${packages[@]/%/=$1}" >&2
+        touch "$folder/complete"
+    fi
+    echo "$folder"
+}
+
+# From here on, `cargo` has the other targets and the standard library's source, and takes -Z flags.
+use_cross_rust() {
+    local folder
+    folder=${MEMPLAN_CROSS_RUST:-$(conda_rust $CROSS_VERSION rust-src "${CROSS_TARGETS[@]/#/rust-std-}")}
+    use_rust "$folder" cross
+    export RUSTC_BOOTSTRAP=1
+}
+
+# use_rust FOLDER NAME: what it builds goes in target/NAME.
+use_rust() {
+    [[ -x $1/bin/cargo ]] || fail "there is no bin/cargo in '$1'"
+    export PATH=$1/bin:$PATH CARGO_TARGET_DIR=$PWD/target/$2
+}
+
+# suites_but NAME...: prints Cargo's arguments for the core's tests, less those named and those
+# that `--cfg lean_tests` leaves without their dependencies.
+suites_but() {
+    local file suite left_out=" compile races tag_loom $* "
+    echo --lib
+    for file in crates/memplan/tests/{*.rs,*/main.rs}; do
+        suite=$(basename "${file%/main.rs}" .rs)
+        [[ $left_out == *" $suite "* ]] || echo "--test=$suite"
+    done
+}
