@@ -8,6 +8,7 @@ mod contest;
 mod harness;
 mod heap;
 mod malloc;
+mod offsets;
 mod packs;
 mod pool;
 mod run;
@@ -15,6 +16,7 @@ mod table;
 mod tags;
 mod targets;
 mod trace;
+mod uploads;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -37,6 +39,9 @@ const SECTIONS: &[(&str, Section)] = &[
     // Before the tags, which a recorder would follow too once they have been entered.
     ("capture", capture::run),
     ("tags", tags::run),
+    // After the capture, whose frames would have their rows to record.
+    ("offsets", offsets::run),
+    ("uploads", uploads::run),
     ("checked", heap::checked::run),
     ("run", run::run),
 ];

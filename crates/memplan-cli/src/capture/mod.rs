@@ -177,7 +177,7 @@ impl Region {
 
     /// Whether blocks are freed one by one, so that what is left at the end is a leak.
     pub fn can_leak(&self) -> bool {
-        matches!(self.kind.as_str(), "heap" | "pool")
+        matches!(self.kind.as_str(), "heap" | "pool" | "gpu-heap")
     }
 }
 

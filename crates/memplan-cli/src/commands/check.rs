@@ -17,8 +17,8 @@ use crate::text::{count, number, plain};
 const SITES_SHOWN: usize = 5;
 
 /// The kinds whose figures differ from one run or machine to the next. Slots keep what earlier
-/// runs and other games left in them.
-const NOISY_KINDS: [&str; 3] = ["system", "calls", "slots"];
+/// runs and other games left in them, and staging memory fills whatever budget it has.
+const NOISY_KINDS: [&str; 4] = ["system", "calls", "slots", "staging"];
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,7 +26,8 @@ Examples:
   memplan check run.json --baseline good.json                  any growth fails too
   memplan check run.json --baseline good.json --tolerance 5%   for runs that vary
 
-A new region counts as growth. `system`, asset slots and the call stack's peak never fail a check.
+A new region counts as growth. The peaks of `system`, asset slots, GPU staging memory and the call
+stack never fail a check.
 Exit status: 0 if it passed, 1 if it failed, 2 for bad input.";
 
 /// Fail on a fault, a panic, or a peak that grew

@@ -142,6 +142,9 @@ fn warning(advice: &Advice<'_>) -> Option<String> {
             let remedy = match advice.kind {
                 "tag" => "record a run with no budget on the tag",
                 "heap" if name == "malloc" => "run it with no --budget",
+                "gpu-stack" | "gpu-ring" | "gpu-heap" | "atlas" => {
+                    "record a run with a larger budget"
+                }
                 _ => "record a checked build with MEMPLAN_OVERFLOW=1",
             };
             Some(format!(
@@ -156,6 +159,9 @@ fn warning(advice: &Advice<'_>) -> Option<String> {
 fn note(advice: &Advice<'_>) -> Option<String> {
     let name = advice.name;
     match advice.basis {
+        Basis::Estimate if advice.kind != "heap" => Some(format!(
+            "`{name}` is estimated as 1.25 times its peak, for its holes; confirm it with a run"
+        )),
         Basis::Estimate => Some(format!(
             "`{name}` is estimated as 1.25 times its peak plus its tables; confirm it with a release build, which measures its holes"
         )),

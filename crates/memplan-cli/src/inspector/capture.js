@@ -73,7 +73,7 @@ export const placed = capture.regions.flatMap((region) => (region.placement ? [{
  * @param {Region} region
  */
 export function freesOneByOne(region) {
-  return region.kind === "heap" || region.kind === "pool";
+  return ["heap", "pool", "gpu-heap"].includes(region.kind);
 }
 
 /**

@@ -26,7 +26,7 @@ function mapTiles() {
 
 function tightestTile() {
   const [tightest] = capture.regions
-    .filter((region) => region.kind !== "reserved" && region.kind !== "slots")
+    .filter((region) => !["reserved", "slots", "staging"].includes(region.kind))
     .flatMap((region) => (region.budget ? [{ ...region, budget: region.budget }] : []))
     .sort((a, b) => Number(isBlown(b)) - Number(isBlown(a)) || b.peak / b.budget - a.peak / a.budget);
   if (!tightest) return tile("Tightest budget", "None", "nothing has a budget");

@@ -14,8 +14,13 @@ pub fn from_high_water(high_water: u64) -> u64 {
 ///
 /// Measured footprints are 1.01 to 1.15 times the peak; this allows 1.25.
 pub(super) fn from_peak(peak: u64) -> u64 {
-    let blocks = peak.saturating_add(peak.div_ceil(4));
+    let blocks = with_holes(peak);
     blocks.saturating_add(tables(blocks))
+}
+
+/// Like [`from_peak`], for GPU memory, whose tables lie elsewhere.
+pub(super) fn with_holes(peak: u64) -> u64 {
+    peak.saturating_add(peak.div_ceil(4))
 }
 
 /// At least the bytes of the tables for `blocks` bytes of blocks: a bit for every 16 bytes, and

@@ -77,7 +77,10 @@ pub fn advise(captures: &[Capture], headroom: Margin) -> Vec<Advice<'_>> {
 }
 
 fn can_have_budget(region: &Region) -> bool {
-    !matches!(region.id(), (_, "system" | "slots") | ("untagged", "tag"))
+    !matches!(
+        region.id(),
+        (_, "system" | "slots" | "staging") | ("untagged", "tag")
+    )
 }
 
 fn largest_refusals(capture: &Capture) -> HashMap<&str, u64> {
@@ -155,6 +158,8 @@ impl Run<'_> {
             (heap::from_high_water(reached).min(proven), Basis::HighWater)
         } else if region.kind == "heap" {
             (heap::from_peak(held), Basis::Estimate)
+        } else if matches!(region.kind.as_str(), "gpu-heap" | "atlas") {
+            (heap::with_holes(held), Basis::Estimate)
         } else {
             (held, basis)
         }

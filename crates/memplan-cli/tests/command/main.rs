@@ -6,6 +6,7 @@ mod diff;
 mod exports;
 mod fit;
 mod fixtures;
+mod gpu;
 mod packs;
 mod report;
 mod slots;
