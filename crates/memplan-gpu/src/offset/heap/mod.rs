@@ -92,7 +92,7 @@ impl OffsetHeap {
     }
 
     /// Like [`alloc`](Self::alloc), but returns the error.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn try_alloc(&mut self, size: u64, align: u64) -> Result<Span, Full> {
         if size == 0 {

@@ -49,11 +49,13 @@ impl Node {
     }
 }
 
-/// The bin of ranges of `size`: its top bits, as in a small floating-point number.
+/// The bin of ranges of `size`: its exponent and first digits as a float. A larger size never has a
+/// lower bin, and converting is quicker than counting zeros.
 #[inline(always)]
 const fn bin_of(size: u64) -> u32 {
-    let shift = (size | 1 << FINENESS).ilog2() - FINENESS;
-    (shift << FINENESS) + (size >> shift) as u32
+    // Halved, it is a signed number, which takes one instruction to convert.
+    let float = ((size >> 1) as i64 | 1) as f32;
+    (float.to_bits() - 1f32.to_bits()) >> (f32::MANTISSA_DIGITS - 1 - FINENESS)
 }
 
 pub(super) struct Ranges {
