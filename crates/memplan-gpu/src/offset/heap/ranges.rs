@@ -117,7 +117,9 @@ impl Ranges {
     /// It tries the first range of each bin that is not too small, which takes a bounded time.
     #[inline(always)]
     pub(super) fn find(&self, size: u64, align: u64) -> Option<(u32, u64)> {
-        let mut bin = bin_of(size);
+        // The request's own bin may or may not serve, which a branch would often guess wrong.
+        let mut bin = bin_of(size).min(self.edge - 1);
+        bin += u32::from(self.node(self.node(bin).next).size < size);
         while let Some(filled) = self.filled_from(bin) {
             if let Some(found) = self.fit(self.node(filled).next, size, align) {
                 return Some(found);
