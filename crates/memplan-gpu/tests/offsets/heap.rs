@@ -49,8 +49,8 @@ fn the_one_hole_that_fits_is_found_among_many_of_nearly_its_size() {
 
 #[test]
 fn a_scene_that_is_loaded_again_leaves_the_same_free_space() {
-    let mut heap = OffsetHeap::new("heap", 1 << 20);
-    heap.alloc(1234, 4);
+    let mut heap = OffsetHeap::new("heap", 2 << 20);
+    heap.alloc(1_234_567, 4);
     let mut visit = |seed| {
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut spans: Vec<_> = (0..300)
@@ -72,4 +72,17 @@ fn freeing_an_empty_span_does_nothing() {
     let [taken, empty] = [10, 0].map(|size| heap.alloc(size, 1));
     assert_eq!(heap.free(empty), Ok(()));
     assert_eq!((heap.used(), heap.free(taken)), (10, Ok(())));
+}
+
+#[test]
+fn a_small_span_that_was_just_freed_counts_as_free() {
+    let mut heap = OffsetHeap::new("heap", 10_030);
+    let [_, small] = [10_000, 10].map(|size| heap.alloc(size, 1));
+    heap.free(small).unwrap();
+    assert_eq!(heap.free(small), Err(BadSpan::Stale));
+    assert_eq!(
+        (heap.largest_free(), heap.blocks().count(), heap.verify()),
+        (30, 1, Ok(()))
+    );
+    assert_eq!(heap.alloc(30, 1).offset(), 10_000);
 }

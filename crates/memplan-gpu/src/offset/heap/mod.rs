@@ -15,10 +15,16 @@ use super::account::{Account, new_identity, offset_region, record};
 /// How far apart the stamps of two heaps start.
 const STAMPS_A_HEAP: u64 = 1 << 42;
 
+/// A span under this share of the used bytes is small: a request or two can do without its hole.
+const SMALL_SHARE: u64 = 64;
+
 /// Hands out offsets and takes them back in any order.
 ///
 /// A request that fits any free range succeeds, and the padding in front of an aligned span stays
 /// free. Both calls take constant time, but for a request that few ranges or none can hold.
+///
+/// When one small span is freed between two allocations, its bytes are offered again only after the
+/// next free, or as soon as nothing else will do.
 ///
 /// ```
 /// use memplan_gpu::{BadSpan, OffsetHeap};
@@ -38,6 +44,9 @@ pub struct OffsetHeap {
     /// Each span gets the next stamp, so a freed one matches no range again.
     first_stamp: u64,
     last_stamp: u64,
+    /// The node of the last span that was freed, if it still looks taken to `ranges`.
+    unjoined: Option<u32>,
+    frees_in_a_row: u64,
     /// By node, in a checked build.
     records: Vec<Block>,
 }
@@ -80,6 +89,8 @@ impl OffsetHeap {
             ranges: Ranges::new(size),
             first_stamp: stamp,
             last_stamp: stamp,
+            unjoined: None,
+            frees_in_a_row: 0,
             records: Vec::new(),
         }
     }
@@ -101,7 +112,12 @@ impl OffsetHeap {
         if self.account.is_planned_to_fail() {
             return Err(self.refuse(size, Shortage::Planned));
         }
-        let Some((node, padding)) = self.ranges.find(size, align) else {
+        // What follows an unloading is laid out as if that had never been loaded.
+        if core::mem::take(&mut self.frees_in_a_row) > 1 {
+            self.join();
+        }
+        let found = self.ranges.find(size, align);
+        let Some((node, padding)) = found.or_else(|| self.search(size, align)) else {
             return Err(self.refuse(size, Shortage::Budget));
         };
         self.last_stamp += 1;
@@ -125,14 +141,25 @@ impl OffsetHeap {
         if !self.holds(span) {
             return self.reject(span);
         }
-        self.ranges.release(span.node);
         self.account.subtract(span.size);
+        self.frees_in_a_row += 1;
+        // Its record is still on its way from memory. Joining the last one's meanwhile hides that.
+        self.ranges.node_mut(span.node).set_stamp(TAKEN);
+        if let Some(earlier) = self.unjoined.replace(span.node) {
+            self.ranges.release(earlier);
+        }
+        if span.size >= self.account.used() / SMALL_SHARE {
+            self.join();
+        }
         Ok(())
     }
 
     /// The size of the largest free range.
     pub fn largest_free(&self) -> u64 {
-        self.ranges.largest_free()
+        let joined = self.unjoined.map_or(0, |node| {
+            self.ranges.node(node).size + self.ranges.free_around(node).iter().sum::<u64>()
+        });
+        self.ranges.largest_free().max(joined)
     }
 
     /// The share of the free bytes that lies outside the largest free range, from 0 to 1.
@@ -158,13 +185,21 @@ impl OffsetHeap {
     /// How many free bytes lie just before a live span.
     #[cfg(any(feature = "wgpu", feature = "gl"))]
     pub(crate) fn free_before(&self, span: Span) -> u64 {
-        let below = self
-            .ranges
-            .get(span.node)
-            .map(|node| self.ranges.node(node.below));
-        below
-            .filter(|range| !range.is_taken())
-            .map_or(0, |range| range.size)
+        self.ranges.free_around(span.node)[0]
+    }
+
+    #[inline(never)]
+    fn join(&mut self) {
+        if let Some(node) = self.unjoined.take() {
+            self.ranges.release(node);
+        }
+    }
+
+    #[cold]
+    fn search(&mut self, size: u64, align: u64) -> Option<(u32, u64)> {
+        self.join();
+        let found = self.ranges.find(size, align);
+        found.or_else(|| self.ranges.search(size, align))
     }
 
     #[inline(always)]
@@ -194,12 +229,15 @@ impl OffsetHeap {
     }
 
     fn is_consistent(&self) -> bool {
-        (self.ranges).are_consistent(self.account.budget(), self.account.used())
+        let unjoined = self.unjoined.and_then(|node| self.ranges.get(node));
+        let taken = (self.account.used()).wrapping_add(unjoined.map_or(0, |range| range.size));
+        self.ranges.are_consistent(self.account.budget(), taken)
     }
 
     fn block_after(&self, after: Option<&Block>) -> Option<Block> {
         let mut ranges = self.ranges.above(after.map(|block| block.position as u32));
-        let (node, range) = ranges.find(|(_, range)| range.is_taken())?;
+        let (node, range) =
+            ranges.find(|&(node, range)| range.is_taken() && Some(node) != self.unjoined)?;
         let record = self.records.get(node as usize).copied();
         let mut block = record.unwrap_or(Block::new(range.offset, range.size));
         block.position = node.into();

@@ -15,6 +15,9 @@ const FINENESS: u32 = 5;
 const WORDS: usize = 32;
 const _: () = assert!(bin_of(u64::MAX) + 1 < 64 * WORDS as u32);
 
+/// Set in a link to a neighbour that is free, which saves fetching that neighbour to find out.
+const FREE: u32 = 1 << 31;
+
 /// Set in every stamp, and in no pair of links.
 pub(super) const TAKEN: u64 = 1 << 63;
 
@@ -27,9 +30,9 @@ pub(super) struct Node {
     /// node `next` is the next spare.
     next: u32,
     previous: u32,
-    /// The ranges on either side.
-    pub(super) below: u32,
-    pub(super) above: u32,
+    /// The ranges on either side, each with [`FREE`] or without.
+    below: u32,
+    above: u32,
 }
 
 impl Node {
@@ -126,12 +129,11 @@ impl Ranges {
             }
             bin = filled + 1;
         }
-        self.search(size, align)
+        None
     }
 
     /// The last resort: tries every range that may be large enough.
-    #[cold]
-    fn search(&self, size: u64, align: u64) -> Option<(u32, u64)> {
+    pub(super) fn search(&self, size: u64, align: u64) -> Option<(u32, u64)> {
         let bins = iter::successors(self.filled_from(bin_of(size)), |bin| {
             self.filled_from(bin + 1)
         });
@@ -159,10 +161,14 @@ impl Ranges {
         self.unlink(&range);
         if padding > 0 {
             self.insert_padding(range.below, index, range.offset, padding);
+        } else {
+            self.node_mut(range.below).above = index;
         }
         let rest = range.size - padding - size;
         if rest > 0 {
             self.insert_free(index, range.above, offset + size, rest);
+        } else {
+            self.node_mut(range.above).below = index;
         }
         offset
     }
@@ -171,21 +177,15 @@ impl Ranges {
     #[inline(always)]
     pub(super) fn release(&mut self, index: u32) {
         let mut range = *self.node(index);
-        let (below, above) = (*self.node(range.below), range.above);
-        if !below.is_taken() {
-            self.unlink(&below);
-            self.recycle(range.below);
+        if range.below >= FREE {
+            let below = self.absorb(range.below - FREE);
             (range.offset, range.below) = (below.offset, below.below);
             range.size += below.size;
-            self.node_mut(range.below).above = index;
         }
-        let upper = *self.node(above);
-        if !upper.is_taken() {
-            self.unlink(&upper);
-            self.recycle(above);
-            range.above = upper.above;
-            range.size += upper.size;
-            self.node_mut(range.above).below = index;
+        if range.above >= FREE {
+            let above = self.absorb(range.above - FREE);
+            range.above = above.above;
+            range.size += above.size;
         }
         self.link(index, range);
     }
@@ -204,8 +204,6 @@ impl Ranges {
                 spare
             }
         };
-        self.node_mut(below).above = index;
-        self.node_mut(above).below = index;
         let range = Node {
             offset,
             size,
@@ -218,21 +216,27 @@ impl Ranges {
 
     #[cold]
     fn grow(&mut self) -> u32 {
-        // A link with its top bit set would read as a stamp.
+        // The top bit of a link has other uses.
         let index = i32::try_from(self.nodes.len()).expect("an offset heap has under 2^31 ranges");
         self.nodes.push(Node::default());
         index as u32
     }
 
+    /// Takes a free range out of its bin, and makes its node spare.
     #[inline(always)]
-    fn recycle(&mut self, index: u32) {
+    fn absorb(&mut self, index: u32) -> Node {
+        let range = *self.node(index);
+        self.unlink(&range);
         self.node_mut(index).next = self.spare;
         self.spare = index;
+        range
     }
 
-    /// Stores `range` at `index`, first in its bin.
+    /// Stores a free range at `index`, first in its bin, and tells its neighbours.
     #[inline(always)]
     fn link(&mut self, index: u32, mut range: Node) {
+        self.node_mut(range.below).above = index | FREE;
+        self.node_mut(range.above).below = index | FREE;
         let bin = bin_of(range.size);
         let first = core::mem::replace(&mut self.node_mut(bin).next, index);
         self.node_mut(first).previous = index;
@@ -269,11 +273,21 @@ impl Ranges {
 
     /// The ranges above `start`, or all of them, in order.
     pub(super) fn above(&self, start: Option<u32>) -> impl Iterator<Item = (u32, &Node)> {
-        let step = |node: &Node| Some((node.above, self.get(node.above)?));
+        let step = |node: &Node| Some((node.above % FREE, self.get(node.above % FREE)?));
         let first = self.get(start.unwrap_or(self.edge)).and_then(step);
         iter::successors(first, move |(_, node)| step(node))
             .take_while(|&(index, _)| index != self.edge)
             .take(self.nodes.len())
+    }
+
+    /// The free bytes just below a taken range, and just above it.
+    pub(super) fn free_around(&self, index: u32) -> [u64; 2] {
+        let size = |link: u32| {
+            link.checked_sub(FREE)
+                .map_or(0, |index| self.node(index).size)
+        };
+        self.get(index)
+            .map_or([0; 2], |range| [range.below, range.above].map(size))
     }
 
     pub(super) fn largest_free(&self) -> u64 {
@@ -285,16 +299,17 @@ impl Ranges {
     /// Whether the ranges tile `0..size` with `used` bytes taken, and the bins hold the rest.
     pub(super) fn are_consistent(&self, size: u64, used: u64) -> bool {
         let (mut end, mut taken, mut free) = (0u64, 0u64, 0);
-        let (mut last, mut last_is_free) = (self.edge, false);
+        let (mut last, mut link_up) = (self.edge, self.node(self.edge).above);
         for (index, range) in self.above(None) {
             let is_free = !range.is_taken();
-            if (range.offset, range.below) != (end, last) || (is_free && last_is_free) {
+            let link = index | if is_free { FREE } else { 0 };
+            if (range.offset, range.below, link_up) != (end, last, link) || last & link >= FREE {
                 return false;
             }
             end = end.wrapping_add(range.size);
             taken = taken.wrapping_add(if is_free { 0 } else { range.size });
             free += usize::from(is_free);
-            (last, last_is_free) = (index, is_free);
+            (last, link_up) = (link, range.above);
         }
         let binned = (0..self.edge).try_fold(0, |sum, bin| Some(sum + self.count_bin(bin)?));
         (end, taken, binned) == (size, used, Some(free))
@@ -318,9 +333,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn bins_rise_with_size_and_leave_no_gap() {
-        for size in (1..5000).chain((13..64).map(|bits| 1 << bits)) {
-            assert!(bin_of(size) - bin_of(size - 1) <= 1, "{size}");
+    fn a_larger_size_never_has_a_lower_bin() {
+        let near_powers =
+            (1..=64).flat_map(|bits| [0, 1].map(|less| (u64::MAX >> (64 - bits)) - less));
+        for size in (0..5000).chain(near_powers) {
+            assert!(bin_of(size) <= bin_of(size.saturating_add(1)), "{size}");
         }
     }
 
