@@ -141,13 +141,12 @@ impl OffsetHeap {
         if !self.holds(span) {
             return self.reject(span);
         }
-        self.account.subtract(span.size);
-        self.frees_in_a_row += 1;
         // Its record is still on its way from memory. Joining the last one's meanwhile hides that.
-        self.ranges.node_mut(span.node).set_stamp(TAKEN);
         if let Some(earlier) = self.unjoined.replace(span.node) {
             self.ranges.release(earlier);
         }
+        self.account.subtract(span.size);
+        self.frees_in_a_row += 1;
         if span.size >= self.account.used() / SMALL_SHARE {
             self.join();
         }
@@ -206,6 +205,7 @@ impl OffsetHeap {
     fn holds(&self, span: Span) -> bool {
         let range = self.ranges.get(span.node);
         range.is_some_and(|range| (range.stamp(), range.size) == (span.stamp, span.size))
+ && self.unjoined != Some(span.node)
     }
 
     #[cold]
