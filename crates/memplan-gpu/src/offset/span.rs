@@ -3,6 +3,8 @@
 use core::fmt;
 use core::ops::Range;
 
+use super::heap::Stamp;
+
 /// The bytes that one allocation was given.
 ///
 /// ```
@@ -15,9 +17,8 @@ use core::ops::Range;
 pub struct Span {
     pub(super) offset: u64,
     pub(super) size: u64,
-    /// With `node`, how a heap knows its own live spans.
-    pub(super) stamp: u64,
-    pub(super) node: u32,
+    /// How a heap knows its own live spans.
+    pub(super) stamp: Stamp,
 }
 
 impl Span {
@@ -29,8 +30,7 @@ impl Span {
         Self {
             offset,
             size,
-            stamp: 0,
-            node: u32::MAX,
+            stamp: Stamp::NONE,
         }
     }
 

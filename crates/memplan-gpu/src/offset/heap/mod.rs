@@ -1,6 +1,7 @@
 //! Offsets for things that come and go in any order.
 
 mod ranges;
+mod stamp;
 
 use alloc::vec::Vec;
 use core::error::Error;
@@ -8,12 +9,11 @@ use core::fmt;
 
 use memplan::{Block, CHECKED, Full, Shortage};
 
-use self::ranges::{Ranges, TAKEN};
+use self::ranges::Ranges;
+pub(super) use self::stamp::Stamp;
+use self::stamp::Stamps;
 use super::Span;
 use super::account::{Account, new_identity, offset_region, record};
-
-/// How far apart the stamps of two heaps start.
-const STAMPS_A_HEAP: u64 = 1 << 42;
 
 /// A span under this share of the used bytes is small: a request or two can do without its hole.
 const SMALL_SHARE: u64 = 64;
@@ -41,9 +41,7 @@ const SMALL_SHARE: u64 = 64;
 pub struct OffsetHeap {
     pub(crate) account: Account,
     ranges: Ranges,
-    /// Each span gets the next stamp, so a freed one matches no range again.
-    first_stamp: u64,
-    last_stamp: u64,
+    stamps: Stamps,
     /// The node of the last span that was freed, if it still looks taken to `ranges`.
     unjoined: Option<u32>,
     frees_in_a_row: u64,
@@ -82,13 +80,10 @@ impl Error for BadSpan {}
 impl OffsetHeap {
     /// A heap of the offsets `0..size`, which is its budget.
     pub fn new(name: &'static str, size: u64) -> Self {
-        // Bit 62 is left clear, so that counting up never leaves the stamps.
-        let stamp = TAKEN | (new_identity() as u64).wrapping_mul(STAMPS_A_HEAP) & u64::MAX >> 2;
         Self {
             account: Account::new(name, "gpu-heap", size),
             ranges: Ranges::new(size),
-            first_stamp: stamp,
-            last_stamp: stamp,
+            stamps: Stamps::new(new_identity()),
             unjoined: None,
             frees_in_a_row: 0,
             records: Vec::new(),
@@ -120,13 +115,11 @@ impl OffsetHeap {
         let Some((node, padding)) = found.or_else(|| self.search(size, align)) else {
             return Err(self.refuse(size, Shortage::Budget));
         };
-        self.last_stamp += 1;
-        let stamp = self.last_stamp;
+        let stamp = self.stamps.issue(node);
         let span = Span {
             offset: self.ranges.take(node, padding, size, stamp),
             size,
             stamp,
-            node,
         };
         self.account.add(size);
         if CHECKED {
@@ -136,13 +129,16 @@ impl OffsetHeap {
     }
 
     /// Takes a span back. Freeing an empty one does nothing.
+    ///
+    /// A span is known by its record, its size and a serial number that comes round once in 137
+    /// billion allocations.
     #[inline]
     pub fn free(&mut self, span: Span) -> Result<(), BadSpan> {
         if !self.holds(span) {
             return self.reject(span);
         }
         // Its record is still on its way from memory. Joining the last one's meanwhile hides that.
-        if let Some(earlier) = self.unjoined.replace(span.node) {
+        if let Some(earlier) = self.unjoined.replace(span.stamp.node()) {
             self.ranges.release(earlier);
         }
         self.account.subtract(span.size);
@@ -175,16 +171,15 @@ impl OffsetHeap {
         if !self.holds(span) {
             return self.reject(span).map(|()| span);
         }
-        self.last_stamp += 1;
-        let stamp = self.last_stamp;
-        self.ranges.node_mut(span.node).set_stamp(stamp);
+        let stamp = self.stamps.issue(span.stamp.node());
+        self.ranges.node_mut(span.stamp.node()).set_stamp(stamp);
         Ok(Span { stamp, ..span })
     }
 
     /// How many free bytes lie just before a live span.
     #[cfg(any(feature = "wgpu", feature = "gl"))]
     pub(crate) fn free_before(&self, span: Span) -> u64 {
-        self.ranges.free_around(span.node)[0]
+        self.ranges.free_around(span.stamp.node())[0]
     }
 
     #[inline(never)]
@@ -203,16 +198,16 @@ impl OffsetHeap {
 
     #[inline(always)]
     fn holds(&self, span: Span) -> bool {
-        let range = self.ranges.get(span.node);
+        let range = self.ranges.get(span.stamp.node());
         range.is_some_and(|range| (range.stamp(), range.size) == (span.stamp, span.size))
- && self.unjoined != Some(span.node)
+            && self.unjoined != Some(span.stamp.node())
     }
 
     #[cold]
     fn reject(&self, span: Span) -> Result<(), BadSpan> {
         if span.size == 0 {
             Ok(())
-        } else if (self.first_stamp + 1..=self.last_stamp).contains(&span.stamp) {
+        } else if self.stamps.has_issued(span.stamp) {
             Err(BadSpan::Stale)
         } else {
             Err(BadSpan::Foreign)
@@ -221,7 +216,7 @@ impl OffsetHeap {
 
     #[track_caller]
     fn keep_record(&mut self, span: Span) {
-        let (node, block) = (span.node as usize, record(span));
+        let (node, block) = (span.stamp.node() as usize, record(span));
         if self.records.len() <= node {
             self.records.resize(node + 1, block);
         }

@@ -8,6 +8,7 @@
 use alloc::vec::Vec;
 use core::iter;
 
+use super::stamp::{MOST_NODES, Stamp, Stamps};
 use crate::offset::span::padding_to_fit;
 
 /// Each power of two is cut into `1 << FINENESS` bins.
@@ -17,9 +18,6 @@ const _: () = assert!(bin_of(u64::MAX) + 1 < 64 * WORDS as u32);
 
 /// Set in a link to a neighbour that is free, which saves fetching that neighbour to find out.
 const FREE: u32 = 1 << 31;
-
-/// Set in every stamp, and in no pair of links.
-pub(super) const TAKEN: u64 = 1 << 63;
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))]
@@ -37,18 +35,18 @@ pub(super) struct Node {
 
 impl Node {
     #[inline(always)]
-    pub(super) fn stamp(&self) -> u64 {
-        u64::from(self.previous) << 32 | u64::from(self.next)
+    pub(super) fn stamp(&self) -> Stamp {
+        Stamp(u64::from(self.previous) << 32 | u64::from(self.next))
     }
 
     #[inline(always)]
-    pub(super) fn set_stamp(&mut self, stamp: u64) {
+    pub(super) fn set_stamp(&mut self, Stamp(stamp): Stamp) {
         (self.previous, self.next) = ((stamp >> 32) as u32, stamp as u32);
     }
 
     #[inline(always)]
     pub(super) fn is_taken(&self) -> bool {
-        u64::from(self.previous) << 32 >= TAKEN
+        self.stamp().is_issued()
     }
 }
 
@@ -87,7 +85,7 @@ impl Ranges {
             edge,
             spare: 0,
         };
-        ranges.node_mut(edge).set_stamp(TAKEN);
+        ranges.node_mut(edge).set_stamp(Stamps::new(0).issue(edge));
         if size > 0 {
             ranges.insert_free(edge, edge, 0, size);
         }
@@ -152,7 +150,7 @@ impl Ranges {
 
     /// Cuts a free range down to `size` bytes after `padding`, and stamps it. The rest stays free.
     #[inline(always)]
-    pub(super) fn take(&mut self, index: u32, padding: u64, size: u64, stamp: u64) -> u64 {
+    pub(super) fn take(&mut self, index: u32, padding: u64, size: u64, stamp: Stamp) -> u64 {
         let node = self.node_mut(index);
         let range = *node;
         let offset = range.offset + padding;
@@ -216,8 +214,11 @@ impl Ranges {
 
     #[cold]
     fn grow(&mut self) -> u32 {
-        // The top bit of a link has other uses.
-        let index = i32::try_from(self.nodes.len()).expect("an offset heap has under 2^31 ranges");
+        let index = self.nodes.len();
+        assert!(
+            index < MOST_NODES,
+            "an offset heap holds at most 67 million ranges, free or taken"
+        );
         self.nodes.push(Node::default());
         index as u32
     }
@@ -355,7 +356,7 @@ mod tests {
             let mut ranges = Ranges::new(1000);
             let [first, _] = [1, 2].map(|serial| {
                 let (index, _) = ranges.find(100, 1).unwrap();
-                ranges.take(index, 0, 100, TAKEN | serial);
+                ranges.take(index, 0, 100, Stamps::new(serial).issue(index));
                 index
             });
             ranges.release(first);
