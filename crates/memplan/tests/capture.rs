@@ -31,8 +31,10 @@ memory_map! {
 
 fn turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
+    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    // Not before, or it would replace the handler of the test whose turn it still is.
     memplan::set_fault_handler(|_| {});
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+    turn
 }
 
 fn fresh_memory() -> Memory {
