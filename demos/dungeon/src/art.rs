@@ -7,10 +7,10 @@ use memplan::{Arena, Region, Reserved};
 use memplan_assets::pack::{Pack, PixelFormat, TILE_SIDE, VideoBuffer};
 use memplan_assets::report::DeviceRow;
 pub use memplan_assets::slots::SlotError as ArtError;
-use memplan_assets::slots::{Device, Geometry, Link, Loader, RamStore};
+use memplan_assets::slots::{Device, Geometry, Installed, Link, Loader, RamStore, Store};
 
 use crate::game::Game;
-use crate::grid::Point;
+use crate::grid::{Point, Size};
 use crate::room::RoomKind;
 
 include!(concat!(env!("OUT_DIR"), "/art.rs"));
@@ -18,36 +18,66 @@ include!(concat!(env!("OUT_DIR"), "/art.rs"));
 static PACK: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/art.pack"));
 static DISPLAY: DeviceRow = DeviceRow::new("display");
 
-const GEOMETRY: Geometry = {
+/// The display's slots.
+pub const GEOMETRY: Geometry = {
     let mut geometry = Geometry::SIFTEO;
     (geometry.slots, geometry.banks) = (4, 1);
     (geometry.tiles_per_slot, geometry.groups_per_slot) = (256, 4);
     geometry
 };
 const BOOTSTRAP: &[&str] = &[groups::TITLE, groups::SPRITES, groups::FONT];
+const SIDE: i16 = TILE_SIDE as i16;
 const CACHE_BLOCKS: usize = 4;
 /// The most compressed bytes that are sent in one frame.
 const ALLOWANCE: u32 = 96;
 
-/// The pack, the device that shows it, and the loader between them.
-pub struct Art<'m> {
+type Ram<'m> = RamStore<&'m mut [u8]>;
+
+/// The pack, the device that shows it, and the loader between them. `T` holds the device's tiles.
+pub struct Art<'m, T = Ram<'m>> {
     pack: Pack<'m, &'static [u8]>,
-    devices: [Device<'m, RamStore<&'m mut [u8]>>; 1],
+    devices: [Device<'m, T, Ram<'m>>; 1],
     loader: Loader<'m>,
     /// The kind of room that was last asked for.
     room: Option<RoomKind>,
 }
 
 impl<'m> Art<'m> {
-    /// Loads the title, the sprites and the font. `store` holds the slots, and then their index.
+    /// Art whose slots are in `store`, followed by their index.
     pub fn new(arena: &'m Arena, store: &'m mut Reserved) -> Result<Self, ArtError> {
         let (tiles, index) = store
             .bytes_mut()
             .split_at_mut(GEOMETRY.store_bytes() as usize);
-        let [tiles, index] = [tiles, index].map(RamStore::new);
+        Self::with_store(arena, RamStore::new(tiles), index)
+    }
+
+    /// Visits the opaque pixels of one frame of an image.
+    pub(crate) fn for_each_pixel(
+        &mut self,
+        name: &str,
+        frame: usize,
+        mut visit: impl FnMut(Point, [u8; 3]),
+    ) -> Result<(), ArtError> {
+        let mut tile = [0; PixelFormat::Rgb565.tile_bytes()];
+        for (corner, address, group) in self.tiles_of(name, frame)? {
+            self.devices[0].read_tiles(address, &mut tile)?;
+            for (at, [red, green, blue, alpha]) in (0..).zip(group.rgba(&tile)) {
+                if alpha > 0 {
+                    let at = Point::new(corner.x + at % SIDE, corner.y + at / SIDE);
+                    visit(at, [red, green, blue]);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'m, T: Store> Art<'m, T> {
+    /// Loads the title, the sprites and the font into `tiles`.
+    pub fn with_store(arena: &'m Arena, tiles: T, index: &'m mut [u8]) -> Result<Self, ArtError> {
         let mut art = Self {
             pack: Pack::open(PACK, arena, CACHE_BLOCKS)?,
-            devices: [Device::open(arena, GEOMETRY, tiles, index)?],
+            devices: [Device::open(arena, GEOMETRY, tiles, RamStore::new(index))?],
             loader: Loader::new(arena, GEOMETRY, 1, Link::UNLIMITED)?,
             room: None,
         };
@@ -84,36 +114,32 @@ impl<'m> Art<'m> {
         DISPLAY.with_tiles(&mut self.devices[0])
     }
 
-    /// Visits the opaque pixels of one frame of an image. The pack says which tiles, and the device
-    /// has their pixels, so an image whose group is not installed has none.
-    pub(crate) fn for_each_pixel(
+    /// The device, to see what its slots hold.
+    pub fn device(&self) -> &Device<'m, T, Ram<'m>> {
+        &self.devices[0]
+    }
+
+    /// The tiles of one frame of an image: each one's first pixel, its address and its group. The
+    /// pack says which, and the device where, so an image whose group is not installed has none.
+    pub fn tiles_of(
         &mut self,
         name: &str,
         frame: usize,
-        mut visit: impl FnMut(Point, [u8; 3]),
-    ) -> Result<(), ArtError> {
-        let (image, [device]) = (self.pack.image(name)?, &mut self.devices);
-        let Some(group) = device.find(image.group.id) else {
-            return Ok(());
-        };
+    ) -> Result<impl Iterator<Item = (Point, u32, Installed)> + use<T>, ArtError> {
+        let image = self.pack.image(name)?;
+        let group = self.devices[0].find(image.group.id);
         let mut cells = Cells::default();
-        self.pack
-            .draw(&image, frame as u32, group.address, &mut cells, (0, 0))?;
-
-        let mut tile = [0; PixelFormat::Rgb565.tile_bytes()];
-        for row in 0..image.rows() {
-            for column in 0..image.columns() {
-                device.read_tiles(cells.0[row as usize][column as usize], &mut tile)?;
-                for (at, [red, green, blue, alpha]) in (0..).zip(image.group.rgba(&tile)) {
-                    let x = column * TILE_SIDE + at % TILE_SIDE;
-                    let y = row * TILE_SIDE + at / TILE_SIDE;
-                    if alpha > 0 {
-                        visit(Point::new(x as i16, y as i16), [red, green, blue]);
-                    }
-                }
-            }
+        if let Some(group) = group {
+            (self.pack).draw(&image, frame as u32, group.address, &mut cells, (0, 0))?;
         }
-        Ok(())
+        let size = Size {
+            width: image.columns() as i16,
+            height: image.rows() as i16,
+        };
+        Ok(size.points().map_while(move |Point { x, y }| {
+            let address = cells.0[y as usize][x as usize];
+            Some((Point::new(x * SIDE, y * SIDE), address, group?))
+        }))
     }
 }
 

@@ -1,15 +1,14 @@
 //! A player. It only reads the game and presses keys, so a keyboard can take its place.
 
-use memplan::Arena;
-
 use crate::actor::Species;
 use crate::game::{FIRE_RANGE, Game, Input};
 use crate::grid::Direction;
 use crate::item::Item;
 use crate::menu::{Choice, Menu};
+use crate::scratch::Scratch;
 
 /// The input for this frame.
-pub fn choose(game: &Game, frame: &Arena) -> Input {
+pub fn choose(game: &Game, frame: &impl Scratch) -> Input {
     match (game.menus.top(), errand(game)) {
         (Some(menu), Some(errand)) => steer(game, menu, errand),
         (Some(_), None) => Input::Back,
@@ -61,7 +60,7 @@ fn steer(game: &Game, menu: &Menu, errand: Errand) -> Input {
 }
 
 /// Heads for the nearest monster or loot, and for the stairs once there is none.
-fn explore(game: &Game, frame: &Arena) -> Input {
+fn explore(game: &Game, frame: &impl Scratch) -> Input {
     let (room, arena, here) = (&game.room, &*game.room_arena, game.hero().at);
     let monsters = game.monsters().map(|(_, monster)| monster.at);
     let loot = game.loot.iter().filter(|_| !game.pack.is_full());

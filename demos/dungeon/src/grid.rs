@@ -17,18 +17,22 @@ impl Direction {
     pub(crate) const ALL: [Self; 4] = [Self::Up, Self::Down, Self::Left, Self::Right];
 }
 
+/// A square of a room, or a pixel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Point {
+    /// From the left.
     pub x: i16,
+    /// From the top.
     pub y: i16,
 }
 
 impl Point {
+    /// The point with these coordinates.
     pub const fn new(x: i16, y: i16) -> Self {
         Self { x, y }
     }
 
-    pub fn step(self, direction: Direction) -> Self {
+    pub(crate) fn step(self, direction: Direction) -> Self {
         match direction {
             Direction::Up => Self::new(self.x, self.y - 1),
             Direction::Down => Self::new(self.x, self.y + 1),
@@ -43,7 +47,7 @@ impl Point {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub struct Size {
     pub width: i16,
     pub height: i16,

@@ -1,9 +1,14 @@
 //! Plays the dungeon on autopilot inside its memory map, prints the map and leaves a capture.
+//!
+//! With the feature `window`, the player is at the keyboard.
 
 #![forbid(unsafe_code)]
 
+mod compare;
 mod memory;
 mod screenshot;
+#[cfg(feature = "window")]
+mod window;
 
 use std::error::Error;
 use std::io::{self, Write};
@@ -21,8 +26,9 @@ use crate::screenshot::Camera;
 static SETUP: Tag = Tag::new("setup");
 static RULES: Tag = Tag::new("rules");
 
-/// A dungeon that plays itself inside 2 MiB.
+/// A dungeon inside 2 MiB. It plays itself, unless it is built with the feature `window`.
 #[derive(Parser)]
+#[cfg_attr(feature = "window", command(after_help = window::help()))]
 struct Options {
     /// The same seed always plays the same game
     #[arg(long, value_name = "N", default_value_t = 1)]
@@ -39,6 +45,14 @@ struct Options {
     /// Which frame to save: 0 is the title, and one past the end gives the last
     #[arg(long, value_name = "N", default_value_t = 238, requires = "screenshot")]
     frame: u32,
+
+    /// Time the same game with each frame's memory in an `Arena` and in bumpalo
+    #[arg(long, conflicts_with = "screenshot")]
+    compare: bool,
+
+    /// Play on autopilot, and open no window
+    #[arg(long, hide = cfg!(not(feature = "window")))]
+    headless: bool,
 }
 
 type Outcome = Result<(), Box<dyn Error>>;
@@ -59,10 +73,17 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Outcome {
     let mut memory = Memory::take()?;
+    let out = &mut with_system_allocator(io::stdout).lock();
+    if options.compare {
+        return compare::run(options, &mut memory, out);
+    }
     let monitor = memory.monitor();
     let _call_stack = CallStack::sampled(128 * KIB, Some(monitor));
     let recorder = Recorder::start("dungeon", monitor)?.or_path(default_capture_path()?);
-    let out = &mut with_system_allocator(io::stdout).lock();
+    #[cfg(feature = "window")]
+    if !options.headless && options.screenshot.is_none() {
+        return window::run(options, &mut memory, recorder, out);
+    }
 
     // The fields borrow separately: the art and the game each hold some, and `frame` stays here.
     let mut art = Art::new(&memory.assets, &mut memory.tiles)?;
@@ -118,10 +139,7 @@ fn play(
         camera.watch(Some(&game), art, frame)?;
         let screen = draw(&game, frame);
 
-        for moment in game.take_moments() {
-            moment.record();
-            writeln!(out, "{moment}")?;
-        }
+        tell_moments(&mut game, out)?;
         if game.is_over() {
             writeln!(out, "\n{screen}")?;
         }
@@ -132,6 +150,13 @@ fn play(
         memplan::end_frame();
     }
     Ok(())
+}
+
+fn tell_moments(game: &mut Game, out: &mut impl Write) -> io::Result<()> {
+    game.take_moments().try_for_each(|moment| {
+        moment.record();
+        writeln!(out, "{moment}")
+    })
 }
 
 fn report(

@@ -13,8 +13,8 @@ memory_map! {
         #[global_allocator]
         heap: Heap = 16 * KIB,      // every Vec and String
         assets: Arena = 56 * KIB,   // the pack's block cache and the tile decoder
-        tiles: Reserved = 144 * KIB, // the asset slots and their index
-        video: Reserved = 195 * KIB, // 320 by 208 pixels
+        tiles: Reserved = 144 * KIB, // the asset slots and their index; in a window, only the index
+        video: Reserved = 195 * KIB, // 320 by 208 pixels; in a window, the frame's quads
         #[at(MIB)]
         music: Reserved = MIB,      // pinned, so that a sound chip could find it
     }

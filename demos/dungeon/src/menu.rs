@@ -45,6 +45,8 @@ pub struct Menus<'m> {
 
 impl<'m> Menus<'m> {
     pub fn new(stack: &'m mut Stack<'static>) -> Self {
+        // The last hero may have died with the pack open.
+        stack.reset();
         Self { stack, top: None }
     }
 

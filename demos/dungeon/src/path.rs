@@ -1,9 +1,8 @@
 //! Path-finding. Its memory is the frame's, so nothing here frees anything.
 
-use memplan::Arena;
-
 use crate::grid::{Direction, Point, Size};
 use crate::room::Tile;
+use crate::scratch::Scratch;
 
 const UNREACHABLE: u16 = u16::MAX;
 
@@ -16,7 +15,7 @@ pub struct Distances<'a> {
 
 impl<'frame> Distances<'frame> {
     /// Searches breadth first. The outermost tiles must be walls.
-    pub fn to(goal: Point, size: Size, tiles: &[Tile], frame: &'frame Arena) -> Self {
+    pub fn to(goal: Point, size: Size, tiles: &[Tile], frame: &'frame impl Scratch) -> Self {
         let steps = frame.alloc_slice(size.area(), UNREACHABLE);
         // No tile is queued twice, so the queue never has to grow.
         let queue = frame.alloc_slice(size.area(), goal);
@@ -55,6 +54,8 @@ impl<'frame> Distances<'frame> {
 
 #[cfg(test)]
 mod tests {
+    use memplan::Arena;
+
     use super::*;
     use crate::testing::bytes;
 

@@ -2,18 +2,18 @@
 
 use std::fmt::{self, Write};
 
-use memplan::Arena;
-
 use crate::grid::{Point, Size};
+use crate::scratch::Scratch;
 
 /// One frame's picture. It borrows the frame arena, so it cannot be shown after the reset.
+#[derive(Hash)]
 pub struct Screen<'frame> {
     size: Size,
     cells: &'frame mut [char],
 }
 
 impl<'frame> Screen<'frame> {
-    pub(crate) fn blank(size: Size, frame: &'frame Arena) -> Self {
+    pub(crate) fn blank(size: Size, frame: &'frame impl Scratch) -> Self {
         Self {
             size,
             cells: frame.alloc_slice(size.area(), ' '),

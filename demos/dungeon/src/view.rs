@@ -1,12 +1,11 @@
 //! Draws the game. Every list and label here is frame memory, so drawing never touches the heap.
 
-use memplan::Arena;
-
 use crate::game::Game;
 use crate::grid::{Point, Size};
 use crate::item::Item;
 use crate::menu::Menus;
 use crate::room;
+use crate::scratch::Scratch;
 use crate::screen::Screen;
 
 const STATUS_LINES: i16 = 2;
@@ -14,7 +13,7 @@ const LOG_LINES: i16 = 3;
 const MENU_WIDTH: usize = 16;
 
 /// The status lines, the room, the latest messages and any open menus.
-pub fn draw<'frame>(game: &Game, frame: &'frame Arena) -> Screen<'frame> {
+pub fn draw<'frame>(game: &Game, frame: &'frame impl Scratch) -> Screen<'frame> {
     let size = Size {
         width: room::LARGEST.width,
         height: STATUS_LINES + game.room.size.height + LOG_LINES,
@@ -31,7 +30,7 @@ pub fn draw<'frame>(game: &Game, frame: &'frame Arena) -> Screen<'frame> {
     screen
 }
 
-fn draw_status(game: &Game, screen: &mut Screen, frame: &Arena) {
+fn draw_status(game: &Game, screen: &mut Screen, frame: &impl Scratch) {
     let (hero, title) = (game.hero(), &game.room_arena[game.room.title]);
     let (weapon, armour) = (
         Item::Weapon(game.pack.weapon),
@@ -53,7 +52,7 @@ fn draw_status(game: &Game, screen: &mut Screen, frame: &Arena) {
     }
 }
 
-fn draw_room(game: &Game, screen: &mut Screen, frame: &Arena) {
+fn draw_room(game: &Game, screen: &mut Screen, frame: &impl Scratch) {
     let rows = game.room_arena[game.room.scenery].chunks(game.room.size.width as usize);
     for (y, row) in (STATUS_LINES..).zip(rows) {
         screen.put(Point::new(0, y), row.iter().copied());
@@ -71,7 +70,7 @@ fn draw_room(game: &Game, screen: &mut Screen, frame: &Arena) {
 }
 
 /// Each menu stands to the right of the one that opened it.
-fn draw_menus(menus: &Menus, screen: &mut Screen, frame: &Arena) {
+fn draw_menus(menus: &Menus, screen: &mut Screen, frame: &impl Scratch) {
     let innermost_first = frame.alloc_iter(menus.iter());
     for (column, menu) in (0..).zip(innermost_first.iter().rev()) {
         let x = 2 + column * (MENU_WIDTH as i16 + 4);

@@ -10,6 +10,7 @@ const SEEDS: u64 = if cfg!(debug_assertions) { 12 } else { 400 };
 
 fn run(arguments: &[&str]) -> Output {
     Command::new(env!("CARGO_BIN_EXE_dungeon"))
+        .arg("--headless")
         .args(arguments)
         .output()
         .unwrap()
@@ -67,6 +68,23 @@ fn a_game_loads_its_art_and_leaves_its_pools_empty() {
     assert_eq!([used("actors"), used("sprites")], [Some("0"); 2]);
     // Three kinds of room of 32 tiles each, and what the bootstrap loaded.
     assert_eq!(used("display"), Some("34,816"), "{output}");
+}
+
+#[test]
+fn the_comparison_plays_the_same_game_on_both() {
+    let output = run(&["--compare", "--seed", "7", "--rooms", "1"]);
+    assert!(output.status.success(), "{output:?}");
+    let table = String::from_utf8(output.stdout).unwrap();
+    let story = play(7, 1);
+    let ending = story.lines().find(|line| line.starts_with("The hero"));
+    assert!(table.contains(ending.unwrap()), "{table}");
+    for contender in ["memplan", "bumpalo"] {
+        let row = table.lines().find(|line| line.starts_with(contender));
+        let peak = row.and_then(|row| row.split_whitespace().nth(2)).unwrap();
+        let peak: usize = peak.replace(',', "").parse().unwrap();
+        // At least one search of the smallest room, and never two frames together.
+        assert!((6 * 48 * 14..40 * 1024).contains(&peak), "{table}");
+    }
 }
 
 #[test]

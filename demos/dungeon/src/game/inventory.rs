@@ -2,13 +2,12 @@
 
 use std::mem;
 
-use memplan::Arena;
-
 use super::{Game, Input};
 use crate::grid::Direction;
 use crate::item::{Item, Pocket};
 use crate::journal::Moment;
 use crate::menu::Choice;
+use crate::scratch::Scratch;
 
 /// How far a scroll's fire reaches, walls or no walls.
 pub const FIRE_RANGE: u16 = 4;
@@ -21,7 +20,7 @@ impl Game<'_> {
         self.menus.open("Pack", pockets.map(Choice::Open));
     }
 
-    pub(super) fn operate_menu(&mut self, input: Input, frame: &Arena) {
+    pub(super) fn operate_menu(&mut self, input: Input, frame: &impl Scratch) {
         match (input, self.menus.selected()) {
             (Input::Move(Direction::Up), _) => self.menus.move_cursor(-1),
             (Input::Move(Direction::Down), _) => self.menus.move_cursor(1),
@@ -31,7 +30,7 @@ impl Game<'_> {
         }
     }
 
-    fn choose(&mut self, choice: Choice, frame: &Arena) {
+    fn choose(&mut self, choice: Choice, frame: &impl Scratch) {
         match choice {
             Choice::Open(pocket) => {
                 let items = self
@@ -63,7 +62,7 @@ impl Game<'_> {
         self.menus.close();
     }
 
-    fn use_item(&mut self, item: Item, frame: &Arena) {
+    fn use_item(&mut self, item: Item, frame: &impl Scratch) {
         self.journal.say(format!("You use the {item}."));
         let replaced = match item {
             Item::Potion => return self.actors[self.hero].heal(POTION_HEALTH),
@@ -75,7 +74,7 @@ impl Game<'_> {
         self.journal.moments.push(Moment::Equipped(item));
     }
 
-    fn burn_monsters(&mut self, frame: &Arena) {
+    fn burn_monsters(&mut self, frame: &impl Scratch) {
         let centre = self.hero().at;
         let in_range = self
             .monsters()

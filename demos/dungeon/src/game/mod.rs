@@ -17,6 +17,7 @@ use crate::menu::Menus;
 use crate::music::Music;
 use crate::pack::Pack;
 use crate::room::{Room, RoomKind};
+use crate::scratch::Scratch;
 use crate::sprite::{self, Sprite};
 
 pub use self::inventory::FIRE_RANGE;
@@ -50,6 +51,19 @@ pub struct Regions<'m> {
     pub music: &'m mut Reserved<'static>,
 }
 
+impl Regions<'_> {
+    /// Lends them to one game, so that another can follow it.
+    pub fn reborrow(&mut self) -> Regions<'_> {
+        Regions {
+            room: self.room,
+            ui: self.ui,
+            actors: self.actors,
+            sprites: self.sprites,
+            music: self.music,
+        }
+    }
+}
+
 /// An item on the floor, where its sprite is.
 pub(crate) struct Loot {
     pub item: Item,
@@ -80,7 +94,7 @@ pub struct Game<'m> {
 
 impl<'m> Game<'m> {
     /// Puts the hero in the first of `rooms` rooms.
-    pub fn new(seed: u64, rooms: u16, regions: Regions<'m>, frame: &Arena) -> Self {
+    pub fn new(seed: u64, rooms: u16, regions: Regions<'m>, frame: &impl Scratch) -> Self {
         let mut rng = Rng::with_seed(seed);
         let room = Room::generate(RoomKind::Hall, &mut rng, regions.room, frame);
         let hero = Actor::new(&Species::HERO, room.entrance, 0, regions.sprites);
@@ -108,7 +122,7 @@ impl<'m> Game<'m> {
     }
 
     /// Plays one frame.
-    pub fn update(&mut self, input: Input, frame: &Arena) {
+    pub fn update(&mut self, input: Input, frame: &impl Scratch) {
         self.music.advance_one_frame();
         sprite::fade(self.sprites);
         match input {

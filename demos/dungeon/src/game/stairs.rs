@@ -1,13 +1,12 @@
 //! Leaving one room and filling the next.
 
-use memplan::Arena;
-
 use super::{Game, Loot};
 use crate::actor::{Actor, Species};
 use crate::grid::Point;
 use crate::item::Item;
 use crate::journal::Moment;
 use crate::room::{Room, RoomKind};
+use crate::scratch::Scratch;
 use crate::sprite::{Layer, Sprite};
 
 /// Danger rises by one a room and stops here, which bounds what the pools must hold.
@@ -17,7 +16,7 @@ const ITEMS_PER_ROOM: u8 = 3;
 const SAFE_DISTANCE: u16 = 6;
 
 impl Game<'_> {
-    pub(super) fn take_stairs(&mut self, frame: &Arena) {
+    pub(super) fn take_stairs(&mut self, frame: &impl Scratch) {
         if self.hero().at != self.room.stairs {
             self.journal.say("There are no stairs here.");
         } else if self.lich.is_some_and(|lich| self.actors.contains(lich)) {
@@ -33,7 +32,7 @@ impl Game<'_> {
         }
     }
 
-    fn descend(&mut self, frame: &Arena) {
+    fn descend(&mut self, frame: &impl Scratch) {
         // Only the hero comes along.
         let (hero, hero_sprite) = (self.hero, self.hero().sprite);
         self.actors.retain(|actor, _| actor == hero);

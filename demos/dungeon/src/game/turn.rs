@@ -1,16 +1,17 @@
 //! Walking, chasing and fighting.
 
-use memplan::{Arena, Handle};
+use memplan::Handle;
 
 use super::Game;
 use crate::actor::{Actor, Gait};
 use crate::grid::{Direction, Point};
 use crate::journal::Moment;
 use crate::path::Distances;
+use crate::scratch::Scratch;
 use crate::sprite::{Layer, Sprite};
 
 impl Game<'_> {
-    pub(super) fn walk_or_attack(&mut self, direction: Direction, frame: &Arena) {
+    pub(super) fn walk_or_attack(&mut self, direction: Direction, frame: &impl Scratch) {
         let ahead = self.hero().at.step(direction);
         if let Some(monster) = self.actor_at(ahead) {
             let strength = self.hero().strength + 2 * u16::from(self.pack.weapon);
@@ -25,7 +26,7 @@ impl Game<'_> {
         self.end_turn(frame);
     }
 
-    pub(super) fn end_turn(&mut self, frame: &Arena) {
+    pub(super) fn end_turn(&mut self, frame: &impl Scratch) {
         self.turns += 1;
         self.pick_up_loot();
 

@@ -22,10 +22,14 @@ const LOST_HEART: usize = 13;
 const HEARTS: u16 = 10;
 
 pub fn title(canvas: &mut Canvas) -> Result<(), ArtError> {
-    canvas.stamp(images::TITLE, 0, Point::new(32, 24), 2, WHITE)?;
+    canvas
+        .surface
+        .stamp(images::TITLE, 0, Point::new(32, 24), 2, WHITE)?;
     canvas.fill(Point::new(32, 154), WIDTH - 64, 2, EDGE);
     for (x, frame) in (44..).step_by(40).zip(0..CAST) {
-        canvas.stamp(images::SPRITES, frame, Point::new(x, 122), 2, WHITE)?;
+        canvas
+            .surface
+            .stamp(images::SPRITES, frame, Point::new(x, 122), 2, WHITE)?;
     }
     canvas.centred_text("A game in a fixed amount of memory", 174, GREY)
 }

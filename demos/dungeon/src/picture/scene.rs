@@ -1,8 +1,8 @@
 //! The part of the room that is near the hero, by the light of the hero's lamp.
 
-use super::canvas::{Canvas, Colour};
+use super::canvas::Canvas;
 use super::panels::{MESSAGES_TOP, STATUS_HEIGHT};
-use super::{INK, WIDTH};
+use super::{INK, Lamp, WIDTH};
 use crate::art::{ArtError, images, scenery_of};
 use crate::game::Game;
 use crate::grid::{Direction, Point, Size};
@@ -15,15 +15,6 @@ const VIEW: Size = Size {
 };
 /// The sprites' glyphs, in the order of their frames.
 const GLYPHS: &str = "@LrbsO~*!?/[";
-/// Rings of light, from the lamp outwards.
-const LIGHT: [Colour; 5] = [
-    [255, 250, 236],
-    [238, 228, 222],
-    [208, 200, 210],
-    [176, 170, 194],
-    [144, 140, 176],
-];
-const RING_WIDTH: u32 = 40;
 
 /// The frames of a room's image.
 enum Scenery {
@@ -71,12 +62,9 @@ pub fn paint(canvas: &mut Canvas, game: &Game) -> Result<(), ArtError> {
         }
     }
 
-    let lamp = on_screen(hero);
-    canvas.light(|at| {
-        let square = |a: i16, b: i16| u32::from(a.abs_diff(b + CELL / 2)).pow(2);
-        let distance = (square(at.x, lamp.x) + square(at.y, lamp.y)).isqrt();
-        LIGHT[((distance / RING_WIDTH) as usize).min(LIGHT.len() - 1)]
-    });
+    let Point { x, y } = on_screen(hero);
+    let centre = Point::new(x + CELL / 2, y + CELL / 2);
+    canvas.surface.light(Lamp { centre });
     Ok(())
 }
 

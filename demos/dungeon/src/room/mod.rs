@@ -10,6 +10,7 @@ use memplan::{Arena, Kept};
 
 use crate::grid::{Point, Size};
 use crate::path::Distances;
+use crate::scratch::Scratch;
 
 pub const LARGEST: Size = Size {
     width: 72,
@@ -65,7 +66,12 @@ pub struct Room {
 
 impl Room {
     /// Replaces whatever `arena` held. The drafts are made in `frame`, and only the result is kept.
-    pub fn generate(kind: RoomKind, rng: &mut Rng, arena: &mut Arena, frame: &Arena) -> Self {
+    pub fn generate(
+        kind: RoomKind,
+        rng: &mut Rng,
+        arena: &mut Arena,
+        frame: &impl Scratch,
+    ) -> Self {
         arena.reset();
         let size = Size {
             width: rng.i16(48..=LARGEST.width),
@@ -108,7 +114,7 @@ impl Room {
         &self,
         goal: Point,
         arena: &Arena,
-        frame: &'frame Arena,
+        frame: &'frame impl Scratch,
     ) -> Distances<'frame> {
         Distances::to(goal, self.size, &arena[self.tiles], frame)
     }
