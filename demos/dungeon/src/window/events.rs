@@ -26,7 +26,6 @@ pub enum Event {
     OtherKey,
     Redraw,
     Timeout,
-    /// Once it has come, nothing else does.
     Quit,
 }
 
@@ -41,6 +40,7 @@ struct Inbox {
     opened: Option<std::result::Result<Window, OsError>>,
     events: VecDeque<Event>,
     size: [u32; 2],
+    is_closed: bool,
 }
 
 impl Events {
@@ -79,11 +79,14 @@ impl Events {
     pub fn next(&mut self, patience: Option<Duration>) -> Event {
         let started = Instant::now();
         let mut wait = Some(Duration::ZERO);
-        while self.inbox.events.front() != Some(&Event::Quit) {
+        loop {
             if let PumpStatus::Exit(_) = self.event_loop.pump_app_events(wait, &mut self.inbox) {
-                self.inbox.events = [Event::Quit].into();
+                self.inbox.is_closed = true;
             }
-            if let Some(event) = self.inbox.take() {
+            if self.inbox.is_closed {
+                return Event::Quit;
+            }
+            if let Some(event) = self.inbox.events.pop_front() {
                 return event;
             }
             wait = patience.map(|patience| patience.saturating_sub(started.elapsed()));
@@ -91,18 +94,10 @@ impl Events {
                 return Event::Timeout;
             }
         }
-        Event::Quit
     }
 }
 
 impl Inbox {
-    fn take(&mut self) -> Option<Event> {
-        match self.events.front() {
-            Some(Event::Quit) => Some(Event::Quit),
-            _ => self.events.pop_front(),
-        }
-    }
-
     fn press(&mut self, key: &KeyEvent) {
         let event = keys::meaning(key.logical_key.as_ref());
         // A held key walks on, but no faster than the frames are drawn.
@@ -126,9 +121,7 @@ impl ApplicationHandler for Inbox {
             self.size = size.into();
         }
         match event {
-            WindowEvent::CloseRequested | WindowEvent::Destroyed => {
-                self.events = [Event::Quit].into();
-            }
+            WindowEvent::CloseRequested | WindowEvent::Destroyed => self.is_closed = true,
             WindowEvent::KeyboardInput {
                 event: key,
                 is_synthetic: false,

@@ -11,10 +11,10 @@ use memplan_assets::slots::Slot;
 use super::quads::{GOLD, GREY, LETTER, PANEL, Quads, WHITE};
 use super::{GpuArt, PAGE};
 
-const TABLE_LEFT: i16 = 656;
-const BAR_LEFT: i16 = TABLE_LEFT + 52 * LETTER[0];
-const BAR_WIDTH: i16 = 156;
-const LINE_HEIGHT: i16 = 17;
+const TABLE_LEFT: i16 = 654;
+const BAR_LEFT: i16 = TABLE_LEFT + 55 * LETTER[0];
+const BAR_WIDTH: i16 = 136;
+const LINE_HEIGHT: i16 = 20;
 
 const SLOTS_TOP: i16 = 421;
 const SLOT_COLUMNS: u32 = 16;
@@ -46,14 +46,17 @@ impl Place {
 
 pub fn draw(quads: &mut Quads, monitor: Monitor, art: &GpuArt) {
     let mut at = Point::new(TABLE_LEFT, 8);
-    let legend = quads.text("used ", Point::new(BAR_LEFT, at.y), GREEN);
-    quads.text("and peak", legend, [96, 152, 104]);
+    let mut legend = Point::new(BAR_LEFT, at.y);
+    for (word, colour) in [("used ", GREEN), ("peak ", DARK_GREEN)] {
+        quads.fill(Point::new(legend.x, at.y + 1), 11, LETTER[1] - 2, colour);
+        legend = quads.text(format_args!("  {word}"), legend, GREY);
+    }
     for (place, heading) in [
         (Place::Map, "CPU, in the map"),
         (Place::Apart, "CPU, shown apart"),
         (Place::Gpu, "GPU"),
     ] {
-        let headings = format_args!("{heading:19}{:>10}{:>11}{:>11}", "used", "peak", "budget");
+        let headings = format_args!("{heading:20}{:>11}{:>11}{:>11}", "used", "peak", "budget");
         quads.text(headings, at, GOLD);
         at.y += LINE_HEIGHT;
         for row in monitor.rows().filter(|row| Place::of(row) == place) {
@@ -69,10 +72,13 @@ pub fn draw(quads: &mut Quads, monitor: Monitor, art: &GpuArt) {
 
 fn draw_row(quads: &mut Quads, usage: Usage, at: Point) {
     let colour = if usage.failures > 0 { RED } else { WHITE };
-    let mut end = quads.text(format_args!("{:10}", usage.name), at, colour);
+    let mut end = quads.text(format_args!("{:12}", usage.name), at, colour);
     end = quads.text(format_args!("{:8}", usage.kind), end, GREY);
     for bytes in [usage.used, usage.peak] {
         end = quads.text(format_args!("{:>11}", Commas(bytes)), end, colour);
+    }
+    if usage.peak_is_lower_bound {
+        quads.text('+', end, GREY);
     }
     if usage.budget == Usage::NO_BUDGET {
         quads.text(format_args!("{:>11}", '-'), end, GREY);
@@ -104,7 +110,7 @@ fn draw_row(quads: &mut Quads, usage: Usage, at: Point) {
 fn draw_slot(quads: &mut Quads, slot: Slot, art: &GpuArt) {
     let device = art.device();
     let left = 4 + slot.number as i16 * (PAGE[0] / i16::from(device.geometry().slots));
-    let corner = Point::new(left, SLOTS_TOP + LINE_HEIGHT - 1);
+    let corner = Point::new(left, SLOTS_TOP + LETTER[1] + 3);
     let place = |tile: u32| {
         let (column, row) = ((tile % SLOT_COLUMNS) as i16, (tile / SLOT_COLUMNS) as i16);
         Point::new(corner.x + column * TILE, corner.y + row * TILE)

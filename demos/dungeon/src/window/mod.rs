@@ -161,7 +161,10 @@ impl Session<'_> {
                 (Event::Quit, _) => return Ok(None),
                 (Event::Inspect, _) => self.is_inspecting ^= true,
                 (Event::Autopilot, _) => self.is_on_autopilot ^= true,
-                (Event::BlowBudget, _) => self.blow_budget()?,
+                (Event::BlowBudget, _) => match self.blow_budget()? {
+                    Event::Quit => return Ok(None),
+                    _ => continue,
+                },
                 _ if is_loading => {}
                 (Event::Input(input), _) => return Ok(Some(input)),
                 (Event::Timeout, Some(game)) => {
@@ -200,12 +203,12 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Fills the frame arena, and shows the error screen until a key is pressed.
-    fn blow_budget(&mut self) -> Outcome {
+    /// Fills the frame arena, and shows the error screen until a key is pressed. Gives that key.
+    fn blow_budget(&mut self) -> Result<Event> {
         let screen = fault::provoke(self.frame);
         self.frame.reset();
         let Some(screen) = screen else {
-            return Ok(());
+            return Ok(Event::Redraw);
         };
         let (mark, screen) = self.renderer.with(|renderer| {
             let mark = renderer.pictures.mark();
@@ -215,13 +218,13 @@ impl Session<'_> {
         let mut quads = Quads::new(self.video, self.renderer.font);
         quads.picture(screen?, Point::new(0, 0), fault::ZOOM);
         keys::draw(&mut quads, keys::AFTER_A_FAULT);
-        loop {
+        let mut event = Event::Redraw;
+        while event == Event::Redraw {
             let (tiles, size) = (self.art.device().store(), self.events.size());
             (self.renderer).with(|renderer| renderer.draw(&quads, tiles, size))?;
-            if self.events.with(|events| events.next(None)) != Event::Redraw {
-                break;
-            }
+            event = self.events.with(|events| events.next(None));
         }
-        Ok((self.renderer).with(|renderer| renderer.pictures.rewind(mark))?)
+        (self.renderer).with(|renderer| renderer.pictures.rewind(mark))?;
+        Ok(event)
     }
 }

@@ -17,7 +17,8 @@ pub struct Desktop {
     server: Child,
 }
 
-pub struct Screenshot(Vec<[u8; 3]>);
+/// An XWD file, which ends with four bytes for each pixel.
+pub struct Screenshot(Vec<u8>);
 
 impl Desktop {
     pub fn start(name: &str) -> Self {
@@ -29,13 +30,14 @@ impl Desktop {
             .args(["-screen", "0", &format!("{WIDTH}x{HEIGHT}x24"), "-fbdir"])
             .arg(&folder)
             .stdout(Stdio::piped())
+            .stderr(fs::File::create(folder.join("server.log")).unwrap())
             .spawn()
             .expect("Xvfb is installed");
         // It names a free display once it is ready.
         let number = BufReader::new(server.stdout.take().unwrap()).lines().next();
         Self {
             folder,
-            display: format!(":{}", number.expect("Xvfb starts").unwrap()),
+            display: format!(":{}", number.expect("Xvfb starts; see server.log").unwrap()),
             server,
         }
     }
@@ -69,11 +71,8 @@ impl Desktop {
         }
     }
 
-    /// Xvfb keeps its screen in an XWD file, which ends with the pixels.
     fn screenshot(&self) -> Screenshot {
-        let file = fs::read(self.folder.join("Xvfb_screen0")).unwrap();
-        let (pixels, _) = file[file.len() - WIDTH * HEIGHT * 4..].as_chunks();
-        Screenshot(pixels.iter().map(|&[b, g, r, _]| [r, g, b]).collect())
+        Screenshot(fs::read(self.folder.join("Xvfb_screen0")).unwrap())
     }
 }
 
@@ -88,7 +87,8 @@ impl Drop for Desktop {
 
 impl Screenshot {
     pub fn at(&self, x: usize, y: usize) -> [u8; 3] {
-        self.0[y * WIDTH + x]
+        let blue = self.0.len() - 4 * ((HEIGHT - y) * WIDTH - x);
+        [self.0[blue + 2], self.0[blue + 1], self.0[blue]]
     }
 
     fn save(&self, path: &Path) {
@@ -96,7 +96,8 @@ impl Screenshot {
         let mut encoder = png::Encoder::new(file, WIDTH as u32, HEIGHT as u32);
         encoder.set_color(png::ColorType::Rgb);
         let mut writer = encoder.write_header().unwrap();
-        writer.write_image_data(self.0.as_flattened()).unwrap();
+        let pixels = (0..WIDTH * HEIGHT).flat_map(|at| self.at(at % WIDTH, at / WIDTH));
+        writer.write_image_data(&Vec::from_iter(pixels)).unwrap();
     }
 }
 

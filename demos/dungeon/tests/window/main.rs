@@ -52,7 +52,8 @@ fn colours_in_slot(screen: &Screenshot, slot: usize) -> usize {
 }
 
 fn launch(game: &mut Command, folder: &Path) -> Child {
-    game.env("MEMPLAN_CAPTURE", folder.join("capture.json"))
+    game.env_remove("RUST_BACKTRACE")
+        .env("MEMPLAN_CAPTURE", folder.join("capture.json"))
         .stdout(File::create(folder.join("output")).unwrap())
         .stderr(File::create(folder.join("errors")).unwrap())
         .spawn()
@@ -99,7 +100,7 @@ fn the_game_is_played_inspected_and_faulted_from_the_keyboard() {
     let mut picture = painted(Some(&game), &mut art);
     desktop.press("Return");
     desktop.expect("the room, its tiles and the bars", |screen| {
-        let is_bar = |y| screen.at(1072, y) == BAR_GREEN;
+        let is_bar = |y| screen.at(1094, y) == BAR_GREEN;
         let bars = (1..416).filter(|&y| is_bar(y) && !is_bar(y - 1)).count();
         shows(screen, &picture, INSPECTED) && colours_in_slot(screen, 1) > 5 && bars >= 9
     });
@@ -176,7 +177,9 @@ fn a_missing_display_or_adapter_is_named() {
     let desktop = Desktop::start("missing");
     let (mut no_display, mut no_adapter) = (desktop.command(GAME), desktop.command(GAME));
     no_display.env_remove("DISPLAY");
-    no_adapter.env("VK_DRIVER_FILES", desktop.folder.join("none.json"));
+    for drivers in ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"] {
+        no_adapter.env(drivers, desktop.folder.join("none.json"));
+    }
     for (mut game, cause) in [
         (no_display, "error: cannot open a window"),
         (no_adapter, "error: no Vulkan, Metal or Direct3D 12 adapter"),
