@@ -22,7 +22,7 @@ pub struct Screenshot(Vec<u8>);
 
 impl Desktop {
     pub fn start(name: &str) -> Self {
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("window-{name}"));
         _ = fs::remove_dir_all(&folder);
         fs::create_dir_all(&folder).unwrap();
         let mut server = Command::new("Xvfb")
