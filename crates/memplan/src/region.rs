@@ -300,6 +300,12 @@ impl<'a> Blocks<'a> {
     }
 }
 
+impl fmt::Debug for Blocks<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.clone()).finish()
+    }
+}
+
 impl Iterator for Blocks<'_> {
     type Item = Block;
 

@@ -20,7 +20,7 @@ fn the_guard_sees_allocations_and_resizes() {
         panic_of(|| assert_no_allocation(|| bytes.reserve_exact(99)));
     });
     let sizes = faults.iter().map(|(problem, _)| match problem {
-        Problem::Forbidden(forbidden) => forbidden.size,
+        Problem::Forbidden(forbidden) => forbidden.requested,
         other => panic!("{other}"),
     });
     assert_eq!((Vec::from_iter(sizes), HEAP.failures()), (vec![24, 100], 0));

@@ -30,7 +30,7 @@ fn main() {
     assert!(matches!(
         HEARD.lock().unwrap()[..],
         [Problem::Full(full), Problem::Forbidden(forbidden)]
-            if full.region == "level" && forbidden.size == 4
+            if full.region == "level" && forbidden.requested == 4
     ));
     assert!(Unmapped.rows().any(|row| row.usage.name == "level"));
 }

@@ -317,7 +317,7 @@ fn a_forbidden_allocation_is_reported_once_and_panics_at_the_guard() {
         panic!("{faults:?}");
     };
     assert_eq!(
-        (forbidden.guard.line(), forbidden.size, forbidden.tag),
+        (forbidden.guard.line(), forbidden.requested, forbidden.tag),
         (line, 24, Some("mixer"))
     );
     assert_eq!(

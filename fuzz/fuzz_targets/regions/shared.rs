@@ -91,7 +91,7 @@ fn grow_pool<V: Value>(
         holdings.held.extend(boxes.map(|boxed| one(series, boxed)));
         if size_of::<V>() > 0 {
             assert_eq!(pool.len(), holdings.held.len());
-            assert!([pool.len(), pool.reserved(), pool.capacity()].is_sorted());
+            assert!([pool.len(), pool.grown_to(), pool.capacity()].is_sorted());
         }
         assert_eq!(pool.verify(), Ok(()));
         holdings.check(&parent);

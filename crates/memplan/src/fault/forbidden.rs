@@ -21,7 +21,7 @@ pub struct Forbidden {
     /// The line that forbade it.
     pub guard: Site,
     /// The bytes asked for.
-    pub size: u64,
+    pub requested: u64,
     /// The alignment asked for.
     pub align: u64,
     /// The name of the tag that was current.
@@ -30,7 +30,7 @@ pub struct Forbidden {
 
 impl fmt::Display for Forbidden {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [size, align] = [self.size, self.align].map(Commas);
+        let [size, align] = [self.requested, self.align].map(Commas);
         write!(
             f,
             "{} must not allocate, and {size} B aligned to {align} were asked for",

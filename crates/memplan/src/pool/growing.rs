@@ -24,7 +24,7 @@ use crate::source::Unmet;
 /// let nodes = GrowingPool::new("nodes", &level, 1000);
 /// assert_eq!(level.used(), 0);
 /// let all: Vec<_> = (0..20u64).map(|number| nodes.boxed(number)).collect();
-/// assert_eq!((*all[19], nodes.reserved(), nodes.capacity()), (19, 32, 1000));
+/// assert_eq!((*all[19], nodes.grown_to(), nodes.capacity()), (19, 32, 1000));
 /// ```
 pub struct GrowingPool<T, P: Parent> {
     chunks: Chunks<P>,
@@ -59,7 +59,7 @@ impl<T, P: Parent> GrowingPool<T, P> {
     }
 
     /// How many slots it has taken from its parent so far.
-    pub fn reserved(&self) -> usize {
+    pub fn grown_to(&self) -> usize {
         self.chunks.slots.newest.get().end_index
     }
 

@@ -84,7 +84,7 @@ fn catch(guard: Site, layout: Layout) -> ControlFlow<()> {
             context.caught.store(layout.size(), Relaxed);
             let forbidden = Forbidden {
                 guard,
-                size: layout.size() as u64,
+                requested: layout.size() as u64,
                 align: layout.align() as u64,
                 tag: current().map(|(tag, _)| tag.name()),
             };

@@ -214,6 +214,6 @@ fn a_pool_holds_exactly_its_slots() {
             Vec::from_iter(iter::from_fn(|| growing.try_boxed(0u16).ok())).len(),
             slots
         );
-        assert_eq!(growing.reserved(), slots);
+        assert_eq!(growing.grown_to(), slots);
     }
 }
