@@ -30,5 +30,7 @@ fn what_the_heap_refuses_is_not_charged() {
 #[test]
 fn the_guard_reports_a_request_once_and_without_its_trailer() {
     let faults = faults_of(|| drop(panic_of(|| drop(assert_no_allocation(|| block(24))))));
-    assert!(matches!(faults[..], [(Problem::Forbidden(forbidden), _)] if forbidden.requested == 24));
+    assert!(
+        matches!(faults[..], [(Problem::Forbidden(forbidden), _)] if forbidden.requested == 24)
+    );
 }

@@ -80,6 +80,7 @@ fn a_capture_has_the_timeline_and_the_blocks() {
         region["layout"]["blocks"][0].as_array().unwrap()[..2],
         [4000, 96]
     );
+    assert_eq!(region["sites"][0]["bytes"] == 96, CHECKED);
     let site = region["layout"]["owners"][0]["site"].as_str();
     assert_eq!(site.is_some_and(|site| site.starts_with(file!())), CHECKED);
 }

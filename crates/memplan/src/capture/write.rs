@@ -5,11 +5,11 @@ use core::fmt::{self, Write};
 use super::json::{Members, OrNull, Text, array, numbers, object};
 use super::recording::{Layout, PastFault, Recording, entries_of, frame_peak, owner_of};
 use super::tiles::SlotWriter;
-use crate::checks;
+use crate::checks::{self, CountedSite};
 use crate::fault::Problem;
 use crate::map::Entry;
 use crate::region::{Block, Kind, Region, Usage};
-use crate::report::{Placement, unmapped_rows};
+use crate::report::{Placement, Sites, unmapped_rows};
 
 const VERSION: u32 = 1;
 
@@ -159,17 +159,18 @@ fn region(
         history(fields, recording, track, unfinished)?;
     }
     if checks::ON && subject.usage.kind.has_records() {
-        array(fields.key("sites")?, |items| {
-            checks::counted_sites(subject.usage.name).try_for_each(|site| {
-                object(items.line()?, |fields| {
-                    fields.field("site", OrNull(site.total.site.map(Text)))?;
-                    fields.field("peak", site.peak)?;
-                    fields.field("allocations", site.allocations)?;
-                    fields.field("bytes", site.total.bytes)?;
-                    fields.field("blocks", site.total.blocks)
-                })
-            })
-        })?;
+        sites(fields, checks::counted_sites(subject.usage.name))?;
+    } else if let (true, Some(region), Kind::Other(_)) =
+        (checks::ON, subject.lent, subject.usage.kind)
+    {
+        // Nothing counted its requests, so only the blocks that it still holds are known.
+        let held = Sites::of(region).filter(|total| total.site.is_some());
+        let held = held.map(|total| CountedSite {
+            total,
+            peak: total.bytes,
+            allocations: total.blocks,
+        });
+        sites(fields, held)?;
     }
     if let (Some(region), Kind::Slots) = (subject.lent, subject.usage.kind) {
         array(fields.key("slots")?, |items| {
@@ -182,6 +183,20 @@ fn region(
         written?;
     }
     Ok(())
+}
+
+fn sites(fields: &mut Members<'_>, mut sites: impl Iterator<Item = CountedSite>) -> fmt::Result {
+    array(fields.key("sites")?, |items| {
+        sites.try_for_each(|site| {
+            object(items.line()?, |fields| {
+                fields.field("site", OrNull(site.total.site.map(Text)))?;
+                fields.field("peak", site.peak)?;
+                fields.field("allocations", site.allocations)?;
+                fields.field("bytes", site.total.bytes)?;
+                fields.field("blocks", site.total.blocks)
+            })
+        })
+    })
 }
 
 fn figures(fields: &mut Members<'_>, usage: &Usage<'_>) -> fmt::Result {
