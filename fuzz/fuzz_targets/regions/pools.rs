@@ -27,10 +27,10 @@ pub fn play_pool<V: Value>(
                 live.clear();
             }
             (1, _) => {
-                let every = 1 + script.up_to(4);
-                let keeps = |bits: u64| !bits.is_multiple_of(every);
-                pool.retain(|handle, _| keeps(handle.to_bits()));
-                live.retain(|&bits, _| keeps(bits));
+                let every = 1 + script.below(5);
+                let keeps = |handle: Handle<_>| !handle.index().is_multiple_of(every);
+                pool.retain(|handle, _| keeps(handle));
+                live.retain(|&bits, _| Handle::from_bits(bits).is_some_and(keeps));
             }
             (2..5, Some(handle)) => {
                 let (value, series) = (pool.remove(handle), live.remove(&Handle::to_bits(handle)));
