@@ -156,7 +156,10 @@ pub fn play_stack(script: &mut Script<'_>, buffer: &mut [MaybeUninit<u8>], outer
                 let mark = [Stack::try_mark, Stack::try_mark_high][side](&mut stack);
                 marks.extend(mark.map(|mark| Marked::new(mark, side, &handles)));
             }
-            7..9 => rewind(script, &mut stack, &mut marks, &mut handles),
+            7..9 => {
+                rewind(script, &mut stack, &mut marks, &mut handles);
+                creep(&stack, script.below(100));
+            }
             _ => shared::play(
                 script,
                 &stack,
@@ -217,6 +220,15 @@ fn rewind<R>(
             later.is_good &= later.side != to.side;
         }
     }
+}
+
+/// Pops at each of the next `bytes` positions, one of which a forgotten record may still name.
+fn creep(stack: &Stack<'_>, bytes: usize) {
+    let before = stack.used();
+    if let Some(_byte) = (bytes > 0).then(|| stack.try_boxed(0u8)) {
+        creep(stack, bytes - 1);
+    }
+    assert_eq!(stack.used(), before);
 }
 
 /// One end allocates, and then each opens a scope while the other's blocks stay.
