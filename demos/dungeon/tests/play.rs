@@ -72,10 +72,11 @@ fn a_game_loads_its_art_and_leaves_its_pools_empty() {
 
 #[test]
 fn the_comparison_plays_the_same_game_on_both() {
-    let output = run(&["--compare", "--seed", "7", "--rooms", "1"]);
+    // In this game a scroll burns several monsters, whose slots differ the second time.
+    let output = run(&["--compare", "--seed", "1", "--rooms", "8"]);
     assert!(output.status.success(), "{output:?}");
     let table = String::from_utf8(output.stdout).unwrap();
-    let story = play(7, 1);
+    let story = play(1, 8);
     let ending = story.lines().find(|line| line.starts_with("The hero"));
     assert!(table.contains(ending.unwrap()), "{table}");
     for contender in ["memplan", "bumpalo"] {

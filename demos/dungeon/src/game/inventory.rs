@@ -79,7 +79,13 @@ impl Game<'_> {
         let in_range = self
             .monsters()
             .filter(|(_, monster)| monster.at.distance(centre) <= FIRE_RANGE);
-        for &mut monster in frame.alloc_iter(in_range.map(|(monster, _)| monster)) {
+        let burnt = frame.alloc_iter(in_range.map(|(monster, _)| monster));
+        // By place, since the order of a pool's slots depends on what it held before.
+        burnt.sort_unstable_by_key(|&monster| {
+            let at = self.actors[monster].at;
+            (at.y, at.x)
+        });
+        for &mut monster in burnt {
             self.wound_monster(monster, FIRE_DAMAGE);
         }
     }
