@@ -1,14 +1,12 @@
 //! What every GPU region has: its figures, its row in the report, and its way of refusing.
 
-use alloc::boxed::Box;
-
 use memplan::{
-    Block, CHECKED, Corruption, Damage, External, Full, Kind, NotChecked, Region, Shortage, Site,
-    Usage,
+    Block, CHECKED, Corruption, Damage, Full, Kind, NotChecked, Region, Shortage, Site, Usage,
 };
 use portable_atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::Span;
+use super::row::Tenancy;
 
 pub(crate) struct Account {
     name: &'static str,
@@ -17,7 +15,7 @@ pub(crate) struct Account {
     used: u64,
     peak: u64,
     failures: u64,
-    row: &'static External,
+    row: Tenancy,
     /// How many requests from now a test wants one to fail, or 0.
     countdown: AtomicUsize,
 }
@@ -25,17 +23,6 @@ pub(crate) struct Account {
 impl Account {
     pub(crate) fn new(name: &'static str, kind: &'static str, budget: u64) -> Self {
         let kind = Kind::Other(kind);
-        // A region that is made again for each level takes up the row that it had. The row keeps
-        // its peak and its failures, and so must keep the largest budget too.
-        let (row, mut usage) = match External::find(name, kind) {
-            Some(row) => (row, row.usage()),
-            None => (
-                &*Box::leak(Box::new(External::new(name, kind))),
-                Usage::new(name, kind, 0),
-            ),
-        };
-        usage.budget = usage.budget.max(budget);
-        row.set(usage);
         Self {
             name,
             kind,
@@ -43,7 +30,7 @@ impl Account {
             used: 0,
             peak: 0,
             failures: 0,
-            row,
+            row: Tenancy::new(name, kind, budget),
             countdown: AtomicUsize::new(0),
         }
     }
@@ -97,20 +84,12 @@ impl Account {
 
     pub(super) fn count_failure(&mut self) {
         self.failures += 1;
-        let mut usage = self.row.usage();
-        usage.failures += 1;
-        self.row.set(usage);
+        self.row.count_failure();
     }
 
     pub(super) fn expect(&self, is_intact: bool) -> Result<(), Corruption> {
         let damage = Corruption::in_region(self.name, Damage::Bookkeeping);
         is_intact.then_some(()).ok_or(damage)
-    }
-}
-
-impl Drop for Account {
-    fn drop(&mut self) {
-        self.row.set_used(0);
     }
 }
 

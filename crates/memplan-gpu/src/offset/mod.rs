@@ -3,6 +3,7 @@
 mod account;
 mod heap;
 mod ring;
+mod row;
 mod span;
 mod stack;
 

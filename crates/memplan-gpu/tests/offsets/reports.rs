@@ -37,6 +37,17 @@ fn a_row_follows_its_region_and_is_used_again_by_the_next_of_its_name() {
 }
 
 #[test]
+fn dropping_the_old_level_leaves_the_new_ones_figures() {
+    let [old, _new] = [(); 2].map(|()| {
+        let mut level = OffsetStack::new("reloaded", 1000);
+        level.alloc(600, 4);
+        level
+    });
+    drop(old);
+    assert_eq!(rows("reloaded")[0].used, 600);
+}
+
+#[test]
 fn a_fault_shows_the_table() {
     thread_local!(static SHOWN: RefCell<String> = const { RefCell::new(String::new()) });
     memplan::set_fault_handler(|fault| SHOWN.set(fault.to_string()));

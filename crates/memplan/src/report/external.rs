@@ -59,7 +59,7 @@ impl External {
     }
 
     /// The row of that name and kind, if one has published.
-    pub fn find(name: &str, kind: Kind) -> Option<&'static Self> {
+    pub(crate) fn find(name: &str, kind: Kind) -> Option<&'static Self> {
         listed().find(|external| (external.name, external.kind) == (name, kind))
     }
 
