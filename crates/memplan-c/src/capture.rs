@@ -26,6 +26,18 @@ fn recorder_of(map: &Map) -> Outcome<MutexGuard<'_, Option<Recorder>>> {
     (map.recorder.try_lock()).map_err(|_| Status::InUse.because("the capture is being written"))
 }
 
+/// C takes a capture's buffer back at its end, which must therefore wait for every other thread.
+#[cfg(unix)]
+fn follow_forks() {
+    static REGISTERED: std::sync::Once = std::sync::Once::new();
+    extern "C" fn in_child() {
+        memplan::foreign::adopt_recording();
+    }
+    // SAFETY: the handler is sound whenever it runs.
+    let register = || _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+    REGISTERED.call_once(|| memplan::with_system_allocator(register));
+}
+
 fn not_started() -> Status {
     Status::BadArgument.because("the map has no capture: call `memplan_capture_start` first")
 }
@@ -91,6 +103,8 @@ pub unsafe extern "C" fn memplan_capture_start(
             RecorderError::BufferTooSmall { .. } => Status::BadArgument.because(error),
             _ => Status::Unsupported.because(error),
         })?;
+        #[cfg(unix)]
+        follow_forks();
         *slot = Some(path.into_iter().fold(recorder, Recorder::or_path));
         Ok(())
     })

@@ -253,6 +253,13 @@ pub fn is_system_in_charge() -> bool {
     system::is_in_charge()
 }
 
+/// Lets the threads of a child that has just been forked wait for each other at the recording.
+/// Without it, a recorder may stop there while another thread is still in its buffer.
+#[cfg(unix)]
+pub fn adopt_recording() {
+    crate::capture::adopt();
+}
+
 /// Keeps every thread out of `heap`, this one too, so that a `fork` copies it whole.
 pub fn hold(heap: &SharedHeap<'_>) {
     SharedHeap::source(heap).lock().hold();

@@ -121,6 +121,11 @@ fn handlers_may_read_the_stack_at_fault_and_share_a_capture() {
 }
 
 #[test]
+fn a_forked_childs_threads_take_turns_at_the_capture() {
+    passes_with_both_libraries("forked");
+}
+
+#[test]
 fn the_real_malloc_can_be_replaced() {
     passes_with_both_libraries("replaced");
 }

@@ -5,6 +5,8 @@
 
 use core::cell::UnsafeCell;
 
+#[cfg(all(feature = "std", unix))]
+pub(crate) use self::turn::adopt;
 use super::recording::Recording;
 use crate::sync::{AtomicBool, Ordering::Relaxed};
 
@@ -55,7 +57,8 @@ fn with_slot<R>(body: impl FnOnce(&mut Option<Recording>) -> R) -> Option<R> {
     Some(body(unsafe { &mut *SLOT.0.get() }))
 }
 
-/// Other threads wait for their turn. A forked child does not, as the holder may not exist there.
+/// Other threads wait for their turn. A forked child does not, as the holder may not exist there,
+/// until `adopt` has ruled that out.
 #[cfg(feature = "std")]
 mod turn {
     use core::cell::Cell;
@@ -65,12 +68,21 @@ mod turn {
     use crate::sync::{AtomicUsize, Ordering::Relaxed};
 
     static LOCK: Mutex<()> = Mutex::new(());
-    /// The process that started the last recording, where there is `fork`. Otherwise 0.
+    /// The process that started or adopted the last recording, where there is `fork`. Otherwise 0.
     static PROCESS: AtomicUsize = AtomicUsize::new(0);
 
     #[cfg(unix)]
     pub(super) fn note_process() {
         PROCESS.store(process::id() as usize, Relaxed);
+    }
+
+    /// For a child that has just been forked. If the holder stayed behind, no thread of the child
+    /// ever gets a turn, so none needs waiting for.
+    #[cfg(unix)]
+    pub(crate) fn adopt() {
+        if IS_MINE.get() || !matches!(LOCK.try_lock(), Err(TryLockError::WouldBlock)) {
+            note_process();
+        }
     }
 
     #[cold]

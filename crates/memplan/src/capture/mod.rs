@@ -19,6 +19,8 @@ use core::error::Error;
 use core::fmt;
 use core::mem::{ManuallyDrop, MaybeUninit};
 
+#[cfg(all(feature = "std", unix))]
+pub(crate) use self::exclusive::adopt;
 use self::recording::Recording;
 pub use self::tiles::{GroupWriter, SlotWriter};
 use self::write::Ending;
