@@ -9,6 +9,7 @@ mod conformance;
 mod faults;
 mod heap;
 mod limits;
+mod listing;
 mod pool;
 mod resizing;
 mod stack;

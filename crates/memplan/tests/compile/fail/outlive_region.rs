@@ -38,4 +38,9 @@ fn box_is_dropped_after_its_pool(arena: &Arena) {
     _value = pool.boxed(1);
 }
 
+fn box_is_stored_beside_its_pool(arena: &Arena) {
+    let both = (GrowingPool::new("nodes", arena, 8), std::cell::Cell::new(None));
+    both.1.set(Some(both.0.boxed(1)));
+}
+
 fn main() {}
