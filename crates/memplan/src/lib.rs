@@ -102,7 +102,7 @@ pub use stack::{BadMark, HighEnd, Mark, Stack, StackBox};
 pub use sync::CriticalSectionLock;
 pub use sync::{DefaultLock, Lock};
 #[cfg(feature = "std")]
-pub use system::with_system_allocator;
+pub use system::{with_system_allocator, without_system_allocator};
 pub use tag::{Tag, TagGuard, Tagged, assert_no_allocation};
 
 #[doc(hidden)]

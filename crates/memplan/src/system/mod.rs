@@ -8,5 +8,5 @@
 mod allocator;
 
 #[cfg(feature = "std")]
-pub use self::allocator::with_system_allocator;
+pub use self::allocator::{with_system_allocator, without_system_allocator};
 pub(crate) use self::allocator::*;

@@ -26,6 +26,35 @@ std::thread_local! {
 /// assert!(!arguments.is_empty());
 /// ```
 pub fn with_system_allocator<R>(body: impl FnOnce() -> R) -> R {
+    with_apart(true, body)
+}
+
+/// Undoes [`with_system_allocator`] for `body`: for the game's own code, when an event loop that
+/// runs under that calls it back.
+///
+/// ```standalone_crate
+/// use memplan::{Heap, KIB, memory_map, with_system_allocator, without_system_allocator};
+///
+/// memory_map! {
+///     struct Memory: 64 * KIB {
+///         #[global_allocator]
+///         heap: Heap = 64 * KIB,
+///     }
+/// }
+///
+/// fn main() {
+///     let fits = || Vec::<u8>::new().try_reserve(100 * KIB).is_ok();
+///     with_system_allocator(|| {
+///         assert!(!without_system_allocator(fits));
+///         assert!(fits());
+///     });
+/// }
+/// ```
+pub fn without_system_allocator<R>(body: impl FnOnce() -> R) -> R {
+    with_apart(false, body)
+}
+
+fn with_apart<R>(is_apart: bool, body: impl FnOnce() -> R) -> R {
     struct Restore(bool);
 
     impl Drop for Restore {
@@ -34,7 +63,7 @@ pub fn with_system_allocator<R>(body: impl FnOnce() -> R) -> R {
         }
     }
 
-    let _on_the_way_out = Restore(IS_APART.replace(true));
+    let _on_the_way_out = Restore(IS_APART.replace(is_apart));
     body()
 }
 
