@@ -7,6 +7,6 @@
 #[cfg_attr(not(feature = "std"), path = "absent.rs")]
 mod allocator;
 
+pub(crate) use self::allocator::*;
 #[cfg(feature = "std")]
 pub use self::allocator::{with_system_allocator, without_system_allocator};
-pub(crate) use self::allocator::*;
