@@ -92,19 +92,29 @@ impl<'m> Meter<'m> {
 
     /// Takes note that use has been as high as `peak` and is now `used`.
     ///
-    /// Threads call this at once only through `publish`, with a figure that is recorded again
-    /// before it falls. So a lost race loses no peak.
+    /// Threads may call this at once only if they give the same figures.
     #[inline]
     pub(crate) fn record(&self, peak: usize, used: usize) {
-        raise_alone(&self.peak, peak);
         match self.outlet {
-            Outlet::Nowhere => {}
+            Outlet::Nowhere => raise_alone(&self.peak, peak),
             Outlet::Map(gauge) => {
                 gauge.used.store(used, Relaxed);
-                gauge.note_peak(peak, raise_alone);
+                // A gauge has one meter for life, so the peaks of both are at least the recent one.
+                if peak > gauge.recent_peak.load(Relaxed) {
+                    self.record_peak(peak);
+                }
             }
-            _ => self.pass_peak_on(peak),
+            _ => self.record_peak(peak),
         }
+    }
+
+    /// Like [`record`](Self::record), for threads that may each have seen a different figure.
+    pub(crate) fn record_shared(&self, used: usize) {
+        if let Outlet::Map(gauge) = self.outlet {
+            gauge.used.store(used, Relaxed);
+        }
+        raise_to(&self.peak, used);
+        self.pass_peak_on(used);
     }
 
     pub(crate) fn record_high_water(&self, high_water: Option<usize>) {
@@ -136,6 +146,16 @@ impl<'m> Meter<'m> {
             peak: self.peak.load(Relaxed).max(used) as u64,
             failures: self.failures.load(Relaxed) as u64,
             ..Usage::new(self.name, self.kind, self.budget as u64)
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn record_peak(&self, peak: usize) {
+        raise_alone(&self.peak, peak);
+        match self.outlet {
+            Outlet::Map(gauge) => gauge.note_peak(peak, raise_alone),
+            _ => self.pass_peak_on(peak),
         }
     }
 

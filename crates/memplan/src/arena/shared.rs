@@ -180,8 +180,7 @@ impl Region for SharedArena<'_> {
     }
 
     fn publish(&self) {
-        let used = self.used();
-        self.meter.record(used, used);
+        self.meter.record_shared(self.used());
     }
 
     fn fail_allocation(&self, nth: usize) -> Result<(), NotChecked> {
