@@ -4,7 +4,7 @@ use core::ptr::NonNull;
 
 use super::chain::Chain;
 use super::fill::Fill;
-use super::record::{ALIGN, CHUNK, FOOTER, HEADER, Header, Key, Record, VACANT};
+use super::record::{ALIGN, CHUNK, HEADER, Header, Key, LIVE, OVERHEAD, Record, VACANT};
 use crate::fault::{Corruption, Damage};
 use crate::region::Block;
 use crate::sync::{AtomicUsize, Ordering::Relaxed};
@@ -17,6 +17,8 @@ pub(super) struct Book {
     /// The region's bytes, which hold every record of its chains.
     base: NonNull<u8>,
     len: usize,
+    /// How many of those bytes a record could start at.
+    starts: usize,
 }
 
 impl Book {
@@ -29,6 +31,7 @@ impl Book {
             fill,
             base: bytes.cast(),
             len: bytes.len(),
+            starts: bytes.len().saturating_sub(OVERHEAD - 1),
         }
     }
 
@@ -52,10 +55,8 @@ impl Book {
     /// The record that a payload at `address` would have, if one could lie there.
     #[inline(always)]
     pub(super) fn record_at(&self, address: usize) -> Option<Record> {
-        let offset = address.wrapping_sub(self.start());
-        let is_possible = (HEADER..=self.len).contains(&offset)
-            && offset + FOOTER <= self.len
-            && address.is_multiple_of(ALIGN);
+        let offset = address.wrapping_sub(self.start()).wrapping_sub(HEADER);
+        let is_possible = offset < self.starts && address.is_multiple_of(ALIGN);
         // SAFETY: the header's bytes are in the region, aligned, and reached from its base. They
         // are a payload's only if the caller has broken the contract of a free.
         is_possible.then(|| unsafe { Record::before(self.pointer_to(address)) })
@@ -87,7 +88,7 @@ impl Book {
         header: &Header,
         len: usize,
     ) -> Result<(), Corruption> {
-        if header.state == VACANT
+        if header.state() == VACANT
             && let Some(at) = record.stray_write(header, 0..len, self.fill)
         {
             return Err(self.blame(header, Damage::WriteAfterFree, at as isize));
@@ -109,10 +110,10 @@ impl Book {
         header: &Header,
         size: usize,
     ) -> Result<(), Corruption> {
-        if header.state == VACANT {
+        if header.state() == VACANT {
             return Err(self.blame(header, Damage::DoubleFree, 0));
         }
-        if header.size != size && header.state != CHUNK {
+        if header.size != size && header.state() != CHUNK {
             return Err(self.blame(header, Damage::WrongSize { given: size as u64 }, 0));
         }
         self.check(record, header, 0)
@@ -136,7 +137,10 @@ impl Book {
     pub(super) fn find_intact(&self, block: NonNull<u8>, size: usize) -> Option<(Record, Header)> {
         let record = self.record_at(block.addr().get())?;
         let header = record.header(self.key)?;
-        let is_as_given = header.state != VACANT && (header.size == size || header.state == CHUNK);
+        let is_as_given = match header.state() {
+            LIVE => header.size == size,
+            state => state == CHUNK,
+        };
         (is_as_given && record.has_canaries(self.key, &header)).then_some((record, header))
     }
 

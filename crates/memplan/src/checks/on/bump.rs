@@ -51,7 +51,7 @@ impl Drop for BumpRecords {
             .flatten()
             .map(|(_, header)| header);
         headers
-            .filter(|header| header.state != VACANT)
+            .filter(|header| header.state() != VACANT)
             .for_each(|header| header.count_as_freed());
     }
 }
@@ -167,7 +167,7 @@ impl BumpRecords {
                 edge = stop;
                 break;
             }
-            if header.state != VACANT {
+            if header.state() != VACANT {
                 top.retire(&header, Fill::Whole);
                 self.count(0, -(header.size as i64));
             }

@@ -128,7 +128,7 @@ impl Chain {
         let read = |record: Record| Some((record, record.header(book.key)?));
         let end = if is_forwards { &self.first } else { &self.last };
         let is_where_it_stopped = |(_, header): &(Record, Header)| {
-            header.state != VACANT
+            header.state() != VACANT
                 && Some(header.position as u64) == after.map(|block| block.position)
         };
         let start = self.listed.get().and_then(read).filter(is_where_it_stopped);
@@ -147,7 +147,7 @@ impl Chain {
 
         let (record, header) = iter::successors(start.or_else(|| read(end.get()?)), step)
             .take(self.len())
-            .find(|(_, header)| header.state != VACANT && is_ahead(header.position as u64))?;
+            .find(|(_, header)| header.state() != VACANT && is_ahead(header.position as u64))?;
         self.listed.set(Some(record));
         Some(describe(&header))
     }

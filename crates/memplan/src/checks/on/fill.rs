@@ -93,14 +93,15 @@ impl Fill {
     }
 }
 
-/// Covers `len` bytes, which are from one to four times `PART`.
+/// Covers `len` bytes, which are from one to four times `PART`, a power of two.
 #[inline(always)]
 fn in_four<const PART: usize>(len: usize, mut visit: impl FnMut(usize, usize)) {
     let last = len - PART;
-    let second = last.min(PART);
+    // Nothing if the two outer parts meet, and otherwise one part.
+    let inset = ((len - 1) & (2 * PART)) / 2;
     visit(0, PART);
-    visit(second, PART);
-    visit(last.min(2 * PART), PART);
+    visit(inset, PART);
+    visit(last - inset, PART);
     visit(last, PART);
 }
 
@@ -120,5 +121,19 @@ fn is_freed(bytes: &[u8]) -> bool {
     match PATTERN.get(..bytes.len()) {
         Some(pattern) => bytes == pattern,
         None => bytes[0] == FREED && bytes[1..] == bytes[..bytes.len() - 1],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_parts_of_a_short_payload_cover_it_exactly() {
+        for len in 0..=80 {
+            let mut is_covered = [false; 160];
+            Fill::Ends.each_part(len, |at, len| is_covered[at..][..len].fill(true));
+            assert_eq!(is_covered, core::array::from_fn(|at| at < len), "{len} B");
+        }
     }
 }

@@ -15,7 +15,7 @@ use crate::fault::{Corruption, Damage, Shortage};
 use crate::grant::Grant;
 use crate::heap::raw::{GRANULE, RawHeap};
 use crate::region::Block;
-use crate::site::Call;
+use crate::site::{Call, Site};
 use crate::source::Trouble;
 
 /// The quarantine holds the newest freed block, and older ones up to these limits. It is emptied
@@ -74,7 +74,11 @@ impl RecordedHeap {
 
     #[inline(always)]
     pub(crate) fn alloc(&mut self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
-        match self.try_alloc(layout, &call) {
+        let outcome = match call {
+            Call::Chunk { .. } => self.alloc_chunk(layout, call),
+            _ => self.alloc_block(layout, call.site()),
+        };
+        match outcome {
             Ok(block) => Ok(block),
             Err(Refusal::Short(shortage)) => Err(Trouble::Short(shortage)),
             Err(Refusal::Quarantine) => Err(Trouble::Corrupt(self.explain_oldest())),
@@ -168,8 +172,19 @@ impl RecordedHeap {
         self.live.next_block(&self.book, after, false)
     }
 
+    /// Of any call but a chunk's, a record keeps only the site, which fits in a register.
     #[inline(never)]
-    fn try_alloc(&mut self, layout: Layout, call: &Call) -> Result<NonNull<u8>, Refusal> {
+    fn alloc_block(&mut self, layout: Layout, site: Option<Site>) -> Result<NonNull<u8>, Refusal> {
+        self.try_alloc(layout, site.map_or(Call::Trait, Call::Direct))
+    }
+
+    #[inline(never)]
+    fn alloc_chunk(&mut self, layout: Layout, call: Call) -> Result<NonNull<u8>, Refusal> {
+        self.try_alloc(layout, call)
+    }
+
+    #[inline(always)]
+    fn try_alloc(&mut self, layout: Layout, call: Call) -> Result<NonNull<u8>, Refusal> {
         const NO_ROOM: Refusal = Refusal::Short(Shortage::Allowance);
         if !self.affords(charge(layout.size())) {
             return Err(Refusal::Short(Shortage::Budget));
@@ -187,9 +202,9 @@ impl RecordedHeap {
         self.set_used(self.used + charge(layout.size()));
         self.allocations = self.allocations.wrapping_add(1);
         let offset = block.addr().get() + lead - self.book.start();
-        let mut header = Header::live(self.book.region, size, offset, self.allocations, *call);
+        let mut header = Header::live(self.book.region, size, offset, self.allocations, call)
+            .aligned_to(layout.align());
         header.previous = self.live.last.get();
-        header.align_log2 = layout.align().trailing_zeros() as u8;
         // SAFETY: the block is new, and was sized for the header, this payload and the footer.
         let record = unsafe {
             let record = Record::before(block.add(lead));
@@ -317,7 +332,7 @@ impl RecordedHeap {
     #[inline]
     fn block_of(&self, record: Record, header: &Header) -> NonNull<u8> {
         self.book
-            .pointer_to(record.payload().addr().get() - lead(1 << header.align_log2))
+            .pointer_to(record.payload().addr().get() - lead_of(header))
     }
 
     #[cold]
@@ -355,7 +370,21 @@ fn lead(align: usize) -> usize {
     (HEADER + mask) & !mask
 }
 
+/// Nearly every block has the shortest lead.
+#[inline]
+fn lead_of(header: &Header) -> usize {
+    #[cold]
+    fn wide(header: &Header) -> usize {
+        lead(1 << header.align_log2())
+    }
+
+    match u32::from(header.align_log2()) <= GRANULE.ilog2() {
+        true => lead(GRANULE),
+        false => wide(header),
+    }
+}
+
 #[inline]
 fn whole_size(header: &Header) -> usize {
-    lead(1 << header.align_log2) + header.size + FOOTER
+    lead_of(header) + header.size + FOOTER
 }

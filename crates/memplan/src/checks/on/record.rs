@@ -44,11 +44,32 @@ pub(super) struct Header {
     site: *mut (),
     tag: *const Tag,
     pub(super) frame: u32,
-    ticket: Ticket,
-    pub(super) state: u8,
-    pub(super) align_log2: u8,
+    details: Details,
     check: usize,
     canary: [u8; 8],
+}
+
+/// The small fields, in one word so that they are one term of the check. From the lowest byte up
+/// they are the state, the logarithm of the alignment, and the ticket.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+struct Details(u32);
+
+impl Details {
+    #[inline(always)]
+    fn new(state: u8, ticket: Ticket) -> Self {
+        Self(u32::from(state) | u32::from(ticket) << 16)
+    }
+
+    #[inline(always)]
+    fn ticket(self) -> Ticket {
+        (self.0 >> 16) as Ticket
+    }
+
+    #[inline(always)]
+    fn vacated(self) -> Self {
+        Self(self.0 & !0xFF | u32::from(VACANT))
+    }
 }
 
 /// The copy of the owner is for naming a block whose header is lost.
@@ -72,16 +93,14 @@ impl Header {
             site: ptr::null_mut(),
             tag: ptr::null(),
             frame: 0,
-            ticket: 0,
-            state: VACANT,
-            align_log2: 0,
+            details: Details::new(VACANT, 0),
             check: 0,
             canary: CANARY,
         }
     }
 
     /// The header of a block that `call` asks for now.
-    #[inline]
+    #[inline(always)]
     pub(super) fn live(
         region: &'static str,
         size: usize,
@@ -91,30 +110,46 @@ impl Header {
     ) -> Self {
         let tag = tag::current();
         let site = call.site().or(tag.map(|(_, site)| site));
+        let state = match call {
+            Call::Chunk { .. } => CHUNK,
+            _ => LIVE,
+        };
         Self {
             position,
             site: Site::to_word(site),
             tag: tag.map_or(ptr::null(), |(tag, _)| tag),
             frame: crate::frame_number(),
-            ticket: census::enter(region, site, size),
-            state: if matches!(call, Call::Chunk { .. }) {
-                CHUNK
-            } else {
-                LIVE
-            },
+            details: Details::new(state, census::enter(region, site, size)),
             ..Self::vacant(size, offset)
         }
+    }
+
+    /// A new header that also remembers the alignment of its block.
+    #[inline(always)]
+    pub(super) fn aligned_to(mut self, align: usize) -> Self {
+        self.details.0 |= align.trailing_zeros() << 8;
+        self
+    }
+
+    #[inline(always)]
+    pub(super) fn align_log2(&self) -> u8 {
+        (self.details.0 >> 8) as u8
+    }
+
+    #[inline(always)]
+    pub(super) fn state(&self) -> u8 {
+        self.details.0 as u8
     }
 
     /// A live block has been resized from `old_size`.
     #[inline(always)]
     pub(super) fn count_as_resized(&self, old_size: usize) {
-        census::resize(self.ticket, old_size, self.size);
+        census::resize(self.details.ticket(), old_size, self.size);
     }
 
     #[inline(always)]
     pub(super) fn count_as_freed(&self) {
-        census::leave(self.ticket, self.size);
+        census::leave(self.details.ticket(), self.size);
     }
 
     /// The header must have come from [`Record::header`].
@@ -124,11 +159,12 @@ impl Header {
     }
 
     /// One term for each field, so that changing a field updates the check without blessing any
-    /// damage. Each term scatters differently, so that related fields do not cancel.
+    /// damage. Each term scatters differently, so that related fields do not cancel. The
+    /// field that changes most often has the cheapest.
     #[inline(always)]
     fn digest(&self) -> usize {
         let address = |link: Option<Record>| link.map_or(0, Record::address);
-        scatter(address(self.next), 0x2545_F491)
+        scatter(address(self.next), 1)
             .wrapping_add(scatter(address(self.previous), 0x7FEB_352D))
             .wrapping_add(scatter(self.size, 0x46CA_68B5))
             .wrapping_add(scatter(self.offset, 0x5BD1_E995))
@@ -136,9 +172,7 @@ impl Header {
             .wrapping_add(scatter(self.site.addr(), 0x1656_67B1))
             .wrapping_add(scatter(self.tag.addr(), 0x3C6E_F373))
             .wrapping_add(scatter(self.frame as usize, 0x6A09_E667))
-            .wrapping_add(scatter(self.ticket.into(), 0x1B87_3593))
-            .wrapping_add(scatter(self.state.into(), 0x510E_527F))
-            .wrapping_add(scatter(self.align_log2.into(), 0x4A7C_15F9))
+            .wrapping_add(scatter(self.details.0 as usize, 0x510E_527F))
     }
 }
 
@@ -238,7 +272,7 @@ impl Record {
     #[inline(always)]
     pub(super) fn retire(self, header: &Header, fill: Fill) {
         header.count_as_freed();
-        self.edit(|header| header.state = VACANT);
+        self.edit(|header| header.details = header.details.vacated());
         peek(
             self.payload(),
             header.size,
@@ -356,7 +390,7 @@ impl Record {
     /// A sanitizer tracks whole words, so a peek at the footer may open the payload's last bytes.
     #[inline(always)]
     fn close_if_vacant(self, header: &Header) {
-        if header.state == VACANT {
+        if header.state() == VACANT {
             poison::forbid(self.payload(), header.size + FOOTER);
         }
     }

@@ -99,7 +99,7 @@ impl SlotRecords {
     pub(crate) unsafe fn describe(&self, object: NonNull<u8>, index: usize) -> Option<Block> {
         // SAFETY: the slot is touched.
         let (_, header) = unsafe { self.read(object, index) }.ok()?;
-        (header.state != VACANT).then(|| Block {
+        (header.state() != VACANT).then(|| Block {
             offset: (index * self.shape.slot_size) as u64,
             size: self.shape.slot_size as u64,
             ..describe(&header)
