@@ -193,6 +193,7 @@ impl Stack<'_> {
     /// # Safety
     ///
     /// `gap` must be `top_gap`.
+    #[cold]
     #[inline(never)]
     unsafe fn pop_gap(&self, gap: Gap) -> Result<(), Corruption> {
         self.top_gap.set(gap.below());
