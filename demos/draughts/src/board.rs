@@ -13,21 +13,45 @@ const FILE_H: Squares = FILE_A << 7;
 /// Each square of `set`, as a set of its own.
 pub fn each(mut set: Squares) -> impl Iterator<Item = Squares> {
     iter::from_fn(move || {
-        let lowest = set & set.wrapping_neg();
-        set ^= lowest;
-        (lowest != 0).then_some(lowest)
+        (set != 0).then(|| {
+            let square = lowest(set);
+            set ^= square;
+            square
+        })
     })
+}
+
+fn lowest(set: Squares) -> Squares {
+    set & set.wrapping_neg()
+}
+
+fn highest(set: Squares) -> Squares {
+    set & 1 << (set | 1).ilog2()
 }
 
 /// The rank of one square, from 0 to 7.
 pub fn rank(square: Squares) -> u32 {
-    square.trailing_zeros() / 8
+    square.trailing_zeros() / 8 % 8
 }
 
 /// The same squares, with the ranks counted from the other side.
 pub fn mirror(set: Squares) -> Squares {
     set.swap_bytes()
 }
+
+/// By square and direction, the squares from there to the edge of the board.
+static RAYS: [[Squares; 4]; 64] = {
+    let mut rays = [[0; 4]; 64];
+    let mut index = 0;
+    while index < 64 {
+        let square: Squares = 1 << index;
+        let (below, above) = (square - 1, !(square - 1) ^ square);
+        let (file, rank) = (FILE_A << (index % 8), FIRST_RANK << (index / 8 * 8));
+        rays[index] = [file & above, rank & below, rank & above, file & below];
+        index += 1;
+    }
+    rays
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
@@ -54,6 +78,16 @@ impl Direction {
     #[inline(always)]
     pub fn step(self, set: Squares) -> Squares {
         self.shift(set, 1) & self.reachable()
+    }
+
+    /// The first of the `pieces` that lies this way from `square`, if any does.
+    #[inline(always)]
+    pub fn nearest(self, square: Squares, pieces: Squares) -> Squares {
+        let ahead = pieces & RAYS[square.trailing_zeros() as usize % 64][self as usize];
+        match self {
+            Self::Forward | Self::Right => lowest(ahead),
+            Self::Left | Self::Back => highest(ahead),
+        }
     }
 
     /// The squares of `set`, and all that they reach by sliding over `empty` ones.

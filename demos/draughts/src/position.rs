@@ -44,6 +44,16 @@ pub struct Move {
     pub(crate) captured: Squares,
 }
 
+impl Move {
+    /// A move that captures nothing.
+    pub(crate) fn step(from: Squares, to: Squares) -> Self {
+        Self {
+            ends: from | to,
+            captured: 0,
+        }
+    }
+}
+
 /// The pieces, and whose turn it is.
 ///
 /// The board is mirrored after each move, so that the side to move always plays up it. As text it

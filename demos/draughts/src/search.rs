@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 
+use crate::board::Squares;
 use crate::memory::Memory;
 use crate::position::{Move, Position};
 
@@ -39,7 +40,8 @@ pub fn perft(memory: &impl Memory, root: &Position, depth: u8) -> Answer {
 pub fn best_move(memory: &impl Memory, root: &Position, depth: u8) -> Answer {
     let mut walk = Walk { memory, nodes: 0 };
     let mut best = None;
-    let score = walk.expand(root, depth, (2 * LOST, -2 * LOST), |better| {
+    let window = (2 * LOST, -2 * LOST);
+    let score = walk.expand(root, root.capturers(), depth, window, |better| {
         best = Some(better)
     });
     Answer {
@@ -85,37 +87,42 @@ impl<'a, M: Memory> Walk<'a, M> {
     /// The score for the side to move. It is exact if it lies within `window`.
     #[inline(always)]
     fn score(&mut self, position: &Position, depth: u8, window: (i32, i32)) -> i32 {
-        if depth == 0 && position.own != 0 && position.capturers() == 0 {
+        let capturers = position.capturers();
+        if depth == 0 && position.own != 0 && capturers == 0 {
             return position.balance();
         }
-        self.expand(position, depth, window, ignore)
+        self.expand(position, capturers, depth, window, ignore)
     }
 
     /// Like `score`, but it always tries the moves, and tells `on_better` of each new best one.
     fn expand(
         &mut self,
         position: &Position,
+        capturers: Squares,
         depth: u8,
         (alpha, beta): (i32, i32),
         mut on_better: impl FnMut(Move),
     ) -> i32 {
         let mut moves = self.memory.move_list();
-        position.list_moves(&mut moves);
-        let mut best = None;
+        position.list_moves_given(capturers, &mut moves);
+        if moves.is_empty() {
+            // A loss with more depth to spare comes sooner, and so is worse.
+            return LOST - i32::from(depth);
+        }
+        let mut best = i32::MIN;
         for &chosen in moves.iter() {
             let next = self.play(position, chosen);
-            let floor = best.map_or(alpha, |best| alpha.max(best));
+            let floor = alpha.max(best);
             let score = -self.score(next.borrow(), depth.saturating_sub(1), (-beta, -floor));
-            if Some(score) > best {
-                best = Some(score);
+            if score > best {
+                best = score;
                 on_better(chosen);
                 if score >= beta {
                     break;
                 }
             }
         }
-        // A loss with more depth to spare comes sooner, and so is worse.
-        best.unwrap_or(LOST - i32::from(depth))
+        best
     }
 }
 
