@@ -15,6 +15,7 @@ pub(super) struct Tiles {
     kind: u8,
     /// How many items the run still has. With none, the next item is a header.
     items_left: usize,
+    /// A colour of two bytes is followed by zeros.
     palette: [[u8; 4]; PALETTE_COLOURS],
     /// The start of an item whose end has not arrived.
     partial: [u8; LARGEST_TILE],
@@ -105,8 +106,8 @@ impl Tiles {
                 return Ok(());
             }
             (run::DIRECT, _) => self.tile[..item.len()].copy_from_slice(item),
-            (run::INDEXED, PixelFormat::Rgb565) => self.look_up::<2>(item),
-            (run::INDEXED, PixelFormat::Rgba8) => self.look_up::<4>(item),
+            (run::INDEXED, PixelFormat::Rgb565) => self.look_up_rgb565(item),
+            (run::INDEXED, PixelFormat::Rgba8) => self.look_up_rgba8(item),
             _ => return Err(DAMAGED.into()),
         }
         self.tiles_left -= 1;
@@ -125,26 +126,29 @@ impl Tiles {
         self.items_left -= tiles.len();
         self.tiles_left -= tiles.len() as u32;
         tiles.iter().try_for_each(|indices| {
-            self.look_up::<2>(indices);
+            self.look_up_rgb565(indices);
             emit(&self.tile[..PixelFormat::Rgb565.tile_bytes()])
         })
     }
 
-    /// It goes 16 pixels at a time, which is a loop that the compiler unrolls.
-    #[inline]
-    fn look_up<const PIXEL_BYTES: usize>(&mut self, indices: &[u8]) {
-        let (rows, _) = self
-            .tile
-            .as_chunks_mut::<PIXEL_BYTES>()
-            .0
-            .as_chunks_mut::<16>();
-        for (row, indices) in rows
-            .iter_mut()
-            .zip(indices[..TILE_PIXELS].as_chunks::<16>().0)
-        {
-            for (pixel, &index) in row.iter_mut().zip(indices) {
-                pixel.copy_from_slice(&self.palette[usize::from(index)][..PIXEL_BYTES]);
+    /// Two pixels make one store, and 16 make a loop that the compiler unrolls.
+    #[inline(always)]
+    fn look_up_rgb565(&mut self, indices: &[u8]) {
+        let colour = |index| u32::from_le_bytes(self.palette[usize::from(index)]);
+        let (rows, _) = self.tile.as_chunks_mut::<4>().0.as_chunks_mut::<8>();
+        let (index_rows, _) = indices[..TILE_PIXELS].as_chunks::<16>();
+        for (row, indices) in rows.iter_mut().zip(index_rows) {
+            for (pair, &[left, right]) in row.iter_mut().zip(indices.as_chunks().0) {
+                *pair = (colour(left) | colour(right) << 16).to_le_bytes();
             }
+        }
+    }
+
+    #[inline]
+    fn look_up_rgba8(&mut self, indices: &[u8]) {
+        let (pixels, _) = self.tile.as_chunks_mut();
+        for (pixel, &index) in pixels.iter_mut().zip(&indices[..TILE_PIXELS]) {
+            *pixel = self.palette[usize::from(index)];
         }
     }
 }
