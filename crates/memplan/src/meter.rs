@@ -177,3 +177,24 @@ impl<'m> Meter<'m> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_peak_is_kept_though_only_a_frames_highest_is_passed_on() {
+        let gauge = Gauge::new();
+        let mut grant = Grant::over("test", &mut []);
+        grant.outlet = Outlet::Map(&gauge);
+        let meter = Meter::new(Kind::Stack, &mut grant);
+        let mut highest = 0;
+        for (peaks, of_frame) in [([5, 9, 7], 9), ([4, 2, 6], 6), ([8, 12, 3], 12)] {
+            peaks.into_iter().for_each(|peak| meter.record(peak, 1));
+            highest = highest.max(of_frame);
+            assert_eq!(gauge.take_frame_peak(), of_frame);
+            assert_eq!(gauge.peak.load(Relaxed), highest);
+            assert_eq!(meter.usage(0).peak, highest as u64);
+        }
+    }
+}
