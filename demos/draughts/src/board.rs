@@ -29,7 +29,7 @@ fn highest(set: Squares) -> Squares {
     set & 1 << (set | 1).ilog2()
 }
 
-/// The rank of one square, from 0 to 7.
+/// The rank of one square, from 0 to 7. The remainder spares its callers a bounds check.
 pub fn rank(square: Squares) -> u32 {
     square.trailing_zeros() / 8 % 8
 }
