@@ -93,8 +93,9 @@ impl OffsetHeap {
     /// Makes room in CPU memory for the records of `spans` live spans, at 64 bytes each, so that a
     /// release build allocates nothing while it has no more.
     pub fn reserve(&mut self, spans: usize) {
+        // Each, and the one that is not yet joined, may have a free range on either side.
         self.ranges
-            .reserve(spans.saturating_mul(2).saturating_add(1));
+            .reserve(spans.saturating_mul(2).saturating_add(3));
     }
 
     /// Like [`alloc`](Self::alloc), but returns the error.
