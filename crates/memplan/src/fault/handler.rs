@@ -104,12 +104,15 @@ impl fmt::Display for Problem {
 impl fmt::Display for Fault<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.problem.fmt(f)?;
+        if let Some(map) = self.map {
+            return write!(f, "\n\n{map}");
+        }
         let usage = self.region.usage();
         let is_tag = matches!(self.problem, Problem::Full(full) if full.shortage == Shortage::Tag);
         if is_tag || External::find(usage.name, usage.kind).is_some() {
-            return write!(f, "\n\n{Unmapped}");
+            write!(f, "\n\n{Unmapped}")?;
         }
-        self.map.map_or(Ok(()), |map| write!(f, "\n\n{map}"))
+        Ok(())
     }
 }
 
