@@ -35,7 +35,7 @@ use_rust() {
 # suites_but NAME...: prints Cargo's arguments for the core's tests, less those named and those
 # that `--cfg lean_tests` leaves without their dependencies.
 suites_but() {
-    local file suite left_out=" compile races tag_loom $* "
+    local file suite left_out=" compile $* "
     echo --lib
     for file in crates/memplan/tests/{*.rs,*/main.rs}; do
         suite=$(basename "${file%/main.rs}" .rs)

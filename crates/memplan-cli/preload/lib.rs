@@ -21,19 +21,10 @@ mod lock;
 mod malloc;
 mod process;
 mod quarantine;
-#[allow(dead_code, reason = "a `Heap` needs more of it than malloc does")]
-mod raw;
+use memplan_engine::heap as raw;
 mod region;
 mod system;
 mod watch;
-
-/// What `raw` needs of the `memplan` crate. No sanitizer watches this heap.
-mod checks {
-    #[inline(always)]
-    pub fn peek<R>(_start: core::ptr::NonNull<u8>, _len: usize, act: impl FnOnce() -> R) -> R {
-        act()
-    }
-}
 
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo<'_>) -> ! {

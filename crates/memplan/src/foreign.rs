@@ -4,18 +4,29 @@
 //! These calls take their site as an argument, hand out bare pointers and never unwind: corruption
 //! is reported, and aborts. A request that is not met has no effect until it goes to [`refuse`].
 
+#![allow(missing_docs, reason = "the module is hidden")]
+
 use core::alloc::Layout;
 use core::ptr::NonNull;
 
-use crate::bump::{Bump, Epoch, Low, Way};
-use crate::fault::{self, Corruption, Damage, Full};
-use crate::parent::{ChunkSize, Lender};
-pub use crate::pool::untyped::{ObjectLayout, UntypedGrowingPool, UntypedPool};
-pub use crate::site::ForeignLine;
-use crate::site::{Call, Site};
-pub use crate::source::Unmet;
-use crate::source::{self, Metered, Source};
-use crate::{Arena, BadMark, Heap, Lock, Mark, SharedHeap, Stack, checks, system};
+use crate::base::CHECKED;
+use crate::base::address::Way;
+pub use crate::base::fault::Unmet;
+use crate::base::fault::{Corruption, Damage, Full};
+use crate::base::region::Kind;
+pub use crate::base::site::ForeignLine;
+use crate::base::site::{Call, Site};
+use crate::base::sync::Lock;
+use crate::base::system;
+use crate::checks::raise;
+use crate::program::map::{Map, MapError, Spec};
+use crate::regions::arena::Arena;
+use crate::regions::bump::{Bump, Epoch, Low};
+use crate::regions::heap::{Heap, SharedHeap};
+use crate::regions::parent::{ChunkSize, Lender};
+pub use crate::regions::pool::untyped::{ObjectLayout, UntypedGrowingPool, UntypedPool};
+use crate::regions::source::{self, Source};
+use crate::regions::stack::{BadMark, Mark, Stack};
 
 /// A region that serves any layout.
 pub trait General {
@@ -107,7 +118,7 @@ pub unsafe fn resize(
 
 /// Counts a request that was not met, tells the fault handler, and describes it.
 pub fn refuse(region: &impl General, unmet: Unmet, site: Option<Site>) -> Full {
-    fault::report_foreign_full(region.source(), unmet, site)
+    raise::report_foreign_full(region.source(), unmet, site)
 }
 
 /// The request that the caller made, of `size` bytes. Without a `cause`, no layout could hold it.
@@ -134,24 +145,14 @@ pub unsafe fn reject(
 ) -> ! {
     let source = region.source();
     // SAFETY: the caller's promise. The checks trust no pointer, and no block has this size.
-    let verdict = checks::ON.then(|| unsafe { source.give_back(block, usize::MAX) });
+    let verdict = CHECKED.then(|| unsafe { source.give_back(block, usize::MAX) });
     if let Some(Err(mut corruption)) = verdict {
         if let Damage::WrongSize { .. } = corruption.damage {
             corruption.damage = damage;
         }
-        fault::raise_corruption(source, corruption, Call::Foreign(site));
+        raise::corruption(source, corruption, Call::Foreign(site));
     }
-    stray(source, site)
-}
-
-/// `region` was given a pointer to none of its blocks.
-#[cold]
-pub(crate) fn stray(region: &impl Metered, site: Option<Site>) -> ! {
-    let corruption = Corruption {
-        offset: None,
-        ..Corruption::new(region.meter().name, Damage::ForeignPointer, 0)
-    };
-    fault::raise_corruption(region, corruption, Call::Foreign(site))
+    raise::stray(source, site)
 }
 
 /// # Safety
@@ -176,7 +177,7 @@ pub fn reset_stack(stack: &mut Stack<'_>, site: Option<Site>) {
 unsafe fn empty_low_end(bump: &Bump<'_>, site: Option<Site>) {
     // SAFETY: the caller's promise, and the cursor began at the bottom.
     let outcome = unsafe { bump.rewind(Way::Up, bump.bottom(Way::Up)) };
-    fault::expect_intact(bump, outcome, Call::Foreign(site));
+    raise::expect_intact(bump, outcome, Call::Foreign(site));
 }
 
 /// A mark of the low end, as plain numbers.
@@ -213,7 +214,25 @@ pub unsafe fn check_top(
     match bump.is_top(block, size) {
         Ok(true) => Ok(()),
         Ok(false) => Err(bump.out_of_order(block, size)),
-        Err(corruption) => fault::raise_corruption(stack, corruption, Call::Foreign(site)),
+        Err(corruption) => raise::corruption(stack, corruption, Call::Foreign(site)),
+    }
+}
+
+impl<'m> UntypedPool<'m> {
+    pub fn spec(name: &'static str, object: ObjectLayout, slots: usize) -> Spec {
+        Spec::new(name, Kind::Pool, Some(object.shape(true)), slots)
+    }
+
+    pub fn take<const REGIONS: usize>(
+        map: &'m Map<'_, REGIONS>,
+        name: &'static str,
+        object: ObjectLayout,
+    ) -> Result<Self, MapError> {
+        let shape = object.shape(true);
+        Ok(Self::from_grant(
+            map.grant(name, Kind::Pool, Some(shape))?,
+            shape,
+        ))
     }
 }
 
@@ -257,18 +276,5 @@ pub fn is_system_in_charge() -> bool {
 /// Without it, a recorder may stop there while another thread is still in its buffer.
 #[cfg(unix)]
 pub fn adopt_recording() {
-    crate::capture::adopt();
-}
-
-/// Keeps every thread out of `heap`, this one too, so that a `fork` copies it whole.
-pub fn hold(heap: &SharedHeap<'_>) {
-    SharedHeap::source(heap).lock().hold();
-}
-
-/// # Safety
-///
-/// This thread, or the one that it was forked from, must [`hold`] the heap.
-pub unsafe fn release(heap: &SharedHeap<'_>) {
-    // SAFETY: the caller's promise.
-    unsafe { SharedHeap::source(heap).lock().release() }
+    crate::outputs::capture::adopt();
 }

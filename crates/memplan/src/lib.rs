@@ -41,79 +41,61 @@
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
-mod address;
-#[cfg(any(feature = "allocator-api2-02", feature = "allocator-api2-04"))]
-mod allocator_api;
-mod arena;
-mod bump;
-mod call_stack;
-mod capture;
+// The layers, from the bottom. Each imports only from those before it.
+mod base;
+
 mod checks;
-mod fault;
+
+mod regions;
+
+mod program;
+
+mod outputs;
+
 #[cfg(feature = "std")]
 #[doc(hidden)]
 pub mod foreign;
-mod frame;
-mod grant;
-mod heap;
-mod map;
-mod meter;
-mod owned;
-pub mod parent;
-mod place;
-pub mod pool;
-mod region;
-pub mod report;
-mod reserved;
-#[cfg(feature = "embedded-graphics")]
-mod screen;
-mod site;
-mod source;
-mod stack;
-mod sync;
-mod system;
-mod tag;
-mod verbs;
 
-pub use arena::{Arena, ArenaPair, SharedArena, SharedArenaBox, Split};
-pub use bump::{Alloc, ArenaBox, End, High, Kept, Low, Scope};
-pub use call_stack::CallStack;
-pub use capture::{Recorder, RecorderError, moment};
+pub use base::fault::{
+    Corruption, Damage, Fault, Forbidden, Full, NotChecked, Problem, Shortage, TooDeep,
+    print_fault, set_fault_handler,
+};
+pub use base::frame::frame_number;
+pub use base::region::{Block, Blocks, Kind, Region, Usage};
+pub use base::report::{External, Monitor, Unmapped};
+pub use base::site::Site;
+#[cfg(feature = "critical-section")]
+pub use base::sync::CriticalSectionLock;
+pub use base::sync::{DefaultLock, Lock};
+#[cfg(feature = "std")]
+pub use base::system::{with_system_allocator, without_system_allocator};
+pub use base::{CHECKED, GIB, KIB, MIB};
+pub use checks::Reclaimed;
 #[cfg(feature = "std")]
 pub use checks::count_overflow;
-pub use checks::{NotChecked, Reclaimed};
-pub use fault::{
-    Corruption, Damage, Fault, Forbidden, Full, Problem, Shortage, TooDeep, print_fault,
-    set_fault_handler,
-};
-pub use frame::{end_frame, frame_number};
-pub use heap::{GlobalHeap, Heap, HeapBox, SharedHeap, SharedHeapBox};
-pub use map::{Map, MapError, MapErrorKind, MapRegion, Plan, Spec, StaticBytes};
-pub use owned::Owned;
-pub use pool::{BoxPool, GrowingPool, Handle, Pool, PoolBox};
-pub use region::{Block, Blocks, Kind, Region, Usage};
-pub use report::{External, Monitor, Unmapped};
-pub use reserved::Reserved;
+pub use outputs::capture::{Recorder, RecorderError, moment};
 #[cfg(feature = "embedded-graphics")]
-pub use screen::draw_fault;
-pub use site::Site;
-pub use stack::{BadMark, HighEnd, Mark, Stack, StackBox};
-#[cfg(feature = "critical-section")]
-pub use sync::CriticalSectionLock;
-pub use sync::{DefaultLock, Lock};
-#[cfg(feature = "std")]
-pub use system::{with_system_allocator, without_system_allocator};
-pub use tag::{Tag, TagGuard, Tagged, assert_no_allocation};
-
+pub use outputs::screen::draw_fault;
+pub use program::call_stack::CallStack;
+pub use program::frame::end_frame;
+pub use program::global_heap::GlobalHeap;
 #[doc(hidden)]
-pub use map::macro_support as __private;
+pub use program::map::macro_support as __private;
+pub use program::map::{Map, MapError, MapErrorKind, MapRegion, Plan, Spec, StaticBytes};
+pub use program::tag::{Tag, TagGuard, Tagged, assert_no_allocation};
+pub use regions::arena::{Arena, ArenaPair, SharedArena, SharedArenaBox, Split};
+pub use regions::bump::{Alloc, ArenaBox, End, High, Kept, Low, Scope};
+pub use regions::heap::{Heap, HeapBox, SharedHeap, SharedHeapBox};
+pub use regions::owned::Owned;
+pub use regions::pool::{BoxPool, GrowingPool, Handle, Pool, PoolBox};
+pub use regions::reserved::Reserved;
+pub use regions::stack::{BadMark, HighEnd, Mark, Stack, StackBox};
+pub use regions::{parent, pool};
 
-/// Whether the checks are on: in a debug build of this crate, or with its feature `checked`.
-pub const CHECKED: bool = checks::ON;
-
-/// 1,024 bytes.
-pub const KIB: usize = 1 << 10;
-/// 1,024 KiB.
-pub const MIB: usize = 1 << 20;
-/// 1,024 MiB.
-pub const GIB: usize = 1 << 30;
+/// The text report.
+pub mod report {
+    pub use crate::base::report::{
+        Commas, External, GroupWriter, Monitor, Placement, Row, SiteTotal, Sites, SlotWriter,
+        Table, Unmapped,
+    };
+}

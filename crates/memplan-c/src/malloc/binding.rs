@@ -1,12 +1,11 @@
-//! The heap that the real `malloc` is bound to, and how it survives a `fork`.
+//! The heap that the real `malloc` is bound to.
 
 use core::error::Error;
 use core::fmt;
 use core::hint::black_box;
 use core::ptr;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
-use std::sync::Once;
+use core::sync::atomic::{AtomicBool, AtomicPtr};
 
 use memplan::{SharedHeap, foreign};
 
@@ -22,9 +21,6 @@ static BOUND: AtomicPtr<Heap> = AtomicPtr::new(ptr::null_mut());
 
 /// Whether a call of `malloc` has ever come here.
 static IS_REPLACED: AtomicBool = AtomicBool::new(false);
-
-/// The thread that holds the heap for a `fork`, or 0. The child's thread has the same number.
-static FORKER: AtomicUsize = AtomicUsize::new(0);
 
 /// Why [`bind_malloc`] failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,8 +52,7 @@ impl Error for BindError {}
 /// Earlier blocks stay the C library's, and can still be resized and freed. So can those of a panic,
 /// the fault handler and `memplan::with_system_allocator`, which never come out of the budget.
 pub fn bind_malloc(heap: &'static SharedHeap<'static>) -> Result<(), BindError> {
-    static FORK_HANDLERS: Once = Once::new();
-    // SAFETY: the block is freed once, and the handlers are sound whenever they run in this order.
+    // SAFETY: the block is freed once.
     unsafe {
         libc::free(black_box(libc::malloc as unsafe extern "C" fn(usize) -> _)(
             1,
@@ -65,13 +60,6 @@ pub fn bind_malloc(heap: &'static SharedHeap<'static>) -> Result<(), BindError> 
         if !IS_REPLACED.load(Relaxed) {
             return Err(BindError::NotReplaced);
         }
-        FORK_HANDLERS.call_once(|| {
-            libc::pthread_atfork(
-                Some(before_fork),
-                Some(after_fork_in_parent),
-                Some(after_fork_in_child),
-            );
-        });
     }
     // From here on `realloc` may need it, at a moment when looking it up would do harm.
     glibc_usable_size();
@@ -124,67 +112,4 @@ pub(super) fn heap_in_charge() -> Option<&'static Heap> {
         IS_REPLACED.store(true, Relaxed);
     }
     heap.filter(|_| !foreign::is_system_in_charge())
-}
-
-/// Runs `call`, which uses the bound heap.
-///
-/// Other libraries' fork handlers may run while this thread holds the heap, and may allocate.
-#[inline(always)]
-pub(super) fn outside_fork<R>(call: impl FnOnce() -> R) -> R {
-    let was_held = FORKER.load(Relaxed) != 0 && let_go();
-    let result = call();
-    if was_held {
-        hold();
-    }
-    result
-}
-
-unsafe extern "C" {
-    fn _IO_list_lock();
-    fn _IO_list_unlock();
-    fn _IO_list_resetlock();
-}
-
-/// `fork` goes on to lock the list of streams, whose holder may be waiting to allocate. Taking that
-/// recursive lock first keeps the order that glibc uses for its own malloc.
-unsafe extern "C" fn before_fork() {
-    // SAFETY: one of the other two handlers undoes this.
-    unsafe { _IO_list_lock() };
-    hold();
-}
-
-unsafe extern "C" fn after_fork_in_parent() {
-    let_go();
-    // SAFETY: `before_fork` locked it on this thread.
-    unsafe { _IO_list_unlock() };
-}
-
-unsafe extern "C" fn after_fork_in_child() {
-    let_go();
-    // SAFETY: `before_fork` locked it on this thread, which is now the only one.
-    unsafe { _IO_list_resetlock() };
-}
-
-fn hold() {
-    if let Some(heap) = bound() {
-        foreign::hold(heap);
-        FORKER.store(this_thread(), Relaxed);
-    }
-}
-
-/// Releases the heap if this thread holds it, and returns whether it did.
-#[cold]
-fn let_go() -> bool {
-    let held = bound().filter(|_| FORKER.load(Relaxed) == this_thread());
-    held.is_some_and(|heap| {
-        FORKER.store(0, Relaxed);
-        // SAFETY: only the thread that holds the heap puts its number in `FORKER`.
-        unsafe { foreign::release(heap) };
-        true
-    })
-}
-
-fn this_thread() -> usize {
-    // SAFETY: it has no requirements.
-    unsafe { libc::pthread_self() as usize }
 }

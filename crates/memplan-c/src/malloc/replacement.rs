@@ -12,7 +12,7 @@ use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use errno::{Errno, set_errno};
 use memplan::SharedHeap;
 
-use super::binding::{bound, heap_in_charge, outside_fork};
+use super::binding::{bound, heap_in_charge};
 use super::block::{Block, HEADER, may_own};
 use super::zeroed;
 use crate::origin::Origin;
@@ -91,9 +91,7 @@ macro_rules! replace_malloc {
 
 #[inline(always)]
 fn allocate(heap: &SharedHeap<'_>, size: usize, align: usize) -> *mut c_void {
-    outside_fork(|| {
-        or_null(|| Block::allocate(heap, size, align, Origin::UNKNOWN).map(Block::payload))
-    })
+    or_null(|| Block::allocate(heap, size, align, Origin::UNKNOWN).map(Block::payload))
 }
 
 /// The heap and `block`, if the one holds the other.
@@ -150,7 +148,7 @@ pub unsafe extern "C" fn memplan_libc_realloc(block: *mut c_void, size: usize) -
         }
         match (in_heap(block), heap_in_charge()) {
             (Some((heap, payload)), Some(_)) => {
-                outside_fork(|| or_null(|| super::resize(heap, payload, size, Origin::UNKNOWN)))
+                or_null(|| super::resize(heap, payload, size, Origin::UNKNOWN))
             }
             (None, None) => __libc_realloc(block, size),
             _ => {
@@ -185,7 +183,7 @@ pub unsafe extern "C" fn memplan_libc_free(block: *mut c_void) {
     // SAFETY: the block is null or live, and its address tells who made it.
     unsafe {
         match in_heap(block) {
-            Some((heap, payload)) => outside_fork(|| super::free(heap, payload, Origin::UNKNOWN)),
+            Some((heap, payload)) => super::free(heap, payload, Origin::UNKNOWN),
             None => __libc_free(block),
         }
     }

@@ -2,39 +2,21 @@
 //!
 //! An allocator decides where a block goes. This layer turns that decision into a pointer, and
 //! hears of every block that comes back. It has two implementations with one interface, which
-//! `off.rs` documents, and this is the only place that chooses between them.
+//! `off.rs` documents, and this is the only place that chooses between them. Beside them is what
+//! every region is built on: its bytes, its counters, and how it raises a fault.
 
 #[cfg_attr(any(debug_assertions, feature = "checked"), path = "on/mod.rs")]
 #[cfg_attr(not(any(debug_assertions, feature = "checked")), path = "off.rs")]
 mod layer;
 
-use core::error::Error;
-use core::fmt;
+pub(crate) mod grant;
+pub(crate) mod meter;
+pub(crate) mod raise;
 
 pub(crate) use self::layer::*;
-use crate::report::SiteTotal;
-
-/// The call needs a checked build: a debug one, or one with the feature `checked`.
-///
-/// ```
-/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
-/// let frame = memplan::Arena::new("frame", &mut buffer);
-/// match frame.fail_allocation(1) {
-///     Ok(()) => assert!(frame.try_alloc(7).is_err()),
-///     Err(not_checked) => println!("skipped: {not_checked}"),
-/// }
-/// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct NotChecked;
-
-impl fmt::Display for NotChecked {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("this needs a debug build, or memplan's feature `checked`")
-    }
-}
-
-impl Error for NotChecked {}
+#[cfg(feature = "std")]
+use crate::base::fault::NotChecked;
+use crate::base::report::SiteTotal;
 
 /// What an arena held when it was [reset](crate::Arena::reset_counted), in bytes of payload.
 ///

@@ -4,17 +4,17 @@ use core::alloc::Layout;
 use core::ops::Range;
 use core::ptr::NonNull;
 
-use crate::bump::Way;
-use crate::checks::{CountedSite, NotChecked, Reclaimed};
-use crate::fault::{Corruption, Damage};
-use crate::grant::Grant;
-use crate::heap::raw::RawHeap;
-use crate::pool::Shape;
-use crate::region::{Block, Kind};
-use crate::site::Call;
-use crate::source::{Metered, Trouble};
+use memplan_engine::heap::RawHeap;
 
-pub(crate) const ON: bool = false;
+use crate::base::address::Way;
+use crate::base::fault::NotChecked;
+use crate::base::fault::Trouble;
+use crate::base::fault::{Corruption, Damage};
+use crate::base::region::{Block, Kind};
+use crate::base::site::Call;
+use crate::checks::grant::Grant;
+use crate::checks::meter::Metered;
+use crate::checks::{CountedSite, Reclaimed};
 
 /// The bytes at the end of a region that hold its guard.
 pub(crate) const GUARD_BYTES: usize = 0;
@@ -63,16 +63,10 @@ pub(crate) fn expose(_bytes: NonNull<[u8]>) {}
 #[inline(always)]
 pub(crate) fn withhold(_bytes: NonNull<[u8]>) {}
 
-/// Runs `access` on `len` bytes that the sanitizers forbid to the program.
-#[inline(always)]
-pub(crate) fn peek<R>(_start: NonNull<u8>, _len: usize, access: impl FnOnce() -> R) -> R {
-    access()
-}
-
 /// What the checks keep for a region as a whole.
-pub(crate) struct Watch;
+pub(crate) struct RegionChecks;
 
-impl Watch {
+impl RegionChecks {
     pub(crate) fn new(_kind: Kind, _grant: &mut Grant<'_>) -> Self {
         Self
     }
@@ -158,7 +152,7 @@ impl BumpRecords {
 
     /// What has been freed since the last call, and what is live.
     #[inline(always)]
-    pub(crate) fn take_tally(&self) -> Option<Reclaimed> {
+    pub(crate) fn take_reclaimed(&self) -> Option<Reclaimed> {
         None
     }
 
@@ -206,7 +200,7 @@ impl BumpRecords {
 pub(crate) struct SlotRecords;
 
 impl SlotRecords {
-    pub(crate) fn new(_region: &'static str, _shape: Shape) -> Self {
+    pub(crate) fn new(_region: &'static str, _size: usize, _slot_size: usize) -> Self {
         Self
     }
 

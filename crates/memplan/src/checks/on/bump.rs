@@ -14,32 +14,33 @@ use core::cell::Cell;
 use core::ops::Range;
 use core::ptr::NonNull;
 
-use super::book::Book;
+use memplan_engine::poison;
+
 use super::chain::Chain;
 use super::fill::Fill;
-use super::poison;
+use super::inspector::Inspector;
 use super::record::{ALIGN, FOOTER, HEADER, Header, OVERHEAD, Record, VACANT};
-use crate::address::{fit_down, padding};
-use crate::bump::Way;
+use crate::base::address::Way;
+use crate::base::address::{fit_down, padding};
+use crate::base::fault::Trouble;
+use crate::base::fault::{Corruption, Damage, Shortage};
+use crate::base::region::Block;
+use crate::base::site::Call;
 use crate::checks::Reclaimed;
-use crate::fault::{Corruption, Damage, Shortage};
-use crate::grant::Grant;
-use crate::region::Block;
-use crate::site::Call;
-use crate::source::Trouble;
+use crate::checks::grant::Grant;
 
 const NO_ROOM: Trouble = Trouble::Short(Shortage::Allowance);
 
 /// A record's position is the address that the cursors gave its block.
 pub(crate) struct BumpRecords {
-    book: Book,
+    inspector: Inspector,
     chain: Chain,
     /// By [`Way`]: the newest record of each end, and the address where the end stops.
     tops: [Cell<Option<Record>>; 2],
     edges: [Cell<usize>; 2],
     /// The address that the cursors count from.
     start: usize,
-    tally: Cell<Reclaimed>,
+    reclaimed: Cell<Reclaimed>,
 }
 
 /// An arena's blocks end with it, as a worker's do every frame.
@@ -47,7 +48,7 @@ impl Drop for BumpRecords {
     fn drop(&mut self) {
         let headers = self
             .chain
-            .walk(&self.book)
+            .walk(&self.inspector)
             .flatten()
             .map(|(_, header)| header);
         headers
@@ -58,14 +59,14 @@ impl Drop for BumpRecords {
 
 impl BumpRecords {
     pub(crate) fn new(grant: &Grant<'_>) -> Self {
-        let book = Book::new(grant.name, grant.bytes, Fill::Whole);
+        let inspector = Inspector::new(grant.name, grant.bytes, Fill::Whole);
         Self {
             chain: Chain::default(),
             tops: Default::default(),
-            edges: [book.start(), book.end()].map(Cell::new),
+            edges: [inspector.start(), inspector.end()].map(Cell::new),
             start: grant.start,
-            tally: Cell::default(),
-            book,
+            reclaimed: Cell::default(),
+            inspector,
         }
     }
 
@@ -80,9 +81,9 @@ impl BumpRecords {
         let payload = self
             .fit(way, size, layout.align().max(ALIGN))
             .ok_or(NO_ROOM)?;
-        let record = self.book.record_at(payload).ok_or(NO_ROOM)?;
+        let record = self.inspector.record_at(payload).ok_or(NO_ROOM)?;
         let mut header = Header::live(
-            self.book.region,
+            self.inspector.region,
             size,
             start.saturating_sub(self.start),
             start,
@@ -98,7 +99,7 @@ impl BumpRecords {
             Way::Down => (beyond, top),
         };
         // SAFETY: the record lies between the edges, where no ghost is left.
-        unsafe { record.write(self.book.key, header) };
+        unsafe { record.write(self.inspector.key, header) };
         record.fill_fresh(&header, 0, Fill::Whole);
         self.chain.link(record, &header);
         self.tops[way as usize].set(Some(record));
@@ -108,7 +109,7 @@ impl BumpRecords {
     }
 
     pub(crate) fn locate(&self, block: NonNull<u8>, size: usize) -> Result<usize, Corruption> {
-        Ok(self.book.find(block, size, &[&self.chain])?.1.position)
+        Ok(self.inspector.find(block, size, &[&self.chain])?.1.position)
     }
 
     pub(crate) fn retire(&self, block: NonNull<u8>) {
@@ -141,12 +142,12 @@ impl BumpRecords {
         }
         if new_size < old.size {
             poison::forbid(
-                self.book.pointer_to(block.addr().get() + new_size),
+                self.inspector.pointer_to(block.addr().get() + new_size),
                 old.size - new_size,
             );
         }
         // SAFETY: the record has shrunk, or has grown below the other edge, where no ghost is left.
-        unsafe { record.write(self.book.key, header) };
+        unsafe { record.write(self.inspector.key, header) };
         header.count_as_resized(old.size);
         record.fill_fresh(&header, old.size.min(new_size), Fill::Whole);
         self.count(0, new_size as i64 - old.size as i64);
@@ -154,11 +155,11 @@ impl BumpRecords {
     }
 
     pub(crate) fn rewind(&self, way: Way, to: usize) -> Result<(), Corruption> {
-        let mut edge = [self.book.start(), self.book.end()][way as usize];
+        let mut edge = [self.inspector.start(), self.inspector.end()][way as usize];
         // Damage is looked for in address order, so that an overrun is blamed before its victim.
-        let first_damage = |found| self.chain.verify(&self.book).err().unwrap_or(found);
+        let first_damage = |found| self.chain.verify(&self.inspector).err().unwrap_or(found);
         while let Some(top) = self.top(way) {
-            let header = self.book.inspect(top).map_err(first_damage)?;
+            let header = self.inspector.inspect(top).map_err(first_damage)?;
             let (is_rewound, below, stop) = match way {
                 Way::Up => (header.position >= to, header.previous, top.end(&header)),
                 Way::Down => (header.position < to, header.next, top.address()),
@@ -177,17 +178,20 @@ impl BumpRecords {
         Ok(())
     }
 
-    pub(crate) fn take_tally(&self) -> Option<Reclaimed> {
-        let tally = self.tally.get();
-        self.tally.set(Reclaimed { freed: 0, ..tally });
-        Some(tally)
+    pub(crate) fn take_reclaimed(&self) -> Option<Reclaimed> {
+        let reclaimed = self.reclaimed.get();
+        self.reclaimed.set(Reclaimed {
+            freed: 0,
+            ..reclaimed
+        });
+        Some(reclaimed)
     }
 
     pub(crate) fn free_bytes(&self, _low: usize, _len: usize) -> Result<NonNull<[u8]>, Corruption> {
         let (low, high) = (self.edge(Way::Up), self.edge(Way::Down));
         self.clear_ghosts(Way::Up, high)?;
         Ok(NonNull::slice_from_raw_parts(
-            self.book.pointer_to(low),
+            self.inspector.pointer_to(low),
             high - low,
         ))
     }
@@ -200,26 +204,29 @@ impl BumpRecords {
         _range: Range<usize>,
     ) -> Corruption {
         // Another stack's block may lie inside a payload of this one, which must not be read.
-        let mut links = self.chain.walk(&self.book);
+        let mut links = self.chain.walk(&self.inspector);
         if !links.any(|link| link.is_ok_and(|(record, _)| record.payload() == block)) {
             return self
-                .book
+                .inspector
                 .explain_missing_header(block.addr().get(), &[&self.chain]);
         }
-        let top = self.top(Way::Up).and_then(|top| top.header(self.book.key));
-        match self.book.find(block, size, &[&self.chain]) {
+        let top = self
+            .top(Way::Up)
+            .and_then(|top| top.header(self.inspector.key));
+        match self.inspector.find(block, size, &[&self.chain]) {
             Ok((_, header)) => {
                 let on_top = top
                     .filter(|top| top.position != header.position)
                     .and_then(|top| top.owner().0);
-                self.book.blame(&header, Damage::OutOfOrder { on_top }, 0)
+                self.inspector
+                    .blame(&header, Damage::OutOfOrder { on_top }, 0)
             }
             Err(corruption) => corruption,
         }
     }
 
     pub(crate) fn verify(&self) -> Result<(), Corruption> {
-        self.chain.verify(&self.book)
+        self.chain.verify(&self.inspector)
     }
 
     pub(crate) fn next_block(
@@ -227,7 +234,7 @@ impl BumpRecords {
         after: Option<&Block>,
         _ends: [Range<usize>; 2],
     ) -> Option<Block> {
-        self.chain.next_block(&self.book, after, true)
+        self.chain.next_block(&self.inspector, after, true)
     }
 
     fn top(&self, way: Way) -> Option<Record> {
@@ -239,15 +246,15 @@ impl BumpRecords {
     }
 
     fn located(&self, block: NonNull<u8>) -> Option<(Record, Header)> {
-        let record = self.book.record_at(block.addr().get())?;
-        Some((record, record.header(self.book.key)?))
+        let record = self.inspector.record_at(block.addr().get())?;
+        Some((record, record.header(self.inspector.key)?))
     }
 
     fn count(&self, freed: u64, live: i64) {
-        let tally = self.tally.get();
-        self.tally.set(Reclaimed {
-            freed: tally.freed + freed,
-            live: tally.live.wrapping_add_signed(live),
+        let reclaimed = self.reclaimed.get();
+        self.reclaimed.set(Reclaimed {
+            freed: reclaimed.freed + freed,
+            live: reclaimed.live.wrapping_add_signed(live),
         });
     }
 
@@ -272,8 +279,8 @@ impl BumpRecords {
     fn clear_ghosts(&self, way: Way, edge: usize) -> Result<Option<Record>, Corruption> {
         loop {
             let beyond = match (way, self.top(way)) {
-                (Way::Up, Some(top)) => self.book.header(top)?.next,
-                (Way::Down, Some(top)) => self.book.header(top)?.previous,
+                (Way::Up, Some(top)) => self.inspector.header(top)?.next,
+                (Way::Down, Some(top)) => self.inspector.header(top)?.previous,
                 (Way::Up, None) => self.chain.first.get(),
                 (Way::Down, None) => self.chain.last.get(),
             };
@@ -282,7 +289,7 @@ impl BumpRecords {
             else {
                 return Ok(beyond);
             };
-            let header = self.book.header(ghost)?;
+            let header = self.inspector.header(ghost)?;
             match way {
                 Way::Up if ghost.address() < edge => self.trim_front(ghost, header, edge)?,
                 Way::Down if ghost.end(&header) > edge => self.trim_back(ghost, header, edge)?,
@@ -294,15 +301,17 @@ impl BumpRecords {
     /// Moves a ghost's header up to `edge`, or drops the ghost if nothing would be left of it.
     fn trim_front(&self, ghost: Record, mut header: Header, edge: usize) -> Result<(), Corruption> {
         let lost = (edge - ghost.address()).next_multiple_of(ALIGN);
-        self.book.check(ghost, &header, lost)?;
+        self.inspector.check(ghost, &header, lost)?;
         self.chain.unlink(&header);
         if lost < header.size
-            && let Some(rest) = self.book.record_at(ghost.payload().addr().get() + lost)
+            && let Some(rest) = self
+                .inspector
+                .record_at(ghost.payload().addr().get() + lost)
         {
             header.size -= lost;
             header.offset += lost;
             // SAFETY: the rest lies within the ghost, and ends where that did.
-            unsafe { rest.write(self.book.key, header) };
+            unsafe { rest.write(self.inspector.key, header) };
             self.chain.link(rest, &header);
         }
         Ok(())
@@ -313,16 +322,16 @@ impl BumpRecords {
         let kept = header.size.saturating_sub(ghost.end(&header) - edge);
         if let Some(at) = ghost.stray_write(&header, kept..header.size, Fill::Whole) {
             return Err(self
-                .book
+                .inspector
                 .blame(&header, Damage::WriteAfterFree, at as isize));
         }
-        self.book.check(ghost, &header, 0)?;
+        self.inspector.check(ghost, &header, 0)?;
         if kept == 0 {
             self.chain.unlink(&header);
         } else {
             header.size = kept;
             // SAFETY: the ghost has only shrunk.
-            unsafe { ghost.write(self.book.key, header) };
+            unsafe { ghost.write(self.inspector.key, header) };
         }
         Ok(())
     }

@@ -6,10 +6,10 @@
 use core::ptr;
 use core::{slice, str};
 
+use crate::base::site::Site;
+use crate::base::sync::Ordering::{Acquire, Relaxed, Release};
+use crate::base::sync::{AtomicBool, AtomicPtr, AtomicUsize, claim_once, raise_to};
 use crate::checks::CountedSite;
-use crate::site::Site;
-use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{AtomicBool, AtomicPtr, AtomicUsize, claim_once, raise_to};
 
 /// Sites past what the table holds go uncounted.
 const COUNTERS: usize = if cfg!(feature = "std") { 8192 } else { 64 };

@@ -3,10 +3,10 @@
 use core::cell::Cell;
 use core::iter;
 
-use super::book::{Book, describe};
+use super::inspector::{Inspector, describe};
 use super::record::{Header, Record, VACANT};
-use crate::fault::Corruption;
-use crate::region::Block;
+use crate::base::fault::Corruption;
+use crate::base::region::Block;
 
 #[derive(Default)]
 pub(super) struct Chain {
@@ -86,24 +86,25 @@ impl Chain {
     /// the chain has records.
     pub(super) fn walk<'a>(
         &self,
-        book: &'a Book,
+        inspector: &'a Inspector,
     ) -> impl Iterator<Item = Result<(Record, Header), Corruption>> + use<'a> {
         let (mut next, mut left) = (self.first.get(), self.len());
         iter::from_fn(move || {
             let record = next.take()?;
-            Some(book.header(record).and_then(|header| {
+            Some(inspector.header(record).and_then(|header| {
                 left = left.saturating_sub(1);
                 let is_inside = |link: Record| {
-                    book.record_at(link.address().wrapping_add(super::record::HEADER))
+                    inspector
+                        .record_at(link.address().wrapping_add(super::record::HEADER))
                         .is_some()
                 };
-                let is_sound = header.size <= book.end() - record.address()
-                    && record.end(&header) <= book.end()
+                let is_sound = header.size <= inspector.end() - record.address()
+                    && record.end(&header) <= inspector.end()
                     && header
                         .next
                         .map_or(left == 0, |link| left > 0 && is_inside(link));
                 if !is_sound {
-                    return Err(book.bookkeeping(record));
+                    return Err(inspector.bookkeeping(record));
                 }
                 next = header.next;
                 Ok((record, header))
@@ -111,21 +112,21 @@ impl Chain {
         })
     }
 
-    pub(super) fn verify(&self, book: &Book) -> Result<(), Corruption> {
-        self.walk(book).try_for_each(|link| {
+    pub(super) fn verify(&self, inspector: &Inspector) -> Result<(), Corruption> {
+        self.walk(inspector).try_for_each(|link| {
             let (record, header) = link?;
-            book.check(record, &header, header.size)
+            inspector.check(record, &header, header.size)
         })
     }
 
     /// The live block after `after`, going from the first to the last or the reverse.
     pub(super) fn next_block(
         &self,
-        book: &Book,
+        inspector: &Inspector,
         after: Option<&Block>,
         is_forwards: bool,
     ) -> Option<Block> {
-        let read = |record: Record| Some((record, record.header(book.key)?));
+        let read = |record: Record| Some((record, record.header(inspector.key)?));
         let end = if is_forwards { &self.first } else { &self.last };
         let is_where_it_stopped = |(_, header): &(Record, Header)| {
             header.state() != VACANT

@@ -8,7 +8,7 @@ pub(super) const FRESH: u8 = 0xCD;
 pub(super) const FREED: u8 = 0xDD;
 
 /// The longest stretch that [`Fill::Ends`] fills in full.
-const LONGEST_WHOLE: usize = crate::KIB;
+const LONGEST_WHOLE: usize = crate::base::KIB;
 /// What it fills at each end of a longer one.
 const END: usize = 64;
 

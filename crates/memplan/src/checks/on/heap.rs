@@ -6,22 +6,24 @@
 use core::alloc::Layout;
 use core::ptr::NonNull;
 
-use super::book::Book;
+use memplan_engine::heap::{GRANULE, RawHeap};
+
+use memplan_engine::poison;
+
 use super::chain::Chain;
 use super::fill::Fill;
-use super::poison;
+use super::inspector::Inspector;
 use super::record::{FOOTER, HEADER, Header, Record};
-use crate::fault::{Corruption, Damage, Shortage};
-use crate::grant::Grant;
-use crate::heap::raw::{GRANULE, RawHeap};
-use crate::region::Block;
-use crate::site::{Call, Site};
-use crate::source::Trouble;
+use crate::base::fault::Trouble;
+use crate::base::fault::{Corruption, Damage, Shortage};
+use crate::base::region::Block;
+use crate::base::site::{Call, Site};
+use crate::checks::grant::Grant;
 
 /// The quarantine holds the newest freed block, and older ones up to these limits. It is emptied
 /// when the heap would otherwise be full.
 const QUARANTINE_BLOCKS: usize = 128;
-const QUARANTINE_BYTES: usize = 256 * crate::KIB;
+const QUARANTINE_BYTES: usize = 256 * crate::base::KIB;
 
 /// Which block a call found damaged. Unlike a [`Corruption`], it fits in a register.
 #[derive(Clone, Copy)]
@@ -42,7 +44,7 @@ enum Refusal {
 
 pub(crate) struct RecordedHeap {
     raw: RawHeap,
-    book: Book,
+    inspector: Inspector,
     live: Chain,
     quarantine: Chain,
     /// The bytes of the algorithm's that the quarantine holds.
@@ -60,7 +62,7 @@ impl RecordedHeap {
         Self {
             // SAFETY: the caller's promise, and a grant is exclusive.
             raw: unsafe { RawHeap::new(grant.bytes) },
-            book: Book::new(grant.name, grant.bytes, Fill::FOR_HEAPS),
+            inspector: Inspector::new(grant.name, grant.bytes, Fill::FOR_HEAPS),
             live: Chain::default(),
             quarantine: Chain::default(),
             quarantined: 0,
@@ -106,7 +108,7 @@ impl RecordedHeap {
         new_size: usize,
     ) -> Result<Option<NonNull<u8>>, Corruption> {
         match self.try_resize_in_place(block, size, new_size) {
-            Ok(is_resized) => Ok(is_resized.then(|| self.book.pointer_to(block.addr().get()))),
+            Ok(is_resized) => Ok(is_resized.then(|| self.inspector.pointer_to(block.addr().get()))),
             Err(_) => Err(self.explain_given(block, size)),
         }
     }
@@ -159,8 +161,8 @@ impl RecordedHeap {
     pub(crate) fn verify(&self, region: &'static str) -> Result<(), Corruption> {
         let outcome = self
             .live
-            .verify(&self.book)
-            .and(self.quarantine.verify(&self.book));
+            .verify(&self.inspector)
+            .and(self.quarantine.verify(&self.inspector));
         outcome.map_err(|found| self.culprit(found))?;
         self.raw
             .verify()
@@ -169,7 +171,7 @@ impl RecordedHeap {
 
     /// Newest first, so that a listing ends even if it allocates from this heap as it goes.
     pub(crate) fn next_block(&mut self, after: Option<&Block>) -> Option<Block> {
-        self.live.next_block(&self.book, after, false)
+        self.live.next_block(&self.inspector, after, false)
     }
 
     /// Of any call but a chunk's, a record keeps only the site, which fits in a register.
@@ -201,14 +203,14 @@ impl RecordedHeap {
         };
         self.set_used(self.used + charge(layout.size()));
         self.allocations = self.allocations.wrapping_add(1);
-        let offset = block.addr().get() + lead - self.book.start();
-        let mut header = Header::live(self.book.region, size, offset, self.allocations, call)
+        let offset = block.addr().get() + lead - self.inspector.start();
+        let mut header = Header::live(self.inspector.region, size, offset, self.allocations, call)
             .aligned_to(layout.align());
         header.previous = self.live.last.get();
         // SAFETY: the block is new, and was sized for the header, this payload and the footer.
         let record = unsafe {
             let record = Record::before(block.add(lead));
-            record.write(self.book.key, header);
+            record.write(self.inspector.key, header);
             record
         };
         self.live.link(record, &header);
@@ -218,7 +220,10 @@ impl RecordedHeap {
 
     #[inline(never)]
     fn try_free(&mut self, block: NonNull<u8>, size: usize) -> Result<(), Damaged> {
-        let (record, header) = self.book.find_intact(block, size).ok_or(Damaged::Given)?;
+        let (record, header) = self
+            .inspector
+            .find_intact(block, size)
+            .ok_or(Damaged::Given)?;
         self.used -= charge(size);
         self.quarantined += whole_size(&header);
         self.live.unlink(&header);
@@ -249,7 +254,10 @@ impl RecordedHeap {
         size: usize,
         new_size: usize,
     ) -> Result<bool, Damaged> {
-        let (record, old) = self.book.find_intact(block, size).ok_or(Damaged::Given)?;
+        let (record, old) = self
+            .inspector
+            .find_intact(block, size)
+            .ok_or(Damaged::Given)?;
         let mut header = old;
         header.size = new_size;
         let is_affordable = self.affords(charge(new_size).saturating_sub(charge(size)));
@@ -259,7 +267,7 @@ impl RecordedHeap {
         if new_size < size {
             record.erase_footer(&old);
             poison::forbid(
-                self.book.pointer_to(block.addr().get() + new_size),
+                self.inspector.pointer_to(block.addr().get() + new_size),
                 size - new_size,
             );
         }
@@ -274,7 +282,7 @@ impl RecordedHeap {
             return Ok(false);
         }
         // SAFETY: the block now has the size for this record.
-        unsafe { record.write(self.book.key, header) };
+        unsafe { record.write(self.inspector.key, header) };
         header.count_as_resized(size);
         record.fill_fresh(&header, size.min(new_size), Fill::FOR_HEAPS);
         self.set_used(self.used - charge(size) + charge(new_size));
@@ -283,14 +291,14 @@ impl RecordedHeap {
 
     #[cold]
     fn explain_given(&self, block: NonNull<u8>, size: usize) -> Corruption {
-        (self.book).explain_given(block, size, &[&self.live, &self.quarantine])
+        (self.inspector).explain_given(block, size, &[&self.live, &self.quarantine])
     }
 
     #[cold]
     fn explain_oldest(&self) -> Corruption {
         match self.quarantine.first.get() {
-            Some(oldest) => self.book.explain(oldest),
-            None => Corruption::new(self.book.region, Damage::Bookkeeping, 0),
+            Some(oldest) => self.inspector.explain(oldest),
+            None => Corruption::new(self.inspector.region, Damage::Bookkeeping, 0),
         }
     }
 
@@ -298,11 +306,11 @@ impl RecordedHeap {
     #[cold]
     fn culprit(&self, found: Corruption) -> Corruption {
         let newest_first = core::iter::successors(self.live.last.get(), |record| {
-            record.header(self.book.key)?.previous
+            record.header(self.inspector.key)?.previous
         });
         let mut damage = newest_first
             .take(self.live.len())
-            .filter_map(|record| self.book.inspect(record).err());
+            .filter_map(|record| self.inspector.inspect(record).err());
         match found.damage {
             Damage::SmashedHeader => damage
                 .find(|other| other.damage == Damage::Overrun)
@@ -331,7 +339,7 @@ impl RecordedHeap {
 
     #[inline]
     fn block_of(&self, record: Record, header: &Header) -> NonNull<u8> {
-        self.book
+        self.inspector
             .pointer_to(record.payload().addr().get() - lead_of(header))
     }
 
@@ -343,7 +351,10 @@ impl RecordedHeap {
     #[inline(always)]
     fn release_oldest(&mut self) -> Result<(), Damaged> {
         if let Some(record) = self.quarantine.first.get() {
-            let header = self.book.vacant_intact(record).ok_or(Damaged::Oldest)?;
+            let header = self
+                .inspector
+                .vacant_intact(record)
+                .ok_or(Damaged::Oldest)?;
             record.erase_footer(&header);
             self.quarantine.dequeue(&header);
             self.quarantined -= whole_size(&header);

@@ -1,6 +1,6 @@
 //! Without std there is no system to borrow from.
 
-use crate::grant::Grant;
+use crate::checks::grant::Grant;
 
 pub(super) enum Loan {}
 

@@ -5,11 +5,13 @@ use std::sync::LazyLock;
 
 use memmap2::{MmapMut, MmapOptions};
 
-use crate::checks::NotChecked;
-use crate::grant::Grant;
-use crate::meter::Outlet;
-use crate::sync::{AtomicBool, Ordering::Relaxed};
-use crate::{MIB, with_system_allocator};
+use crate::base::MIB;
+use crate::base::fault::NotChecked;
+use crate::base::sync::AtomicBool;
+use crate::base::sync::Ordering::Relaxed;
+use crate::base::system::with_system_allocator;
+use crate::checks::grant::Grant;
+use crate::checks::meter::Outlet;
 
 /// A loan is the region's budget and this many bytes more.
 const EXTRA: usize = if usize::BITS < 64 {
@@ -36,7 +38,7 @@ impl Loan {
     /// Puts the loan's bytes in `grant`. `None` if overflow is not counted, or the system refuses.
     pub(super) fn for_region(grant: &mut Grant<'_>) -> Option<Self> {
         let is_on = match grant.outlet {
-            Outlet::Worker { parent, .. } => parent.watch.overdraft() > 0,
+            Outlet::Worker { parent, .. } => parent.checks.overdraft() > 0,
             _ => IS_ON.load(Relaxed),
         };
         let len = grant

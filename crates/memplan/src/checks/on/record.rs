@@ -11,11 +11,12 @@ use core::mem::offset_of;
 use core::ops::Range;
 use core::ptr::{self, NonNull};
 
+use memplan_engine::poison::{self, peek};
+
 use super::census::{self, Ticket};
 use super::fill::{FREED, FRESH, Fill};
-use super::poison::{self, peek};
-use crate::site::{Call, Site};
-use crate::tag::{self, Tag};
+use crate::base::hooks::{self, TagName};
+use crate::base::site::{Call, Site};
 
 pub(super) const HEADER: usize = size_of::<Header>();
 pub(super) const FOOTER: usize = size_of::<Footer>();
@@ -42,7 +43,7 @@ pub(super) struct Header {
     /// Orders the records of a chain, so that a listing can go on after a change.
     pub(super) position: usize,
     site: *mut (),
-    tag: *const Tag,
+    tag: *const &'static str,
     pub(super) frame: u32,
     details: Details,
     check: usize,
@@ -108,7 +109,7 @@ impl Header {
         position: usize,
         call: Call,
     ) -> Self {
-        let tag = tag::current();
+        let tag = hooks::current_tag();
         let site = call.site().or(tag.map(|(_, site)| site));
         let state = match call {
             Call::Chunk { .. } => CHUNK,
@@ -118,7 +119,7 @@ impl Header {
             position,
             site: Site::to_word(site),
             tag: tag.map_or(ptr::null(), |(tag, _)| tag),
-            frame: crate::frame_number(),
+            frame: crate::base::frame::frame_number(),
             details: Details::new(state, census::enter(region, site, size)),
             ..Self::vacant(size, offset)
         }
@@ -153,7 +154,7 @@ impl Header {
     }
 
     /// The header must have come from [`Record::header`].
-    pub(super) fn owner(&self) -> (Option<Site>, Option<&'static Tag>) {
+    pub(super) fn owner(&self) -> (Option<Site>, Option<TagName>) {
         // SAFETY: the check value vouches that these are still null or the references stored.
         unsafe { (Site::from_word(self.site), self.tag.as_ref()) }
     }

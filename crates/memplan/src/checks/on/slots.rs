@@ -2,13 +2,12 @@
 
 use core::ptr::NonNull;
 
-use super::book::{Book, describe};
 use super::fill::Fill;
+use super::inspector::{Inspector, describe};
 use super::record::{FOOTER, HEADER, Header, Record, VACANT};
-use crate::fault::Corruption;
-use crate::pool::Shape;
-use crate::region::Block;
-use crate::site::Call;
+use crate::base::fault::Corruption;
+use crate::base::region::Block;
+use crate::base::site::Call;
 
 pub(crate) const fn slot_layout(size: usize, _slot_size: usize, align: usize) -> (usize, usize) {
     let object_offset = HEADER.next_multiple_of(align);
@@ -19,19 +18,25 @@ pub(crate) const fn slot_layout(size: usize, _slot_size: usize, align: usize) ->
 }
 
 pub(crate) struct SlotRecords {
-    book: Book,
-    shape: Shape,
+    inspector: Inspector,
+    /// The size of an object, and what its slot takes of the budget.
+    size: usize,
+    slot_size: usize,
 }
 
 impl SlotRecords {
-    pub(crate) fn new(region: &'static str, shape: Shape) -> Self {
-        // The slots are found by number, never by a link, so the book needs no bytes.
-        let book = Book::new(
+    pub(crate) fn new(region: &'static str, size: usize, slot_size: usize) -> Self {
+        // The slots are found by number, never by a link, so the inspector needs no bytes.
+        let inspector = Inspector::new(
             region,
             NonNull::slice_from_raw_parts(NonNull::dangling(), 0),
             Fill::Whole,
         );
-        Self { book, shape }
+        Self {
+            inspector,
+            size,
+            slot_size,
+        }
     }
 
     pub(crate) fn index_if_needed(&self, find: impl FnOnce() -> Option<usize>) -> usize {
@@ -39,11 +44,11 @@ impl SlotRecords {
     }
 
     pub(crate) unsafe fn prepare<Link>(&self, object: NonNull<u8>, index: usize, link: Link) {
-        let header = Header::vacant(self.shape.size, index * self.shape.slot_size);
+        let header = Header::vacant(self.size, index * self.slot_size);
         // SAFETY: a slot has room for a record round its object, and this one is not in use.
         let record = unsafe {
             let record = Record::before(object);
-            record.write(self.book.key, header);
+            record.write(self.inspector.key, header);
             record
         };
         record.retire(&header, Fill::Whole);
@@ -52,7 +57,7 @@ impl SlotRecords {
 
     pub(crate) unsafe fn link<Link>(&self, object: NonNull<u8>) -> Option<Link> {
         // SAFETY: a touched slot has a record, and a vacant one's holds a link of this type.
-        unsafe { Some(link_in(&Record::before(object).header(self.book.key)?)) }
+        unsafe { Some(link_in(&Record::before(object).header(self.inspector.key)?)) }
     }
 
     pub(crate) unsafe fn occupy<Link>(
@@ -63,10 +68,16 @@ impl SlotRecords {
     ) -> Result<Link, Corruption> {
         // SAFETY: the slot is touched.
         let (record, vacant) = unsafe { self.read(object, index) }?;
-        self.book.check(record, &vacant, vacant.size)?;
-        let header = Header::live(self.book.region, vacant.size, vacant.offset, index, call);
+        self.inspector.check(record, &vacant, vacant.size)?;
+        let header = Header::live(
+            self.inspector.region,
+            vacant.size,
+            vacant.offset,
+            index,
+            call,
+        );
         // SAFETY: the record keeps its place and size.
-        unsafe { record.write(self.book.key, header) };
+        unsafe { record.write(self.inspector.key, header) };
         record.fill_fresh(&header, 0, Fill::Whole);
         // SAFETY: a vacant slot's header holds a link of this type.
         Ok(unsafe { link_in(&vacant) })
@@ -80,7 +91,7 @@ impl SlotRecords {
     ) -> Result<(), Corruption> {
         // SAFETY: the slot is touched.
         let (record, header) = unsafe { self.read(object, index) }?;
-        self.book.check_given(record, &header, self.shape.size)?;
+        self.inspector.check_given(record, &header, self.size)?;
         record.retire(&header, Fill::Whole);
         set_link(record, link);
         Ok(())
@@ -93,15 +104,15 @@ impl SlotRecords {
     ) -> Result<(), Corruption> {
         // SAFETY: the slot is touched.
         let (record, header) = unsafe { self.read(object, index) }?;
-        self.book.check(record, &header, header.size)
+        self.inspector.check(record, &header, header.size)
     }
 
     pub(crate) unsafe fn describe(&self, object: NonNull<u8>, index: usize) -> Option<Block> {
         // SAFETY: the slot is touched.
         let (_, header) = unsafe { self.read(object, index) }.ok()?;
         (header.state() != VACANT).then(|| Block {
-            offset: (index * self.shape.slot_size) as u64,
-            size: self.shape.slot_size as u64,
+            offset: (index * self.slot_size) as u64,
+            size: self.slot_size as u64,
             ..describe(&header)
         })
     }
@@ -117,12 +128,12 @@ impl SlotRecords {
         // SAFETY: a touched slot has a record, and the pool owns the bytes to its end.
         unsafe {
             let record = Record::before(object);
-            let end = object.addr().get() + self.shape.size + FOOTER;
-            let header = record.header(self.book.key);
+            let end = object.addr().get() + self.size + FOOTER;
+            let header = record.header(self.inspector.key);
             Ok((
                 record,
                 header
-                    .ok_or_else(|| self.book.smashed(record, index * self.shape.slot_size, end))?,
+                    .ok_or_else(|| self.inspector.smashed(record, index * self.slot_size, end))?,
             ))
         }
     }

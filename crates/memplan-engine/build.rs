@@ -1,0 +1,27 @@
+//! Names the conditions that the source asks about.
+
+use std::env;
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(has_asan, hosted, desktop, forks, preload, lean_tests)");
+    let variable = |name: &str| env::var(name).unwrap_or_default();
+    let set = |name: &str, holds: bool| {
+        if holds {
+            println!("cargo::rustc-cfg={name}");
+        }
+    };
+    // Stable Rust cannot ask this.
+    let sanitizers = variable("CARGO_CFG_SANITIZE");
+    set("has_asan", sanitizers.split(',').any(|it| it == "address"));
+
+    // There is an operating system, so there may be threads.
+    let is_hosted = env::var_os("CARGO_FEATURE_STD").is_some();
+    set("hosted", is_hosted);
+    // A static costs only the pages that are touched, which the thread caches rely on.
+    let system = variable("CARGO_CFG_TARGET_OS");
+    let is_desktop = matches!(system.as_str(), "linux" | "windows" | "macos");
+    set("desktop", is_hosted && is_desktop);
+    let has_fork = matches!(system.as_str(), "linux" | "macos" | "android" | "freebsd");
+    set("forks", is_hosted && has_fork);
+}

@@ -1,0 +1,456 @@
+//! The heap's algorithm, with no name, lock or checks.
+//!
+//! ```text
+//! | lists | bins | edges | live | span | live | cached | live | run | live |      top      |
+//! '---- control data ----'^ blocks_start                                   '-- free space --'
+//! ```
+//!
+//! Blocks are whole granules and have no header, since the caller gives the size back on free.
+//! Free memory is in one of two layers:
+//!
+//! - [`Spans`] is coalesced: TLSF bins, then the top. Every operation takes constant time.
+//! - [`Cache`] is not: a list for each small length, and a run to cut new small blocks from.
+//!
+//! This file is the policy between the two. The cache may hold up to half as much as the spans do,
+//! so it is large while memory is plentiful and vanishes as the heap fills. Allocations that miss
+//! it coalesce a few of its blocks at a time. Only a request that would otherwise fail does
+//! unbounded work.
+//!
+//! Positions and lengths are counted in granules, except where a name says bytes, size or word.
+
+mod bins;
+mod cache;
+mod edges;
+mod spans;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use core::alloc::Layout;
+use core::ops::Range;
+use core::ptr::NonNull;
+
+use self::bins::Span;
+use self::cache::Cache;
+use self::spans::Spans;
+use self::words::{WORD, Words};
+
+/// The unit of allocation, in bytes, and the alignment of every block.
+pub const GRANULE: usize = 16;
+
+/// The most bytes of a buffer that one heap uses: 16 GiB, as its links count words in 32 bits.
+pub const MAX_BYTES: u64 = (WORD as u64) << u32::BITS;
+
+/// How many cached blocks one step of draining coalesces. This sets the time of the slowest call.
+const DRAIN_STEP: usize = 8;
+
+/// The top rises without draining while the cache holds at most this fraction of what is below.
+const IDLE_FRACTION: usize = 8;
+
+/// A heap for one thread at a time.
+pub struct RawHeap {
+    words: Words,
+    /// Granules in live blocks. What is neither used nor free in `spans` is in `cache`.
+    used: usize,
+    peak: usize,
+    /// The cache is within its limit while `used` is at least this. Moving a block between the
+    /// cache and the caller leaves it unchanged, so the fast paths keep only one count.
+    cache_floor: usize,
+    cache: Cache,
+    spans: Spans,
+    /// The bytes skipped to align `words`.
+    skipped_bytes: usize,
+}
+
+impl RawHeap {
+    /// A heap over `bytes`, which may be uninitialised and of any length and alignment.
+    ///
+    /// # Safety
+    ///
+    /// `bytes` must be valid for reads and writes while the heap is used. Nothing else may touch
+    /// them, apart from the live blocks.
+    pub unsafe fn new(bytes: NonNull<[u8]>) -> Self {
+        let skipped_bytes = (bytes.addr().get().wrapping_neg() % GRANULE).min(bytes.len());
+        let usable_bytes = ((bytes.len() - skipped_bytes) as u64).min(MAX_BYTES) as usize;
+        let granules = usable_bytes / GRANULE;
+        // SAFETY: the skipped bytes and the granules after them lie in `bytes`, which the caller
+        // lends to the heap, and the skip aligns the granules if there are any.
+        let words = unsafe { Words::new(bytes.cast::<u8>().add(skipped_bytes), granules) };
+        let cache = Cache::new(granules);
+        let spans = Spans::new(words, cache.end(), granules);
+        Self {
+            words,
+            used: 0,
+            peak: 0,
+            cache_floor: 0,
+            cache,
+            spans,
+            skipped_bytes,
+        }
+    }
+
+    /// Fails only if no free span fits `layout` even with the cache drained.
+    #[inline(always)]
+    pub fn alloc(&mut self, layout: Layout) -> Option<NonNull<u8>> {
+        let len = granules_for(layout.size());
+        if layout.align() > GRANULE {
+            return self.alloc_aligned(len, layout.align());
+        }
+        self.alloc_granules(len)
+    }
+
+    #[inline(always)]
+    fn alloc_granules(&mut self, len: usize) -> Option<NonNull<u8>> {
+        if !self.cache.has_list(len) {
+            return self.alloc_large(len);
+        }
+        // Read once, since the optimiser cannot tell that writing a link leaves it alone.
+        let words = self.words;
+        match self.cache.pop(words, len).or_else(|| self.cache.cut(len)) {
+            Some(block) => {
+                self.count_out(len);
+                Some(words.pointer_to(block.start))
+            }
+            None => self.alloc_from_new_run(len),
+        }
+    }
+
+    /// Takes a block back.
+    ///
+    /// # Safety
+    ///
+    /// `block` must be live in this heap, and `size` what it was allocated or last resized with.
+    #[inline(always)]
+    pub unsafe fn free(&mut self, block: NonNull<u8>, size: usize) {
+        self.take_back(Span {
+            start: self.words.granule_of(block),
+            len: granules_for(size),
+        });
+    }
+
+    /// Shrinks `block`, which always succeeds, or grows it without moving. On `false` the block
+    /// is unchanged.
+    ///
+    /// # Safety
+    ///
+    /// As for [`free`](Self::free), with `old_size` as the size.
+    #[inline(always)]
+    pub unsafe fn resize_in_place(
+        &mut self,
+        block: NonNull<u8>,
+        old_size: usize,
+        new_size: usize,
+    ) -> bool {
+        let (old_len, new_len) = (granules_for(old_size), granules_for(new_size));
+        if new_len == old_len {
+            return true;
+        }
+        let start = self.words.granule_of(block);
+        if new_len < old_len {
+            self.take_back(Span::between(start + new_len, start + old_len));
+            return true;
+        }
+        // Moving into a cached block costs less than splitting a neighbour, and cannot fail.
+        let move_is_cheaper =
+            self.cache.has_list(new_len) && self.cache.peek(self.words, new_len).is_some();
+        !move_is_cheaper && self.extend(start + old_len, new_len - old_len)
+    }
+
+    /// Resizes `block` in place, or moves it to a granule of any alignment. On `None` the block is
+    /// unchanged.
+    ///
+    /// # Safety
+    ///
+    /// As for [`resize_in_place`](Self::resize_in_place).
+    #[inline(always)]
+    pub unsafe fn resize(
+        &mut self,
+        block: NonNull<u8>,
+        old_size: usize,
+        new_size: usize,
+    ) -> Option<NonNull<u8>> {
+        let old = Span {
+            start: self.words.granule_of(block),
+            len: granules_for(old_size),
+        };
+        // SAFETY: the caller's promise.
+        if unsafe { self.resize_in_place(block, old_size, new_size) } {
+            return Some(self.words.pointer_to(old.start));
+        }
+        let moved = self.alloc_granules(granules_for(new_size))?;
+        // SAFETY: both blocks are live, and the new one is the longer, as shrinking succeeds.
+        unsafe { copy_granules(self.words.pointer_to(old.start), moved, old.len) };
+        self.take_back(old);
+        Some(moved)
+    }
+
+    /// Coalesces all cached blocks and the run.
+    pub fn drain(&mut self) {
+        self.release_run();
+        while self.drain_step() {}
+        self.spans.file_loose(self.words);
+        self.update_cache_floor();
+    }
+
+    /// Live bytes, each block rounded up to whole granules.
+    #[inline]
+    pub fn used(&self) -> usize {
+        self.used * GRANULE
+    }
+
+    /// The maximum of [`used`](Self::used) since the start or the last restart.
+    #[inline]
+    pub fn peak(&self) -> usize {
+        self.peak * GRANULE
+    }
+
+    /// Makes the peak what is used now.
+    pub fn restart_peak(&mut self) {
+        self.peak = self.used;
+    }
+
+    /// The bytes that blocks can occupy: the buffer less the control data.
+    pub fn capacity(&self) -> usize {
+        self.spans.capacity() * GRANULE
+    }
+
+    /// The offset in the buffer of the first byte that blocks can occupy.
+    pub fn blocks_start(&self) -> usize {
+        self.offset_of(self.spans.first())
+    }
+
+    /// The furthest the top has reached, in bytes from [`blocks_start`](Self::blocks_start).
+    pub fn high_water(&self) -> usize {
+        self.spans.high_water() * GRANULE
+    }
+
+    /// The size of the largest granule-aligned request that would succeed. Drains the cache.
+    pub fn largest_free(&mut self) -> usize {
+        self.drain();
+        self.spans.longest(self.words) * GRANULE
+    }
+
+    /// The offsets of the first free span that starts at or after the offset `from`. It sees all
+    /// the free space only after a [`drain`](Self::drain).
+    pub fn next_free_span(&self, from: usize) -> Option<Range<usize>> {
+        let from = from.saturating_sub(self.skipped_bytes).div_ceil(GRANULE);
+        let top = Some(self.spans.above_top()).filter(|top| top.len > 0 && top.start >= from);
+        let span = self.spans.next_from(self.words, from).or(top)?;
+        Some(self.offset_of(span.start)..self.offset_of(span.end()))
+    }
+
+    /// Checks all free structures, trusting nothing in the buffer. The error is the offset in the
+    /// buffer of the damaged word, or of its table where only a total shows the damage.
+    pub fn verify(&self) -> Result<(), usize> {
+        if self.spans.capacity() == 0 {
+            return Ok(());
+        }
+        let plausible = |block| self.spans.could_be_block(self.words, block);
+        self.spans
+            .verify(self.words)
+            .and_then(|()| self.cache.verify(self.words, self.cached(), plausible))
+            .map_err(|Damage(word)| self.skipped_bytes + word * WORD)
+    }
+
+    #[inline(always)]
+    fn hand_out(&mut self, block: Span) -> NonNull<u8> {
+        self.count_out(block.len);
+        self.words.pointer_to(block.start)
+    }
+
+    #[inline(always)]
+    fn count_out(&mut self, len: usize) {
+        self.used += len;
+        self.peak = self.peak.max(self.used);
+    }
+
+    #[inline(always)]
+    fn take_back(&mut self, block: Span) {
+        self.used -= block.len;
+        if self.cache.has_list(block.len) && self.used >= self.cache_floor {
+            self.cache.push(self.words, block);
+        } else {
+            self.release(block);
+        }
+    }
+
+    #[inline(never)]
+    fn release(&mut self, block: Span) {
+        self.spans.release(self.words, block);
+        self.update_cache_floor();
+    }
+
+    #[inline(never)]
+    fn alloc_large(&mut self, len: usize) -> Option<NonNull<u8>> {
+        if len > self.spans.capacity() - self.used {
+            return None;
+        }
+        let block = self.take(len, len)?;
+        self.update_cache_floor();
+        Some(self.hand_out(block))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn alloc_from_new_run(&mut self, len: usize) -> Option<NonNull<u8>> {
+        self.release_run();
+        let run = self.take(len, self.cache.run_len())?;
+        let block = Span { len, ..run };
+        self.cache.set_run(Span::between(block.end(), run.end()));
+        self.update_cache_floor();
+        Some(self.hand_out(block))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn alloc_aligned(&mut self, len: usize, align: usize) -> Option<NonNull<u8>> {
+        if len > self.spans.capacity() - self.used {
+            return None;
+        }
+        // A program that frees an aligned block often asks for another like it.
+        if self.cache.has_list(len)
+            && let Some(block) = self.cache.peek(self.words, len)
+            && spans::padding(self.words, block, align) == 0
+        {
+            self.cache.pop(self.words, len);
+            return Some(self.hand_out(block));
+        }
+        if self.used < self.cache_floor || self.should_spare_top(len) {
+            self.drain_step();
+        }
+        let block = self.spans.take_aligned(self.words, len, align);
+        let block = block.or_else(|| self.last_resort(len, align))?;
+        self.update_cache_floor();
+        Some(self.hand_out(block))
+    }
+
+    /// Takes at least `min` and up to `max` granules from the spans.
+    #[inline(always)]
+    fn take(&mut self, min: usize, max: usize) -> Option<Span> {
+        if self.used >= self.cache_floor {
+            if let Some(block) = self.spans.take_fit(self.words, min, max) {
+                return Some(block);
+            }
+            if !self.should_spare_top(min) {
+                return self.spans.take_top(self.words, min, max);
+            }
+        }
+        self.drain_and_take(min, max)
+    }
+
+    #[inline(never)]
+    fn drain_and_take(&mut self, min: usize, max: usize) -> Option<Span> {
+        self.drain_step();
+        self.spans
+            .take_fit(self.words, min, max)
+            .or_else(|| self.spans.take_top(self.words, min, max))
+            .or_else(|| self.last_resort(min, GRANULE))
+    }
+
+    /// Whether to look for `len` granules in the cache before raising the top.
+    #[inline]
+    fn should_spare_top(&self, len: usize) -> bool {
+        self.spans.above_top().len < len
+            || self.cached() > self.spans.below_top().len / IDLE_FRACTION
+    }
+
+    /// Drains until the request fits, and then searches the bins span by span.
+    #[cold]
+    fn last_resort(&mut self, len: usize, align: usize) -> Option<Span> {
+        self.release_run();
+        loop {
+            if let Some(block) = self.spans.take_aligned(self.words, len, align) {
+                return Some(block);
+            }
+            if !self.drain_step() {
+                self.update_cache_floor();
+                return self.spans.take_any(self.words, len, align);
+            }
+        }
+    }
+
+    /// Adds the `extra` granules at `end` to the live block that ends there, if they are free.
+    #[inline(never)]
+    fn extend(&mut self, end: usize, extra: usize) -> bool {
+        if end == self.cache.run().start {
+            if let Some(added) = self.cache.cut(extra) {
+                self.hand_out(added);
+                return true;
+            }
+            self.release_run();
+        }
+        let Some(added) = self.spans.take_at(self.words, end, extra) else {
+            return false;
+        };
+        self.update_cache_floor();
+        self.hand_out(added);
+        true
+    }
+
+    /// Coalesces a few cached blocks, and tells whether there were any.
+    #[inline(never)]
+    fn drain_step(&mut self) -> bool {
+        let release = |block| self.spans.release(self.words, block);
+        self.cache.evict(self.words, DRAIN_STEP, release) > 0
+    }
+
+    #[inline]
+    fn release_run(&mut self) {
+        if let Some(run) = self.cache.take_run() {
+            self.release(run);
+        }
+    }
+
+    #[inline]
+    fn cached(&self) -> usize {
+        self.spans.capacity() - self.spans.free() - self.used
+    }
+
+    /// Solves `cached <= free / 2` for `used`.
+    #[inline]
+    fn update_cache_floor(&mut self) {
+        let free = self.spans.free();
+        self.cache_floor = (self.spans.capacity() - free).saturating_sub(free / 2);
+    }
+
+    fn offset_of(&self, granule: usize) -> usize {
+        self.skipped_bytes + granule * GRANULE
+    }
+}
+
+/// The granules that hold `size` bytes. A size of 0 wraps to more than any heap has.
+#[inline]
+fn granules_for(size: usize) -> usize {
+    size.wrapping_sub(1) / GRANULE + 1
+}
+
+/// Copies `len` granules. Most blocks that grow are so short that calling `memcpy` would cost more
+/// than the copy.
+///
+/// # Safety
+///
+/// `len` must not be zero. Both stretches must be valid, and must not overlap.
+#[inline(always)]
+unsafe fn copy_granules(from: NonNull<u8>, to: NonNull<u8>, len: usize) {
+    let (from, to) = (from.cast::<[u8; GRANULE]>(), to.cast::<[u8; GRANULE]>());
+    // SAFETY: the caller's promise, and every index is below `len`.
+    unsafe {
+        if len <= 4 {
+            for index in [0, (len - 1) / 2, len / 2, len - 1] {
+                to.add(index).copy_from_nonoverlapping(from.add(index), 1);
+            }
+        } else {
+            to.copy_from_nonoverlapping(from, len);
+        }
+    }
+}
+
+/// The word at which verification found the free structures wrong.
+#[derive(Clone, Copy)]
+struct Damage(usize);
+
+impl Damage {
+    fn unless(sound: bool, word: usize) -> Result<(), Self> {
+        if sound { Ok(()) } else { Err(Self(word)) }
+    }
+}

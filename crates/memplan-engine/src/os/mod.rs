@@ -1,0 +1,10 @@
+//! What the engine needs of the operating system.
+//!
+//! No call here allocates, changes `errno` or is a cancellation point, since each is made from
+//! inside `malloc`.
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+mod system;
+
+pub use self::system::*;

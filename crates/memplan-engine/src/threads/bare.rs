@@ -1,0 +1,22 @@
+//! Without an operating system no thread has a slot.
+
+/// How many slots there are.
+pub const SLOTS: usize = 0;
+
+/// A number that is no slot.
+#[inline(always)]
+pub fn slot() -> usize {
+    SLOTS
+}
+
+/// Always `None`.
+#[inline(always)]
+pub fn claim() -> Option<usize> {
+    None
+}
+
+/// Always zero.
+#[inline(always)]
+pub fn slots_used() -> usize {
+    SLOTS
+}

@@ -1,0 +1,179 @@
+//! The error of a request that was refused.
+
+use core::error::Error;
+use core::fmt;
+
+use super::{Fault, Problem, handler};
+use crate::base::fault::Unmet;
+use crate::base::hooks;
+use crate::base::region::Region;
+use crate::base::report::{Commas, SiteTotal, Sites, write_sites};
+use crate::base::site::{Call, Site};
+
+/// A region could not meet a request. It is unchanged, and stays usable.
+///
+/// ```
+/// use core::mem::MaybeUninit;
+///
+/// let mut buffer = [MaybeUninit::uninit(); 1024];
+/// let room = memplan::Arena::new("room", &mut buffer);
+/// let full = room.try_alloc_slice(2000, 0u8).unwrap_err();
+/// assert_eq!((full.region, full.requested, full.free), ("room", 2000, 1024));
+/// assert!(full.to_string().ends_with("asked for 2,000 B, and 1,024 of 1,024 B are free"));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Full {
+    /// The region's name.
+    pub region: &'static str,
+    /// The line that asked, or through an allocator trait, the line that entered the current tag.
+    pub site: Option<Site>,
+    /// The bytes asked for.
+    pub requested: u64,
+    /// The bytes of the budget that were not in use. Padding or fragmentation can keep a smaller
+    /// request from fitting.
+    pub free: u64,
+    /// The region's budget.
+    pub budget: u64,
+    /// What ran out.
+    pub shortage: Shortage,
+    largest: Largest,
+}
+
+/// What a [`Full`] region ran out of.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// use memplan::{Arena, GrowingPool, Shortage};
+///
+/// let level = Arena::new("level", &mut buffer);
+/// let sounds = GrowingPool::new("sounds", &level, 10);
+/// let full = sounds.try_boxed([0u8; 8000]).unwrap_err();
+/// assert_eq!(full.shortage, Shortage::Parent);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Shortage {
+    /// Its budget.
+    Budget,
+    /// A growing pool has budget left, but its parent has no room for another chunk.
+    Parent,
+    /// The budget has room, but the checks have none for another record.
+    Allowance,
+    /// The budget of a [`Tag`](crate::Tag). The site is the line that entered it, if it is current.
+    Tag,
+    /// Bytes that a GPU frame may still read. The request may fit once that frame has ended.
+    InFlight,
+    /// Nothing: a test asked for this failure with `fail_allocation`.
+    Planned,
+}
+
+/// The three largest call sites, in arrays of their own to keep the error small.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Largest {
+    sites: [Option<Site>; 3],
+    bytes: [u64; 3],
+    blocks: [u32; 3],
+}
+
+impl Full {
+    /// The error with which an allocator of your own refuses `requested` bytes to its caller.
+    ///
+    /// ```should_panic
+    /// use memplan::{Full, Kind, Region, Usage};
+    ///
+    /// struct Voices;
+    ///
+    /// impl Region for Voices {
+    ///     fn usage(&self) -> Usage<'static> {
+    ///         Usage::new("voices", Kind::Other("dsp"), 512)
+    ///     }
+    /// }
+    ///
+    /// Full::new(&Voices, 600).raise(&Voices);
+    /// ```
+    #[cold]
+    #[track_caller]
+    pub fn new(region: &dyn Region, requested: u64) -> Self {
+        Self {
+            requested,
+            ..Self::of(region, Unmet::oversized(0), Call::direct())
+        }
+    }
+
+    /// Does what a plain verb does when `region` is full: tells the handler, and panics.
+    #[cold]
+    #[track_caller]
+    pub fn raise(self, region: &dyn Region) -> ! {
+        handler::tell(&Fault::unmapped(region, Problem::Full(self), true));
+        panic!("{self}")
+    }
+
+    pub(crate) fn of(region: &dyn Region, unmet: Unmet, call: Call) -> Self {
+        let (usage, mut largest) = (region.usage(), Largest::default());
+        for (index, total) in Sites::of(region).take(largest.sites.len()).enumerate() {
+            largest.sites[index] = total.site;
+            largest.bytes[index] = total.bytes;
+            largest.blocks[index] = total.blocks.try_into().unwrap_or(u32::MAX);
+        }
+        Self {
+            region: usage.name,
+            site: call.site().or(hooks::current_tag().map(|(_, site)| site)),
+            requested: unmet.size as u64,
+            free: usage.budget.saturating_sub(usage.used),
+            budget: usage.budget,
+            shortage: unmet.shortage,
+            largest,
+        }
+    }
+
+    /// The call sites that held the most of the region, up to three. It needs a checked build.
+    pub fn largest_sites(&self) -> impl Iterator<Item = SiteTotal> + Clone + use<> {
+        let Largest {
+            sites,
+            bytes,
+            blocks,
+        } = self.largest;
+        let totals = (0..sites.len()).map(move |index| SiteTotal {
+            site: sites[index],
+            bytes: bytes[index],
+            blocks: blocks[index].into(),
+        });
+        totals.take_while(|total| total.blocks > 0)
+    }
+}
+
+impl fmt::Display for Full {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_tag = self.shortage == Shortage::Tag;
+        let noun = if is_tag { "tag" } else { "region" };
+        write!(f, "{noun} `{}` is full: ", self.region)?;
+        match self.site {
+            Some(site) if is_tag => write!(f, "code under {site}")?,
+            Some(site) => write!(f, "{site}")?,
+            None => f.write_str("a collection or library")?,
+        }
+        let [requested, free, budget] = [self.requested, self.free, self.budget].map(Commas);
+        write!(
+            f,
+            " asked for {requested} B, and {free} of {budget} B are free"
+        )?;
+        f.write_str(match self.shortage {
+            Shortage::Budget if self.requested <= self.free => ", but not in one aligned piece",
+            Shortage::Budget | Shortage::Tag => "",
+            Shortage::Parent => ", but its parent has no room for another chunk",
+            Shortage::Allowance => {
+                ", but the checks have no room for another record: give the region a larger \
+                 `#[allowance(BYTES)]` in its map, or a larger buffer"
+            }
+            Shortage::InFlight => ", and more will be once the GPU's frames have ended",
+            Shortage::Planned => ", but `fail_allocation` planned for this one to fail",
+        })?;
+        if self.largest_sites().next().is_some() {
+            f.write_str("\n")?;
+        }
+        write_sites(f, self.largest_sites())
+    }
+}
+
+impl Error for Full {}

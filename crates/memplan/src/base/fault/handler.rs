@@ -1,0 +1,166 @@
+//! The one function that hears of every fault.
+
+use core::fmt;
+use core::ptr;
+
+use super::{Corruption, Forbidden, Full, Shortage, TooDeep};
+use crate::base::hooks;
+use crate::base::region::Region;
+use crate::base::report::{External, Monitor, Unmapped};
+use crate::base::sync::{AtomicPtr, Ordering};
+use crate::base::system;
+
+/// A blown budget or damaged memory, as the [handler](set_fault_handler) gets it.
+///
+/// It displays as the problem, followed by the map.
+///
+/// ```standalone_crate
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// use std::sync::Mutex;
+///
+/// static CULPRIT: Mutex<&str> = Mutex::new("");
+///
+/// memplan::set_fault_handler(|fault| *CULPRIT.lock().unwrap() = fault.region.usage().name);
+/// let room = memplan::Arena::new("room", &mut buffer);
+/// let overfill = std::panic::AssertUnwindSafe(|| room.alloc_slice(5000, 0u8).len());
+/// assert!(std::panic::catch_unwind(overfill).is_err());
+/// assert_eq!(*CULPRIT.lock().unwrap(), "room");
+/// ```
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Fault<'a> {
+    /// What went wrong.
+    pub problem: Problem,
+    /// The region where it did.
+    pub region: &'a dyn Region,
+    /// The map that the region is in.
+    pub map: Option<Monitor<'a>>,
+    /// Whether the call will panic or abort once the handler returns. If not, it returns an error
+    /// or null, and its caller decides.
+    pub is_fatal: bool,
+}
+
+/// What a [`Fault`] is about.
+///
+/// ```
+/// use memplan::Problem;
+///
+/// memplan::set_fault_handler(|fault| match fault.problem {
+///     Problem::Full(full) if !fault.is_fatal => eprintln!("`{}` is short of memory", full.region),
+///     _ => memplan::print_fault(fault),
+/// });
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Problem {
+    /// A request was refused.
+    Full(Full),
+    /// A request went past the budget and was met, because [overflow is counted](crate::count_overflow).
+    Overflow(Full),
+    /// Memory was damaged or misused.
+    Corruption(Corruption),
+    /// The call stack went past its budget.
+    TooDeep(TooDeep),
+    /// Code allocated where it must not. The region is the current tag.
+    Forbidden(Forbidden),
+}
+
+impl<'a> Fault<'a> {
+    pub(crate) fn unmapped(region: &'a dyn Region, problem: Problem, is_fatal: bool) -> Self {
+        Self {
+            problem,
+            region,
+            map: None,
+            is_fatal,
+        }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Full(full) => full.fmt(f),
+            Self::Overflow(full) => write!(
+                f,
+                "{full}\n  the system lends the rest, and the peak will show how much"
+            ),
+            Self::Corruption(corruption) => corruption.fmt(f),
+            Self::TooDeep(too_deep) => too_deep.fmt(f),
+            Self::Forbidden(forbidden) => forbidden.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for Fault<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.problem.fmt(f)?;
+        if let Some(map) = self.map {
+            return write!(f, "\n\n{map}");
+        }
+        let usage = self.region.usage();
+        let is_tag = matches!(self.problem, Problem::Full(full) if full.shortage == Shortage::Tag);
+        if is_tag || External::find(usage.name, usage.kind).is_some() {
+            write!(f, "\n\n{Unmapped}")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Fault<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.problem.fmt(f)
+    }
+}
+
+/// A `fn(&Fault)`, or null for the default.
+static HANDLER: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
+
+/// Replaces [`print_fault`] as the function that hears of every fault, on every thread.
+///
+/// It hears of failed plain verbs, failed requests through an allocator trait, and damage. A
+/// `try_` verb only returns its error. The handler runs with no lock held. Under std it may
+/// allocate, since the system serves it; without std it must not use a full global heap.
+///
+/// ```
+/// memplan::set_fault_handler(|fault| {
+///     eprintln!("telemetry: {} is in trouble", fault.region.usage().name);
+///     memplan::print_fault(fault);
+/// });
+/// ```
+pub fn set_fault_handler(handler: fn(&Fault<'_>)) {
+    HANDLER.store(handler as *mut (), Ordering::Release);
+}
+
+/// The default handler: prints the fault and the map to standard error.
+///
+/// A collection may go on asking a full region, so after its first refusal only the problem is
+/// printed. Without std this does nothing, and the message of the panic is what gets out.
+pub fn print_fault(fault: &Fault<'_>) {
+    #[cfg(feature = "std")]
+    {
+        use std::io::Write;
+
+        let is_repeat = !fault.is_fatal && fault.region.usage().failures > 1;
+        let text: &dyn fmt::Display = if is_repeat { &fault.problem } else { fault };
+        // Nothing more can be done if standard error is closed.
+        let _ = writeln!(std::io::stderr(), "{text}");
+    }
+    #[cfg(not(feature = "std"))]
+    let _ = fault;
+}
+
+pub(crate) fn tell(fault: &Fault<'_>) {
+    let stored = HANDLER.load(Ordering::Acquire);
+    let handler = if stored.is_null() {
+        print_fault
+    } else {
+        // SAFETY: only `set_fault_handler` stores to it, and it stores this type.
+        unsafe { core::mem::transmute::<*mut (), fn(&Fault<'_>)>(stored) }
+    };
+    system::with_system_allocator(|| {
+        if let Some(record) = hooks::RECORD_FAULT.get() {
+            record(fault);
+        }
+        handler(fault);
+    });
+}

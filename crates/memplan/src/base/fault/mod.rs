@@ -1,0 +1,46 @@
+//! What happens when a budget is blown or memory is damaged.
+//!
+//! Nothing on these paths allocates, and callers hold no lock when they come here.
+
+mod corruption;
+mod forbidden;
+mod full;
+pub(crate) mod handler;
+mod not_checked;
+mod too_deep;
+mod unmet;
+
+pub use self::corruption::{Corruption, Damage};
+pub use self::forbidden::Forbidden;
+pub use self::full::{Full, Shortage};
+pub use self::handler::{Fault, Problem, print_fault, set_fault_handler};
+pub use self::not_checked::NotChecked;
+pub use self::too_deep::TooDeep;
+pub use self::unmet::{Trouble, Unmet};
+use crate::base::region::Region;
+use crate::base::site::{Call, Site};
+use crate::base::sync::abort_on_unwind;
+
+/// A tag that was entered at `site` has refused `size` bytes: tells the handler. Never unwinds.
+pub(crate) fn report_full_tag(tag: &dyn Region, size: usize, site: Option<Site>) {
+    abort_on_unwind(|| {
+        let unmet = Unmet {
+            shortage: Shortage::Tag,
+            ..Unmet::oversized(size)
+        };
+        let full = Full::of(tag, unmet, site.map_or(Call::Trait, Call::Direct));
+        handler::tell(&Fault::unmapped(tag, Problem::Full(full), false));
+    });
+}
+
+/// Tells the handler of a request for which its guard will panic. Never unwinds.
+pub(crate) fn report_forbidden(tag: &dyn Region, forbidden: Forbidden) {
+    abort_on_unwind(|| handler::tell(&Fault::unmapped(tag, Problem::Forbidden(forbidden), true)));
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub(crate) fn stale_handle(region: &str) -> ! {
+    panic!("the handle is stale, or is not of region `{region}`")
+}

@@ -1,0 +1,305 @@
+//! The aligned table of a map.
+
+use core::fmt::{self, Display, Write};
+
+use super::number::{Commas, repeat, width_of};
+use crate::base::region::Usage;
+
+const HEADINGS: [&str; 11] = [
+    "region",
+    "kind",
+    "start",
+    "end",
+    "budget",
+    "used",
+    "peak",
+    "usage",
+    "failures",
+    "allocs/frame",
+    "most/frame",
+];
+/// How many of the columns a table with no tags has.
+const REGION_COLUMNS: usize = 9;
+const IS_LEFT_ALIGNED: [bool; 11] = [
+    true, true, false, false, false, false, false, true, false, false, false,
+];
+const BAR_CELLS: u64 = 16;
+
+/// Where a region lies in its map, in a release build.
+///
+/// ```
+/// let screen = memplan::report::Placement::new(0x8000, 0x1000, 0);
+/// assert_eq!(screen.end(), 0x9000);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Placement {
+    /// The offset of its first byte, counting the map's origin.
+    pub start: u64,
+    /// Its length. A pool's is a little more than its budget, which counts only the slots.
+    pub size: u64,
+    /// The bytes outside the map's total that the checks have for it.
+    pub allowance: u64,
+}
+
+impl Placement {
+    /// A placement with these fields.
+    pub const fn new(start: u64, size: u64, allowance: u64) -> Self {
+        Self {
+            start,
+            size,
+            allowance,
+        }
+    }
+
+    /// The offset of the first byte past it.
+    pub const fn end(&self) -> u64 {
+        self.start.saturating_add(self.size)
+    }
+}
+
+/// One line of a [`Table`].
+///
+/// ```
+/// use memplan::{Arena, KIB, MIB, Map, Plan, Spec};
+///
+/// let map = Map::from_os(&Plan::new("game", MIB).with(Spec::of::<Arena>("frame", KIB).at(0x100)))?;
+/// let row = map.monitor().rows().next().expect("the map has a region");
+/// assert_eq!((row.usage.name, row.placement.map(|at| at.start)), ("frame", Some(0x100)));
+/// # Ok::<(), memplan::MapError>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Row<'a> {
+    /// The region's figures.
+    pub usage: Usage<'a>,
+    /// `None` for memory outside the map.
+    pub placement: Option<Placement>,
+}
+
+impl<'a> Row<'a> {
+    /// A row with these fields.
+    pub const fn new(usage: Usage<'a>, placement: Option<Placement>) -> Self {
+        Self { usage, placement }
+    }
+}
+
+/// Displays rows as a [`Monitor`](crate::Monitor) does, in plain ASCII and without allocating.
+///
+/// In the bar, `#` is in use and `+` has been. Gaps between the regions appear as `(unassigned)`.
+///
+/// ```
+/// use memplan::report::{Placement, Row, Table};
+/// use memplan::{Kind, Usage};
+///
+/// let frame = Row::new(Usage::new("frame", Kind::Arena, 1024), Some(Placement::new(0, 1024, 0)));
+/// let text = Table::new("Memory", 0, 4096, [frame].into_iter()).to_string();
+/// assert!(text.starts_with("Memory: 4,096 B, of which 3,072 B are unassigned\n"));
+/// ```
+#[derive(Clone, Debug)]
+pub struct Table<'a, I> {
+    name: &'a str,
+    origin: u64,
+    total: u64,
+    rows: I,
+}
+
+#[derive(Clone, Copy)]
+enum Line<'a> {
+    Headings,
+    Region(Row<'a>),
+    Unassigned(Placement),
+}
+
+impl<'a, 'r, I: Iterator<Item = Row<'r>> + Clone> Table<'a, I> {
+    /// The table of a map of `total` bytes from `origin`. Placed rows must be in address order.
+    pub fn new(name: &'a str, origin: u64, total: u64, rows: I) -> Self {
+        Self {
+            name,
+            origin,
+            total,
+            rows,
+        }
+    }
+
+    fn end(&self) -> u64 {
+        self.origin.saturating_add(self.total)
+    }
+
+    fn for_each_line(&self, mut each: impl FnMut(Line<'r>) -> fmt::Result) -> fmt::Result {
+        let gap = |start: u64, end: u64| {
+            (start < end).then(|| Line::Unassigned(Placement::new(start, end - start, 0)))
+        };
+        each(Line::Headings)?;
+        let mut assigned_to = self.origin;
+        for (row, placement) in self
+            .rows
+            .clone()
+            .filter_map(|row| Some((row, row.placement?)))
+        {
+            // Padding for the default alignment is counted in the title, and is not worth a line.
+            if placement.start.saturating_sub(assigned_to) >= 16 {
+                gap(assigned_to, placement.start).map_or(Ok(()), &mut each)?;
+            }
+            each(Line::Region(row))?;
+            assigned_to = placement.end();
+        }
+        gap(assigned_to, self.end()).map_or(Ok(()), &mut each)?;
+        let mut outside = self.rows.clone().filter(|row| row.placement.is_none());
+        outside.try_for_each(|row| each(Line::Region(row)))
+    }
+
+    fn sum(&self, of: impl Fn(Placement) -> u64) -> u64 {
+        let placements = self.rows.clone().filter_map(|row| row.placement);
+        placements.map(of).fold(0, u64::saturating_add)
+    }
+}
+
+impl<'r, I: Iterator<Item = Row<'r>> + Clone> Display for Table<'_, I> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let digits = self.end().checked_ilog(16).unwrap_or(0) as usize + 1;
+        let has_tags = self
+            .rows
+            .clone()
+            .any(|row| row.usage.last_frame_allocations.is_some());
+        let columns = if has_tags {
+            HEADINGS.len()
+        } else {
+            REGION_COLUMNS
+        };
+        let cells = |line| {
+            (0..columns).map(move |column| Cell {
+                line,
+                column,
+                digits,
+            })
+        };
+        let mut widths = [0; HEADINGS.len()];
+        self.for_each_line(|line| {
+            for (width, cell) in widths.iter_mut().zip(cells(line)) {
+                *width = width_of(cell).max(*width);
+            }
+            Ok(())
+        })?;
+
+        let unassigned = self
+            .total
+            .saturating_sub(self.sum(|placement| placement.size));
+        Text(self.name).fmt(f)?;
+        if self.total > 0 {
+            let [total, unassigned] = [self.total, unassigned].map(Commas);
+            write!(f, ": {total} B, of which {unassigned} B are unassigned")?;
+        }
+        self.for_each_line(|line| {
+            f.write_char('\n')?;
+            // Spaces wait for the next text, so that no line ends in them.
+            let mut spaces = 0;
+            for cell in cells(line) {
+                let spare = widths[cell.column].saturating_sub(width_of(cell));
+                let before = if IS_LEFT_ALIGNED[cell.column] {
+                    0
+                } else {
+                    spare
+                };
+                spaces += before;
+                if width_of(cell) > 0 {
+                    repeat(f, ' ', core::mem::take(&mut spaces))?;
+                    write!(f, "{cell}")?;
+                }
+                spaces += spare - before + 2;
+            }
+            Ok(())
+        })?;
+        if self.rows.clone().any(|row| row.usage.peak_is_lower_bound) {
+            f.write_str("\nA peak marked >= is a lower bound: it was sampled.")?;
+        }
+        match self.sum(|placement| placement.allowance) {
+            0 => Ok(()),
+            allowance => write!(
+                f,
+                "\nThe checks have {} B more, outside the total.",
+                Commas(allowance)
+            ),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Cell<'a> {
+    line: Line<'a>,
+    column: usize,
+    /// Of an offset, in hexadecimal.
+    digits: usize,
+}
+
+impl Display for Cell<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let heading = HEADINGS[self.column];
+        let (usage, placement) = match self.line {
+            Line::Headings => return f.write_str(heading),
+            Line::Region(row) => (Some(row.usage), row.placement),
+            Line::Unassigned(placement) => (None, Some(placement)),
+        };
+        let digits = self.digits;
+        match (heading, usage, placement) {
+            ("start", _, Some(placement)) => write!(f, "0x{:0digits$x}", placement.start),
+            ("end", _, Some(placement)) => write!(f, "0x{:0digits$x}", placement.end()),
+            ("start" | "end", _, None) => f.write_char('-'),
+            ("region", None, _) => f.write_str("(unassigned)"),
+            ("budget", None, Some(placement)) => Commas(placement.size).fmt(f),
+            ("region", Some(usage), _) => Text(usage.name).fmt(f),
+            ("kind", Some(usage), _) => match usage.slot_size {
+                Some(size @ 1..) => write!(f, "{}[{}]", usage.kind, usage.budget / size),
+                _ => usage.kind.fmt(f),
+            },
+            ("budget" | "usage", Some(usage), _) if usage.budget == Usage::NO_BUDGET => {
+                f.write_char('-')
+            }
+            ("budget", Some(usage), _) => Commas(usage.budget).fmt(f),
+            ("used", Some(usage), _) => Commas(usage.used).fmt(f),
+            ("peak", Some(usage), _) if usage.peak_is_lower_bound => {
+                write!(f, ">={}", Commas(usage.peak))
+            }
+            ("peak", Some(usage), _) => Commas(usage.peak).fmt(f),
+            ("usage", Some(usage), _) => write_bar(f, usage),
+            ("failures", Some(usage), _) => Commas(usage.failures).fmt(f),
+            ("allocs/frame", Some(usage), _) => write_count(f, usage.last_frame_allocations),
+            ("most/frame", Some(usage), _) => write_count(f, usage.peak_frame_allocations),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn write_count(f: &mut fmt::Formatter<'_>, count: Option<u64>) -> fmt::Result {
+    match count {
+        Some(count) => Commas(count).fmt(f),
+        None => f.write_char('-'),
+    }
+}
+
+/// The bar, and the peak as a share of the budget. Both round up, so that any use shows.
+fn write_bar(f: &mut fmt::Formatter<'_>, usage: Usage<'_>) -> fmt::Result {
+    let share = |bytes: u64, whole: u64| bytes.saturating_mul(whole).div_ceil(usage.budget.max(1));
+    let used = share(usage.used, BAR_CELLS).min(BAR_CELLS);
+    let peak = share(usage.peak, BAR_CELLS).clamp(used, BAR_CELLS);
+    f.write_char('[')?;
+    for (character, cells) in [('#', used), ('+', peak - used), ('.', BAR_CELLS - peak)] {
+        repeat(f, character, cells as usize)?;
+    }
+    write!(f, "] {:>3}%", share(usage.peak, 100))
+}
+
+/// A name, with control characters escaped so that it cannot break a line or drive a terminal.
+struct Text<'a>(&'a str);
+
+impl Display for Text<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|character| {
+            if character.is_control() {
+                character.escape_default().fmt(f)
+            } else {
+                f.write_char(character)
+            }
+        })
+    }
+}

@@ -1,0 +1,54 @@
+//! Without std there is no system allocator, so it is never in charge.
+
+use core::alloc::Layout;
+use core::ptr;
+
+use crate::base::region::Usage;
+use crate::base::sync::AtomicUsize;
+use crate::base::sync::Ordering::Relaxed;
+
+pub(crate) const EXISTS: bool = false;
+
+/// How many calls of [`with_system_allocator`] are under way.
+static EXCUSES: AtomicUsize = AtomicUsize::new(0);
+
+#[inline]
+pub(crate) fn with_system_allocator<R>(body: impl FnOnce() -> R) -> R {
+    struct Withdraw;
+
+    impl Drop for Withdraw {
+        fn drop(&mut self) {
+            EXCUSES.fetch_sub(1, Relaxed);
+        }
+    }
+
+    EXCUSES.fetch_add(1, Relaxed);
+    let _on_the_way_out = Withdraw;
+    body()
+}
+
+/// Whether this code is exempt from the budgets of tags.
+#[inline]
+pub(crate) fn is_excused() -> bool {
+    EXCUSES.load(Relaxed) > 0
+}
+
+#[inline]
+pub(crate) fn is_in_charge() -> bool {
+    false
+}
+
+#[inline]
+pub(crate) fn is_panicking() -> bool {
+    false
+}
+
+pub(crate) unsafe fn alloc(_layout: Layout) -> *mut u8 {
+    ptr::null_mut()
+}
+
+pub(crate) unsafe fn dealloc(_block: *mut u8, _layout: Layout) {}
+
+pub(crate) fn usage() -> Option<Usage<'static>> {
+    None
+}

@@ -1,0 +1,113 @@
+//! How a region reports that it is full or damaged. Callers hold no lock when they come here.
+
+use super::meter::Metered;
+use crate::base::fault::{Corruption, Fault, Full, Problem, Unmet, handler};
+use crate::base::site::Call;
+use crate::base::sync::abort_on_unwind;
+use crate::base::system;
+#[cfg(feature = "std")]
+use crate::base::{fault::Damage, site::Site};
+
+fn fault_in(region: &impl Metered, problem: Problem, is_fatal: bool) -> Fault<'_> {
+    Fault {
+        map: region.meter().map,
+        ..Fault::unmapped(region, problem, is_fatal)
+    }
+}
+
+/// Counts a failed request and describes it.
+#[cold]
+#[inline(never)]
+pub(crate) fn refuse(region: &impl Metered, unmet: Unmet, call: Call) -> Full {
+    region.meter().count_failure();
+    region.publish();
+    Full::of(region, unmet, call)
+}
+
+/// A plain verb has failed: tells the handler, and panics.
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub(crate) fn full(region: &impl Metered, unmet: Unmet) -> ! {
+    let full = refuse(region, unmet, Call::direct());
+    handler::tell(&fault_in(region, Problem::Full(full), true));
+    panic!("{full}")
+}
+
+/// A request through an allocator trait has failed: tells the handler. Never unwinds.
+#[cold]
+#[inline(never)]
+pub(crate) fn report_full(region: &impl Metered, unmet: Unmet) {
+    abort_on_unwind(|| {
+        let full = refuse(region, unmet, Call::Trait);
+        handler::tell(&fault_in(region, Problem::Full(full), false));
+    });
+}
+
+/// Like [`report_full`], for a request from another language, which also gets the description.
+#[cfg(feature = "std")]
+pub(crate) fn report_foreign_full(region: &impl Metered, unmet: Unmet, site: Option<Site>) -> Full {
+    let full = refuse(region, unmet, Call::Foreign(site));
+    abort_on_unwind(|| handler::tell(&fault_in(region, Problem::Full(full), false)));
+    full
+}
+
+/// A request has just taken a region past its budget: tells the handler. Never unwinds.
+#[cold]
+#[allow(dead_code, reason = "a release build never overflows")]
+pub(crate) fn report_overflow(region: &impl Metered, size: usize, call: Call) {
+    abort_on_unwind(|| {
+        region.publish();
+        let usage = region.usage();
+        let mut full = Full::of(region, Unmet::oversized(size), call);
+        full.free = (usage.budget + size as u64).saturating_sub(usage.used);
+        handler::tell(&fault_in(region, Problem::Overflow(full), false));
+    });
+}
+
+/// Tells the handler, and panics. Under an allocator trait or another language it aborts instead.
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub(crate) fn corruption(region: &impl Metered, mut corruption: Corruption, call: Call) -> ! {
+    corruption.found_at = call.site();
+    let fault = fault_in(region, Problem::Corruption(corruption), true);
+    #[cfg(feature = "std")]
+    if let Call::Foreign(_) = call {
+        abort_on_unwind(|| handler::tell(&fault));
+        std::process::abort();
+    }
+    if let Call::Trait = call {
+        abort_on_unwind(|| {
+            handler::tell(&fault);
+            panic!("{corruption}")
+        });
+    }
+    handler::tell(&fault);
+    panic!("{corruption}")
+}
+
+/// Raises the corruption in `outcome`, if there is one.
+///
+/// A destructor that runs because of a panic stays quiet. It has most likely met the damage that
+/// caused the panic, and a second one would abort.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn expect_intact(region: &impl Metered, outcome: Result<(), Corruption>, call: Call) {
+    if let Err(corruption) = outcome
+        && !(matches!(call, Call::Drop) && system::is_panicking())
+    {
+        self::corruption(region, corruption, call);
+    }
+}
+
+/// `region` was given a pointer to none of its blocks.
+#[cfg(feature = "std")]
+#[cold]
+pub(crate) fn stray(region: &impl Metered, site: Option<Site>) -> ! {
+    let corruption = Corruption {
+        offset: None,
+        ..Corruption::new(region.meter().name, Damage::ForeignPointer, 0)
+    };
+    self::corruption(region, corruption, Call::Foreign(site))
+}

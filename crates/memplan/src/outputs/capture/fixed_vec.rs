@@ -1,0 +1,60 @@
+//! A list of fixed capacity, cut from the recorder's buffer.
+
+use core::mem::{self, MaybeUninit};
+use core::ops::{Deref, DerefMut};
+use core::slice;
+
+pub(super) struct FixedVec<T: Copy + 'static> {
+    /// The first `len` are initialised. The others' pages are not touched until they are needed.
+    slots: &'static mut [MaybeUninit<T>],
+    len: usize,
+}
+
+impl<T: Copy> FixedVec<T> {
+    /// Takes room for up to `capacity` items from the front of `buffer`.
+    pub(super) fn cut_from(buffer: &mut &'static mut [MaybeUninit<u8>], capacity: usize) -> Self {
+        let wanted = capacity
+            .saturating_mul(size_of::<T>())
+            .saturating_add(align_of::<T>() - 1);
+        let (taken, rest) = mem::take(buffer)
+            .split_at_mut_checked(wanted)
+            .unwrap_or_default();
+        *buffer = rest;
+        // SAFETY: any bytes are a valid `MaybeUninit`.
+        let (_, slots, _) = unsafe { taken.align_to_mut() };
+        Self { slots, len: 0 }
+    }
+
+    pub(super) fn room(&self) -> usize {
+        self.slots.len() - self.len
+    }
+
+    /// `None` if it is full.
+    pub(super) fn push(&mut self, item: T) -> Option<()> {
+        self.slots.get_mut(self.len)?.write(item);
+        self.len += 1;
+        Some(())
+    }
+
+    pub(super) fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+    }
+}
+
+impl<T: Copy> Deref for FixedVec<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        // SAFETY: the first `len` slots are initialised.
+        unsafe { slice::from_raw_parts(self.slots.as_ptr().cast(), self.len) }
+    }
+}
+
+impl<T: Copy> DerefMut for FixedVec<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as in `deref`.
+        unsafe { slice::from_raw_parts_mut(self.slots.as_mut_ptr().cast(), self.len) }
+    }
+}

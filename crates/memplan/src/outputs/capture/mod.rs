@@ -1,0 +1,211 @@
+//! Records a run, for the `memplan` command to report on.
+//!
+//! There is one recording for the whole program, since frame marks and faults must reach it from
+//! anywhere. It lives in one buffer that never grows.
+
+mod exclusive;
+#[cfg_attr(feature = "std", path = "file.rs")]
+#[cfg_attr(not(feature = "std"), path = "no_file.rs")]
+mod file;
+mod fixed_vec;
+mod label;
+mod recording;
+mod track;
+mod write;
+
+use core::error::Error;
+use core::fmt;
+use core::mem::{ManuallyDrop, MaybeUninit};
+
+#[cfg(all(feature = "std", unix))]
+pub(crate) use self::exclusive::adopt;
+use self::recording::Recording;
+use self::write::Ending;
+use crate::base::fault::{Fault, Problem};
+use crate::base::hooks;
+use crate::base::region::Region;
+use crate::base::report::{Commas, Monitor};
+use crate::base::system;
+use crate::checks;
+
+/// Records each region's peak in every frame, the [`moment`]s and the faults, until it is dropped.
+///
+/// Its memory is fixed and lies outside the map. As the run gets longer, neighbouring frames share
+/// a sample, which keeps the highest of their peaks.
+///
+/// ```standalone_crate
+/// use memplan::{Arena, KIB, Recorder, memory_map};
+///
+/// memory_map! {
+///     struct Memory: 64 * KIB {
+///         frame: Arena = 16 * KIB,
+///     }
+/// }
+///
+/// let mut memory = Memory::take()?;
+/// let recorder = Recorder::start("game", memory.monitor())?;
+/// memplan::moment("entered crypt");
+/// for _ in 0..60 {
+///     memory.frame.alloc_slice(100, 0u8);
+///     memory.frame.reset();
+///     memplan::end_frame();
+/// }
+/// recorder.finish(&memory.regions())?; // writes to the path in MEMPLAN_CAPTURE
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// Under std the capture is also written when a fault is raised, and when the recorder is dropped,
+/// by a panic for instance. A frame sees what its regions have [published](crate::Monitor).
+#[derive(Debug)]
+#[must_use = "recording stops when the recorder is dropped"]
+pub struct Recorder(());
+
+/// Why a [`Recorder`] could not start.
+///
+/// ```standalone_crate
+/// use memplan::{Recorder, RecorderError};
+///
+/// let Err(RecorderError::BufferTooSmall { needed }) = Recorder::start_in("game", None, &mut []) else {
+///     unreachable!()
+/// };
+/// assert!(Recorder::start_in("game", None, Box::leak(Box::new_uninit_slice(needed))).is_ok());
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RecorderError {
+    /// The program has a recorder already.
+    AlreadyRecording,
+    /// The buffer is too small for this map.
+    BufferTooSmall {
+        /// The fewest bytes that would do.
+        needed: usize,
+    },
+    /// The operating system refused the recorder's memory.
+    OsRefused,
+}
+
+impl fmt::Display for RecorderError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::AlreadyRecording => f.write_str("the program has a recorder already"),
+            Self::BufferTooSmall { needed } => {
+                write!(
+                    f,
+                    "the recorder needs at least {} B for this map",
+                    Commas(needed as u64)
+                )
+            }
+            Self::OsRefused => f.write_str("the operating system refused the recorder's memory"),
+        }
+    }
+}
+
+impl Error for RecorderError {}
+
+impl Recorder {
+    /// Starts recording `map`, or with `None` only tags and the call stack, in the caller's bytes.
+    ///
+    /// About 1 KiB a region and 6 KiB more is the least. More bytes give finer samples, and room
+    /// for more moments and blocks.
+    pub fn start_in(
+        program: &'static str,
+        map: impl Into<Option<Monitor<'static>>>,
+        buffer: &'static mut [MaybeUninit<u8>],
+    ) -> Result<Self, RecorderError> {
+        // C may offer the running recorder's buffer again, and making a recording writes to it.
+        if exclusive::is_installed() {
+            return Err(RecorderError::AlreadyRecording);
+        }
+        Self::install(Recording::new(program, map.into(), buffer)?)
+    }
+
+    fn install(recording: Recording) -> Result<Self, RecorderError> {
+        // On some systems a lock allocates when it is first taken.
+        system::with_system_allocator(|| exclusive::install(recording))
+            .ok_or(RecorderError::AlreadyRecording)?;
+        hooks::RECORD_FRAME.set(Some(&(record_frame as fn())));
+        hooks::RECORD_FAULT.set(Some(&(record_fault as fn(&Fault<'_>))));
+        checks::count_sites(true);
+        Ok(Self(()))
+    }
+
+    /// Streams a capture of the run so far, and goes on recording. It allocates nothing.
+    ///
+    /// The capture has the blocks of `regions`, which need not be in the map.
+    pub fn write_to(&self, out: &mut impl fmt::Write, regions: &[&dyn Region]) -> fmt::Result {
+        stream(out, Ending::Running, regions)
+    }
+
+    /// Like [`write_to`](Self::write_to), for the end of the run.
+    pub fn finish_to(self, out: &mut impl fmt::Write, regions: &[&dyn Region]) -> fmt::Result {
+        let written = stream(out, Ending::Finished, regions);
+        self.stop();
+        written
+    }
+
+    /// Ends the recording, and writes nothing more.
+    fn stop(self) {
+        let _ = ManuallyDrop::new(self);
+        checks::count_sites(false);
+        exclusive::remove();
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        exclusive::with(|recording| {
+            let ending = match (system::is_panicking(), recording.has_just_faulted()) {
+                (false, _) => Ending::Finished,
+                (true, false) => Ending::Panic,
+                (true, true) => Ending::Fault,
+            };
+            file::save_or_complain(recording, ending);
+        });
+        Self(()).stop();
+    }
+}
+
+impl Fault<'_> {
+    /// Streams the capture, with this fault in it, from a fault handler that has no file system.
+    /// It fails if there is no [`Recorder`].
+    pub fn write_capture(&self, out: &mut impl fmt::Write) -> fmt::Result {
+        stream(out, Ending::Fault, &[])
+    }
+}
+
+fn stream(out: &mut dyn fmt::Write, ending: Ending, regions: &[&dyn Region]) -> fmt::Result {
+    exclusive::with(|recording| write::capture(out, recording, ending, regions))
+        .unwrap_or(Err(fmt::Error))
+}
+
+/// Names the current frame in the capture. Without a [`Recorder`] it does nothing.
+///
+/// It allocates nothing, and keeps the first 59 bytes of the name.
+///
+/// ```
+/// let level = 3;
+/// memplan::moment(format_args!("loaded level {level}"));
+/// ```
+pub fn moment(name: impl fmt::Display) {
+    if exclusive::is_installed() {
+        let name = label::Label::new(name);
+        exclusive::with(|recording| recording.add_moment(name));
+    }
+}
+
+fn record_frame() {
+    exclusive::with(Recording::end_frame);
+}
+
+/// The program may not outlive this fault, so the capture is written at once.
+fn record_fault(fault: &Fault<'_>) {
+    exclusive::with(|recording| {
+        let count = recording.add_fault(fault);
+        // A collection that goes on asking a full region must not rewrite the file each time.
+        let may_be_the_end = !matches!(fault.problem, Problem::Overflow(_))
+            && (count <= 16 || count.is_power_of_two());
+        if fault.is_fatal || may_be_the_end {
+            file::save_or_complain(recording, Ending::Fault);
+        }
+    });
+}

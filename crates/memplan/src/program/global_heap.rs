@@ -1,0 +1,204 @@
+//! A heap as the program's global allocator.
+
+use core::alloc::{GlobalAlloc, Layout};
+use core::cell::UnsafeCell;
+use core::fmt;
+use core::ops::Deref;
+use core::ptr::{self, NonNull};
+
+use crate::base::fault::Unmet;
+use crate::base::region::{Region, region_by_field};
+use crate::base::site::Call;
+use crate::base::sync::{self, AtomicBool, DefaultLock, Lock, Ordering};
+use crate::base::system;
+use crate::checks::raise;
+use crate::program::map::{Claim, StaticBytes};
+use crate::program::tag;
+use crate::regions::heap::SharedHeap;
+use crate::regions::source;
+
+/// A [`SharedHeap`] that can be the `#[global_allocator]`. It sets itself up on first use, so it
+/// works before `main`.
+///
+/// [`memory_map!`](crate::memory_map) declares one for a heap marked `#[global_allocator]`. Alone:
+///
+/// ```standalone_crate
+/// use memplan::{GlobalHeap, KIB, StaticBytes};
+///
+/// static BYTES: StaticBytes<{ 256 * KIB }> = StaticBytes::new();
+/// #[global_allocator]
+/// static HEAP: GlobalHeap = GlobalHeap::new("heap", &BYTES);
+///
+/// let before = HEAP.used();
+/// let samples = vec![0u8; 1024];
+/// assert_eq!(HEAP.used() - before, samples.len());
+/// ```
+///
+/// Under std, a panicking thread allocates from the system instead, so that its message and
+/// backtrace get out of a full heap. So does code under `with_system_allocator`. The monitor shows
+/// those bytes apart.
+pub struct GlobalHeap<L: Lock = DefaultLock> {
+    /// Set, with release ordering, once `heap` is. Neither changes afterwards.
+    is_ready: AtomicBool,
+    heap: UnsafeCell<Option<SharedHeap<'static, L>>>,
+    setup_lock: L,
+    name: &'static str,
+    origin: Origin<L>,
+}
+
+enum Origin<L: Lock> {
+    Bytes(&'static dyn Claim),
+    Map(fn() -> Option<SharedHeap<'static, L>>),
+}
+
+// SAFETY: `heap` is written once, under `setup_lock`, and read only after that.
+unsafe impl<L: Lock + Send + Sync> Sync for GlobalHeap<L> {}
+
+impl<L: Lock> GlobalHeap<L> {
+    /// A heap over `bytes`. If something else has taken them, it is always full.
+    pub const fn new<const LEN: usize>(
+        name: &'static str,
+        bytes: &'static StaticBytes<LEN>,
+    ) -> Self {
+        Self::from_origin(name, Origin::Bytes(bytes))
+    }
+
+    /// Safe code can choose `take` through the macro's inner rules, so nothing rests on it. If it
+    /// panics the program aborts, and if it uses this heap it may hang.
+    #[doc(hidden)]
+    pub const fn from_map(
+        name: &'static str,
+        take: fn() -> Option<SharedHeap<'static, L>>,
+    ) -> Self {
+        Self::from_origin(name, Origin::Map(take))
+    }
+
+    const fn from_origin(name: &'static str, origin: Origin<L>) -> Self {
+        Self {
+            is_ready: AtomicBool::new(false),
+            heap: UnsafeCell::new(None),
+            setup_lock: L::UNLOCKED,
+            name,
+            origin,
+        }
+    }
+
+    #[cold]
+    fn set_up(&self) {
+        self.setup_lock.with(|| {
+            if self.is_ready.load(Ordering::Acquire) {
+                return;
+            }
+            let heap = system::with_system_allocator(|| match self.origin {
+                Origin::Bytes(bytes) => Some(SharedHeap::with_lock(self.name, bytes.claim()?)),
+                Origin::Map(take) => sync::abort_on_unwind(take),
+            });
+            // Under a lock that can be entered twice, `take` may have set the heap up by using it.
+            if self.is_ready.load(Ordering::Acquire) {
+                return;
+            }
+            let heap = heap.unwrap_or_else(|| SharedHeap::with_lock(self.name, &mut []));
+            // SAFETY: nothing reads `heap` before it is ready, and the lock keeps other writers out.
+            unsafe { *self.heap.get() = Some(heap) };
+            self.is_ready.store(true, Ordering::Release);
+        });
+    }
+
+    /// Whether `block` is of this heap. The others are the system's.
+    #[inline]
+    fn owns(&self, block: *mut u8) -> bool {
+        !system::EXISTS || (self.is_ready.load(Ordering::Acquire) && self.locked.owns(block))
+    }
+
+    #[inline]
+    fn or_null(&self, block: Result<NonNull<u8>, Unmet>) -> *mut u8 {
+        match block {
+            Ok(block) => block.as_ptr(),
+            Err(unmet) => {
+                raise::report_full(&self.locked, unmet);
+                ptr::null_mut()
+            }
+        }
+    }
+}
+
+impl<L: Lock> Deref for GlobalHeap<L> {
+    type Target = SharedHeap<'static, L>;
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        if !self.is_ready.load(Ordering::Acquire) {
+            self.set_up();
+        }
+        // SAFETY: it is ready, so `heap` is set and never written again.
+        unsafe { (*self.heap.get()).as_ref().unwrap_unchecked() }
+    }
+}
+
+// SAFETY: blocks come from the heap or the system, and go back to whichever holds their address.
+// Faults on this route are reported without unwinding.
+unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if tag::notice(layout).is_break() {
+            return ptr::null_mut();
+        }
+        if system::is_in_charge() {
+            // SAFETY: the trait's contract.
+            return unsafe { system::alloc(layout) };
+        }
+        self.or_null(source::allocate(&self.locked, layout, Call::Trait))
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the trait's contract, and the address tells which allocator made the block.
+        unsafe {
+            if self.owns(block) {
+                source::free(
+                    &self.locked,
+                    NonNull::new_unchecked(block),
+                    layout.size(),
+                    Call::Trait,
+                );
+            } else {
+                system::dealloc(block, layout);
+            }
+        }
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        // SAFETY: as in `dealloc`. The contract also makes the new layout valid.
+        unsafe {
+            let new = Layout::from_size_align_unchecked(new_size, layout.align());
+            if self.owns(block) && !system::is_in_charge() {
+                if tag::notice(new).is_break() {
+                    return ptr::null_mut();
+                }
+                let block = NonNull::new_unchecked(block);
+                return self.or_null(source::resize(
+                    &self.locked,
+                    block,
+                    layout,
+                    new,
+                    Call::Trait,
+                ));
+            }
+            let moved = self.alloc(new);
+            if !moved.is_null() {
+                moved.copy_from_nonoverlapping(block, layout.size().min(new_size));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
+    }
+}
+
+region_by_field!([L: Lock] GlobalHeap<L>, locked);
+
+impl<L: Lock> fmt::Debug for GlobalHeap<L> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.usage().fmt(f)
+    }
+}

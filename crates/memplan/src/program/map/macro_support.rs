@@ -1,0 +1,123 @@
+//! What the expansion of [`memory_map!`](crate::memory_map) calls. Not for direct use.
+
+use core::cell::UnsafeCell;
+use core::mem::MaybeUninit;
+use core::ptr::NonNull;
+
+#[cfg(feature = "std")]
+pub use std::sync::LazyLock;
+
+use super::plan::LaidOut;
+use super::{Map, Plan, Spec};
+use crate::base::address::max;
+use crate::base::sync::{DefaultLock, Lock};
+use crate::regions::heap::{Heap, SharedHeap};
+
+/// A map's static. It has no flag, so it may lie in a section that is never initialised.
+#[repr(C)]
+pub struct Storage<const LEN: usize, A>([A; 0], UnsafeCell<MaybeUninit<[u8; LEN]>>);
+
+// SAFETY: it has no method that reaches the bytes.
+unsafe impl<const LEN: usize, A> Sync for Storage<LEN, A> {}
+
+impl<const LEN: usize, A> Storage<LEN, A> {
+    pub const fn uninit() -> Self {
+        Self([], UnsafeCell::new(MaybeUninit::uninit()))
+    }
+}
+
+/// Turns a number into a type with that alignment.
+pub trait Aligned<const ALIGN: usize> {
+    type Type;
+}
+
+macro_rules! aligned_types {
+    ($($name:ident $align:literal)*) => {$(
+        #[repr(align($align))]
+        pub struct $name;
+
+        impl Aligned<$align> for () {
+            type Type = $name;
+        }
+    )*};
+}
+
+aligned_types!(A16 16 A32 32 A64 64 A128 128 A256 256 A512 512 A1K 1024 A2K 2048 A4K 4096);
+
+/// Loaders do not all honour more than this, so a larger alignment is found at run time.
+const MOST_STATIC_ALIGN: usize = 4096;
+
+pub const fn static_align<const N: usize>(plan: &Plan<N>) -> usize {
+    let align = plan.preferred_align();
+    if align < MOST_STATIC_ALIGN {
+        align
+    } else {
+        MOST_STATIC_ALIGN
+    }
+}
+
+/// Stops the compiler if the plan has a mistake.
+pub const fn static_len<const N: usize>(plan: &Plan<N>) -> usize {
+    let align = static_align(plan);
+    let most_skipped = plan.skip_for(0, align) + (plan.preferred_align() - align);
+    // A sum that wrapped would give a static that compiles, and is too short.
+    max(laid_out(plan).physical_end, plan.total()).saturating_add(most_skipped)
+}
+
+/// Stops the compiler if the plan has a mistake.
+pub const fn checked<const N: usize>(plan: Plan<N>) -> Plan<N> {
+    laid_out(&plan);
+    plan
+}
+
+pub const fn declared_as(mut spec: Spec, declaration: &'static str) -> Spec {
+    spec.declaration = Some(declaration);
+    spec
+}
+
+pub const fn lean<const N: usize>(plan: Plan<N>) -> Plan<N> {
+    plan.lean()
+}
+
+/// # Safety
+///
+/// Nothing else may use `storage`. Its parameters must be what the functions above give for `plan`.
+pub const unsafe fn map_over<const N: usize, const LEN: usize, A>(
+    plan: &Plan<N>,
+    storage: &'static Storage<LEN, A>,
+) -> Map<'static, N> {
+    // SAFETY: a reference is not null.
+    let first = unsafe { NonNull::new_unchecked(storage.1.get().cast::<u8>()) };
+    // SAFETY: the caller's promise. `static_len` left room for the entries and for aligning them.
+    unsafe {
+        Map::from_parts(
+            laid_out(plan),
+            NonNull::slice_from_raw_parts(first, LEN),
+            plan.preferred_align(),
+        )
+    }
+}
+
+const fn laid_out<const N: usize>(plan: &Plan<N>) -> LaidOut<N> {
+    match plan.lay_out(0) {
+        Ok(laid_out) => laid_out,
+        Err(error) => error.panic(),
+    }
+}
+
+/// The regions that can be declared the global allocator.
+#[diagnostic::on_unimplemented(
+    message = "only a heap can be the global allocator",
+    note = "`'static` values would outlive the reset of any other region"
+)]
+pub trait CanBeGlobal {
+    type Lock: Lock;
+}
+
+impl CanBeGlobal for Heap<'_> {
+    type Lock = DefaultLock;
+}
+
+impl<L: Lock> CanBeGlobal for SharedHeap<'_, L> {
+    type Lock = L;
+}

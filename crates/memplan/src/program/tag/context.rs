@@ -1,0 +1,131 @@
+//! What a thread is in the middle of. Without std, the whole program is one thread.
+
+use core::ptr;
+
+use memplan_engine::threads;
+
+use super::counts::Account;
+use super::{Tag, entered};
+use crate::base::site::Site;
+use crate::base::sync::Ordering::{Acquire, Relaxed, Release};
+use crate::base::sync::{AtomicBool, AtomicPtr, AtomicUsize, Link};
+
+/// The fields are atomic so that it can be a `static` without std. They are only loaded and stored.
+pub(super) struct Context {
+    /// The current tag, or `UNTAGGED`. Never empty.
+    payer: Link<Tag>,
+    /// This thread's account with the payer. Empty if it has none, or must not allocate.
+    shortcut: Link<Account>,
+    entered_at: SiteLink,
+    depth: AtomicUsize,
+    /// The line of the innermost `assert_no_allocation`.
+    forbidden_at: SiteLink,
+    /// Whether that began in code that is otherwise excused, such as a fault handler.
+    pub(super) forbids_excused: AtomicBool,
+    /// The size of the first request since it began, or 0.
+    pub(super) caught: AtomicUsize,
+}
+
+/// A place in the nesting of tags.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Position {
+    pub(super) entry: Option<(&'static Tag, Site)>,
+    pub(super) depth: usize,
+}
+
+impl Context {
+    const fn new() -> Self {
+        Self {
+            payer: Link::to(&entered::UNTAGGED),
+            shortcut: Link::empty(),
+            entered_at: SiteLink::empty(),
+            depth: AtomicUsize::new(0),
+            forbidden_at: SiteLink::empty(),
+            forbids_excused: AtomicBool::new(false),
+            caught: AtomicUsize::new(0),
+        }
+    }
+
+    /// The tag that pays for a new block.
+    #[inline]
+    pub(super) fn payer(&self) -> &'static Tag {
+        // SAFETY: it starts as a tag, and `move_to` only ever sets another.
+        unsafe { self.payer.get().unwrap_unchecked() }
+    }
+
+    #[inline]
+    pub(super) fn shortcut(&self) -> Option<&'static Account> {
+        self.shortcut.get()
+    }
+
+    #[inline]
+    pub(super) fn position(&self) -> Position {
+        Position {
+            entry: self.entered_at.get().map(|site| (self.payer(), site)),
+            depth: self.depth.load(Relaxed),
+        }
+    }
+
+    #[inline]
+    pub(super) fn move_to(&self, position: Position) {
+        let payer = position.entry.map_or(&entered::UNTAGGED, |(tag, _)| tag);
+        self.payer.set(Some(payer));
+        self.entered_at.set(position.entry.map(|(_, site)| site));
+        self.depth.store(position.depth, Relaxed);
+        self.renew_shortcut();
+    }
+
+    #[inline]
+    pub(super) fn forbidden_at(&self) -> Option<Site> {
+        self.forbidden_at.get()
+    }
+
+    pub(super) fn set_forbidden_at(&self, site: Option<Site>) {
+        self.forbidden_at.set(site);
+        self.renew_shortcut();
+    }
+
+    #[inline]
+    pub(super) fn renew_shortcut(&self) {
+        let account = self.payer().counts.account(Some(threads::slot()));
+        self.shortcut
+            .set(account.filter(|_| self.forbidden_at().is_none()));
+    }
+}
+
+/// The context has no destructor, so this works before `main` and until the thread is gone.
+#[inline(always)]
+pub(super) fn with<R>(body: impl FnOnce(&Context) -> R) -> R {
+    #[cfg(feature = "std")]
+    {
+        std::thread_local! {
+            static CONTEXT: Context = const { Context::new() };
+        }
+        CONTEXT.with(body)
+    }
+    #[cfg(not(feature = "std"))]
+    {
+        static CONTEXT: Context = Context::new();
+        body(&CONTEXT)
+    }
+}
+
+/// An atomic `Option<Site>`.
+struct SiteLink(AtomicPtr<()>);
+
+impl SiteLink {
+    const fn empty() -> Self {
+        Self(AtomicPtr::new(ptr::null_mut()))
+    }
+
+    #[inline]
+    fn get(&self) -> Option<Site> {
+        // SAFETY: it holds null or the word of a site, which was stored with release ordering.
+        unsafe { Site::from_word(self.0.load(Acquire)) }
+    }
+
+    #[inline]
+    fn set(&self, site: Option<Site>) {
+        self.0.store(Site::to_word(site), Release);
+    }
+}

@@ -1,0 +1,279 @@
+//! The wrapper that attributes a global allocator's blocks to tags.
+//!
+//! Each block is followed by a pointer to the tag that made it. Behind the payload it needs no
+//! padding, whatever the alignment, and the block keeps the address that its allocator gave it.
+//!
+//! The compiler takes a block of the global allocator to end with its payload, and may inline one
+//! end of its life and not the other. It would then drop the write of the trailer, or treat the
+//! read as undefined. So the write is volatile, and a returned block is [`conceal`]ed first.
+//!
+//! Nothing but the caller's pointer leads to the trailer, so it must still reach the whole block. One
+//! that has been through a `Box` does under Tree Borrows, and not under Stacked Borrows.
+
+use core::alloc::{GlobalAlloc, Layout};
+use core::ops::Deref;
+use core::ptr;
+
+use super::{Tag, context, current, entered, notice};
+use crate::base::{fault, system};
+
+/// Who pays for a block. `None` if the system served it, apart from the tags.
+type Owner = Option<&'static Tag>;
+
+/// An [`Owner`] at any address.
+#[repr(C, packed)]
+struct Trailer(Owner);
+
+/// Wraps a global allocator, and charges each block to the [`Tag`] that it was made under.
+///
+/// ```standalone_crate
+/// use std::alloc::System;
+///
+/// use memplan::{KIB, Tag, Tagged};
+///
+/// #[global_allocator]
+/// static ALLOCATOR: Tagged<System> = Tagged::new(System);
+/// static AUDIO: Tag = Tag::new("audio").with_budget(64 * KIB);
+///
+/// let mut samples = AUDIO.scope(|| Vec::<u8>::with_capacity(KIB));
+/// assert!(samples.try_reserve_exact(64 * KIB).is_ok());
+/// assert!(samples.try_reserve_exact(64 * KIB + 1).is_err());
+/// println!("{}", memplan::Unmapped);
+/// ```
+///
+/// A block stays with its tag, wherever it is resized or freed. It takes one more pointer's worth
+/// from the inner allocator, which no tag pays for.
+///
+/// A request that would pass its tag's budget is refused: the
+/// [fault handler](crate::set_fault_handler) hears of it, and the caller gets null. That is an error
+/// from `try_reserve`, and an abort from most other calls.
+///
+/// The fault handler is never refused. Under std it, a panicking thread and code under
+/// `with_system_allocator` are served by the system, and appear as `system` and in no tag.
+#[derive(Debug, Default)]
+pub struct Tagged<A>(A);
+
+impl<A> Tagged<A> {
+    /// Wraps `inner`, whose own methods stay within reach through `Deref`.
+    pub const fn new(inner: A) -> Self {
+        Self(inner)
+    }
+}
+
+impl<A> Deref for Tagged<A> {
+    type Target = A;
+
+    fn deref(&self) -> &A {
+        &self.0
+    }
+}
+
+// SAFETY: each block is a block of the inner allocator or the system with room for a trailer, which
+// says which of the two takes it back. Faults on this route are reported without unwinding.
+unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: `whole` is not empty, and the result is null or a block of that layout.
+        unsafe { create(layout, false, |whole| self.0.alloc(whole)) }
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as in `alloc`.
+        unsafe { create(layout, true, |whole| self.0.alloc_zeroed(whole)) }
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        let block = conceal(block);
+        // SAFETY: by the trait's contract, this wrapper made the block with this layout.
+        unsafe {
+            let (owner, whole) = inspect(block, layout);
+            let Some(tag) = owner else {
+                return system::dealloc(block, whole);
+            };
+            tag.counts.credit(layout.size());
+            self.0.dealloc(block, whole);
+        }
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        let block = conceal(block);
+        // SAFETY: as in `dealloc`. The contract also makes the new layout valid, and `serve` checks
+        // that it still is with a trailer.
+        unsafe {
+            let new = Layout::from_size_align_unchecked(new_size, layout.align());
+            if let (Some(tag), whole) = inspect(block, layout)
+                && !system::is_in_charge()
+            {
+                if notice(new).is_break() {
+                    return ptr::null_mut();
+                }
+                let resize = |new: Layout| self.0.realloc(block, whole, new.size());
+                return serve(tag, layout.size(), new, resize);
+            }
+            let moved = self.alloc(new);
+            if !moved.is_null() {
+                moved.copy_from_nonoverlapping(block, layout.size().min(new_size));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
+    }
+}
+
+/// Makes a new block.
+///
+/// # Safety
+///
+/// As for [`serve`].
+#[inline(always)]
+unsafe fn create(layout: Layout, is_zeroed: bool, get: impl FnOnce(Layout) -> *mut u8) -> *mut u8 {
+    let size = layout.size();
+    let (tag, shortcut) = context::with(|context| (context.payer(), context.shortcut()));
+    let routine =
+        shortcut.filter(|account| !system::is_in_charge() && tag.counts.is_routine(account, size));
+    // SAFETY: the caller's promise. A routine block is too small for its trailer to make any
+    // layout invalid.
+    unsafe {
+        let Some(account) = routine else {
+            return create_with_care(layout, is_zeroed, get);
+        };
+        let block = get(with_trailer_unchecked(layout));
+        if !block.is_null() {
+            sign(block, size, Some(tag));
+            account.charge(size);
+        }
+        block
+    }
+}
+
+/// # Safety
+///
+/// As for [`serve`].
+#[cold]
+#[inline(never)]
+unsafe fn create_with_care(
+    layout: Layout,
+    is_zeroed: bool,
+    get: impl FnOnce(Layout) -> *mut u8,
+) -> *mut u8 {
+    if notice(layout).is_break() {
+        return ptr::null_mut();
+    }
+    if system::is_in_charge() {
+        return create_apart(layout, is_zeroed);
+    }
+    // SAFETY: the caller's promise.
+    unsafe { serve(context::with(|context| context.payer()), 0, layout, get) }
+}
+
+/// Takes a block of `tag` from `old_size` bytes to `layout`, if the budget allows.
+///
+/// # Safety
+///
+/// `get` must return null, or a block of the layout that it is given.
+#[inline(always)]
+unsafe fn serve(
+    tag: &'static Tag,
+    old_size: usize,
+    layout: Layout,
+    get: impl FnOnce(Layout) -> *mut u8,
+) -> *mut u8 {
+    let (slot, size) = (entered::own_slot(), layout.size());
+    if size > old_size && !tag.counts.admits(slot, size - old_size) && refuses(tag, size) {
+        return ptr::null_mut();
+    }
+    let block = with_trailer(layout).map_or(ptr::null_mut(), get);
+    if !block.is_null() {
+        // SAFETY: the block has room for a trailer after `size` bytes.
+        unsafe { sign(block, size, Some(tag)) };
+        tag.counts.charge(slot, old_size, size);
+    }
+    block
+}
+
+/// Decides on a request that is over budget, and reports it if it is refused.
+#[cold]
+#[inline(never)]
+fn refuses(tag: &'static Tag, size: usize) -> bool {
+    if system::is_excused() {
+        return false;
+    }
+    tag.counts.count_failure();
+    // A block may be growing far from its tag's scope.
+    let entry = current().filter(|&(entered, _)| ptr::eq(entered, tag));
+    fault::report_full_tag(tag, size, entry.map(|(_, site)| site));
+    true
+}
+
+#[cold]
+#[inline(never)]
+fn create_apart(layout: Layout, is_zeroed: bool) -> *mut u8 {
+    let Some(whole) = with_trailer(layout) else {
+        return ptr::null_mut();
+    };
+    // SAFETY: `whole` is not empty, and has room for the payload and then a trailer.
+    unsafe {
+        let block = system::alloc(whole);
+        if !block.is_null() {
+            if is_zeroed {
+                block.write_bytes(0, layout.size());
+            }
+            sign(block, layout.size(), None);
+        }
+        block
+    }
+}
+
+/// `None` if that is more than any layout can be.
+#[inline(always)]
+fn with_trailer(layout: Layout) -> Option<Layout> {
+    Some(layout.extend(Layout::new::<Trailer>()).ok()?.0)
+}
+
+/// # Safety
+///
+/// [`with_trailer`] must accept `layout`.
+#[inline(always)]
+unsafe fn with_trailer_unchecked(layout: Layout) -> Layout {
+    let size = layout.size() + size_of::<Trailer>();
+    // SAFETY: the caller's promise.
+    unsafe { Layout::from_size_align_unchecked(size, layout.align()) }
+}
+
+/// # Safety
+///
+/// `block` must have room for a trailer after `size` bytes.
+#[inline(always)]
+unsafe fn sign(block: *mut u8, size: usize, owner: Owner) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        block
+            .add(size)
+            .cast::<Trailer>()
+            .write_volatile(Trailer(owner))
+    }
+}
+
+/// The same pointer, with nothing known to the optimiser about where it came from.
+#[inline(always)]
+fn conceal(block: *mut u8) -> *mut u8 {
+    // SAFETY: it reads a local variable.
+    unsafe { (&raw const block).read_volatile() }
+}
+
+/// A block's owner, and its layout with the trailer.
+///
+/// # Safety
+///
+/// `block` must be a live block that a [`Tagged`] made for `layout`.
+#[inline(always)]
+unsafe fn inspect(block: *mut u8, layout: Layout) -> (Owner, Layout) {
+    // SAFETY: the block was signed, and was made with this layout and a trailer.
+    unsafe {
+        let owner = block.add(layout.size()).cast::<Trailer>().read().0;
+        (owner, with_trailer_unchecked(layout))
+    }
+}
