@@ -9,8 +9,37 @@ use crate::sync::steps::{self, FREE};
 use crate::sync::{AtomicU8, Mutex};
 
 /// For printing a fault or writing a capture, which may wait for a file or for the user's code. A
-/// fork does not wait for it. The child finds it free, so it must guard nothing that the child reads.
-pub static OUTPUT: Mutex = Mutex::new();
+/// fork does not wait for it, so the child may find what it guards half changed.
+#[cfg(not(preload))]
+static OUTPUT: Mutex = Mutex::new();
+
+/// Holds the lock for printing a fault or writing a capture. In a forked child the lock is free,
+/// unless the thread that forked holds it.
+#[cfg(not(preload))]
+pub struct Output(Option<crate::sync::MutexGuard<'static>>);
+
+#[cfg(not(preload))]
+std::thread_local! {
+    static HOLDS_OUTPUT: core::cell::Cell<bool> = const { core::cell::Cell::new(false) };
+}
+
+#[cfg(not(preload))]
+impl Output {
+    /// Waits for the lock. `None` if this thread holds it already.
+    pub fn lock() -> Option<Self> {
+        prepare();
+        (!HOLDS_OUTPUT.replace(true)).then(|| Self(Some(OUTPUT.lock())))
+    }
+}
+
+#[cfg(not(preload))]
+impl Drop for Output {
+    fn drop(&mut self) {
+        // The lock first, or a signal handler's fault could wait for it.
+        self.0 = None;
+        HOLDS_OUTPUT.set(false);
+    }
+}
 
 /// For the recording. A fork waits for it, so its holder runs none of the user's code.
 pub static RECORDING: Mutex = Mutex::new();
@@ -79,7 +108,7 @@ pub(crate) fn is_under_way_here() -> bool {
 mod handlers {
     use core::ffi::c_int;
 
-    use super::{HEAPS, OUTPUT, RECORDING, TABLES};
+    use super::{HEAPS, RECORDING, TABLES};
     use crate::sync::Ordering::Relaxed;
     use crate::sync::{AtomicBool, AtomicUsize, Mutex, claim_once};
     use crate::{os, threads};
@@ -131,7 +160,10 @@ mod handlers {
         // SAFETY: `before` ran on this thread, which is now the only one.
         unsafe {
             release();
-            OUTPUT.release_after_fork();
+            #[cfg(not(preload))]
+            if !super::HOLDS_OUTPUT.get() {
+                super::OUTPUT.release_after_fork();
+            }
             streams::reset();
         }
     }

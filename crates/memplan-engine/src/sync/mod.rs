@@ -1,5 +1,6 @@
 //! Atomics and the lock.
 
+mod guarded;
 mod link;
 mod mutex;
 pub(crate) mod steps;
@@ -11,6 +12,7 @@ pub use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize, Order
 #[cfg(not(preload))]
 pub use portable_atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize, Ordering};
 
+pub use self::guarded::{Guarded, Locked};
 pub use self::link::Link;
 pub use self::mutex::{Mutex, MutexGuard};
 pub use self::steps::{advance, catch_up, claim_once, raise_alone, raise_to, take_peak};
