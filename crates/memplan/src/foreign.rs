@@ -1,4 +1,4 @@
-//! What the crate memplan-c is built on. It can change in any release, so that crate depends on an
+//! What memplan's other crates are built on. It can change in any release, so they depend on an
 //! exact version. Not for direct use.
 //!
 //! These calls take their site as an argument, hand out bare pointers and never unwind: corruption
@@ -7,6 +7,7 @@
 #![allow(missing_docs, reason = "the module is hidden")]
 
 use core::alloc::Layout;
+use core::mem::ManuallyDrop;
 use core::ptr::NonNull;
 
 use crate::base::CHECKED;
@@ -19,6 +20,7 @@ use crate::base::site::{Call, Site};
 use crate::base::sync::Lock;
 use crate::base::system;
 use crate::checks::raise;
+use crate::outputs::capture::Recorder;
 use crate::program::map::{Map, MapError, Spec};
 use crate::regions::arena::Arena;
 use crate::regions::bump::{Bump, Epoch, Low};
@@ -272,9 +274,15 @@ pub fn is_system_in_charge() -> bool {
     system::is_in_charge()
 }
 
-/// Lets the threads of a child that has just been forked wait for each other at the recording.
-/// Without it, a recorder may stop there while another thread is still in its buffer.
-#[cfg(unix)]
-pub fn adopt_recording() {
-    crate::outputs::capture::adopt();
+/// A handle on the program's recording, for a caller that has forgotten its own.
+pub fn recorder() -> ManuallyDrop<Recorder> {
+    ManuallyDrop::new(Recorder(()))
+}
+
+/// What the command and memplan-assets write their output with.
+pub mod output {
+    pub use crate::base::report::columns::write_columns;
+    pub use crate::outputs::capture::format::*;
+    pub use crate::outputs::capture::timeline::Timeline;
+    pub use crate::outputs::file::{replace_file, write_file};
 }

@@ -361,22 +361,97 @@ fn names_stay_text_and_are_cut_between_characters() {
     assert_eq!(capture["moments"][1]["name"], "é".repeat(29));
 }
 
-#[test]
-fn a_writer_that_marks_frames_does_not_hang() {
-    struct Meddler;
+/// Calls its function before it takes each piece of text.
+struct Meddler<F>(String, F);
 
-    impl fmt::Write for Meddler {
-        fn write_str(&mut self, _: &str) -> fmt::Result {
-            moment("meddled");
-            end_frame();
-            Ok(())
-        }
+impl<F: FnMut(&str)> fmt::Write for Meddler<F> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.1(&self.0);
+        self.0.write_str(text)
     }
+}
 
+#[test]
+fn frames_go_on_while_a_writer_waits_and_its_capture_stays_whole() {
+    let (_turn, mut memory) = (turn(), fresh_memory());
+    let recorder = Recorder::start_in("game", memory.monitor(), buffer(16 * KIB)).unwrap();
+    let mut play = move |frames, peak| {
+        for _ in 0..frames {
+            memory.frame.alloc_uninit::<u8>(peak);
+            memory.frame.reset();
+            moment(memplan::frame_number());
+            end_frame();
+        }
+    };
+    play(3, 100);
+    play(1, 900);
+    play(6, 100);
+    // Enough frames to merge the samples and thin the moments, with the first timeline half written.
+    let mut later = Some(move || play(1000, 50));
+    let mut writer = Meddler(String::new(), |written: &str| {
+        if let Some(play) = later.take_if(|_| written.ends_with("[100,100")) {
+            std::thread::spawn(play).join().unwrap();
+        }
+    });
+    recorder.write_to(&mut writer, &[]).unwrap();
+
+    let during: Value = serde_json::from_str(&writer.0).unwrap();
+    let timeline = numbers(&region(&during, "frame")["timeline"]);
+    assert_eq!(
+        (&during["frames"], timeline.len(), timeline[3]),
+        (&json!(10), 10, 900)
+    );
+    assert_eq!(
+        (&during["moments"][1], &during["moments_omitted"]),
+        (&Value::Null, &json!(9))
+    );
+    let after = finish(recorder, &[]);
+    let timeline = numbers(&region(&after, "frame")["timeline"]);
+    assert_eq!(
+        (&after["frames"], &timeline[..2]),
+        (&json!(1010), &[900, 50][..])
+    );
+}
+
+#[test]
+fn a_writer_may_mark_frames_itself() {
     let _turn = turn();
     let recorder = Recorder::start("game", None).unwrap();
-    recorder.write_to(&mut Meddler, &[]).unwrap();
-    assert_eq!(finish(recorder, &[])["moments"], json!([]));
+    let mut calls = 0;
+    let mut writer = Meddler(String::new(), |_: &str| {
+        calls += 1;
+        moment("meddled");
+        end_frame();
+    });
+    recorder.write_to(&mut writer, &[]).unwrap();
+    assert_eq!(finish(recorder, &[])["frames"], calls);
+}
+
+#[test]
+fn a_recording_ends_only_once_its_readers_have_left() {
+    static RECORDER: Mutex<Option<Recorder>> = Mutex::new(None);
+    static ENDER: Mutex<Option<std::thread::JoinHandle<()>>> = Mutex::new(None);
+    let (_turn, memory) = (turn(), fresh_memory());
+    *RECORDER.lock().unwrap() = Some(Recorder::start("game", memory.monitor()).unwrap());
+    memplan::set_fault_handler(|fault| {
+        let mut writer = Meddler(String::new(), |_: &str| {
+            let end = || drop(RECORDER.lock().unwrap().take());
+            let mut ender = ENDER.lock().unwrap();
+            std::thread::yield_now();
+            assert!(
+                !ender
+                    .get_or_insert_with(|| std::thread::spawn(end))
+                    .is_finished()
+            );
+        });
+        fault.write_capture(&mut writer).unwrap();
+    });
+    assert!(
+        RegionVec::<u8, _>::new_in(&memory.frame)
+            .try_reserve(MIB)
+            .is_err()
+    );
+    ENDER.lock().unwrap().take().unwrap().join().unwrap();
 }
 
 #[test]

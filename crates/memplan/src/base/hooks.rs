@@ -26,6 +26,10 @@ pub(crate) static SAMPLE_CALL_STACK: Link<fn(Call)> = Link::empty();
 /// Tells the recorder of a fault, before the handler hears of it.
 pub(crate) static RECORD_FAULT: Link<fn(&Fault<'_>)> = Link::empty();
 
+/// Tells the recorder that std is about to abort, because of the last refusal.
+#[cfg(feature = "std")]
+pub(crate) static RECORD_ABORT: Link<fn()> = Link::empty();
+
 /// Tells the recorder that a frame has ended.
 pub(crate) static RECORD_FRAME: Link<fn()> = Link::empty();
 

@@ -318,75 +318,89 @@ impl Iterator for Blocks<'_> {
     }
 }
 
-/// Gives a type that implements [`Region`] the methods that all regions share, and `Debug`.
-macro_rules! region_methods {
-    ([$($generics:tt)*] $type:ty) => {
+/// Gives a type that implements [`Region`] the methods that all regions share, and `Debug`. Its
+/// figures are of the type `$figure`. memplan-gpu uses it too.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __region_methods {
+    ([$($generics:tt)*] $type:ty, $figure:ty) => {
         impl<$($generics)*> $type {
             /// The name that reports and errors use.
             pub fn name(&self) -> &'static str {
-                $crate::base::region::Region::usage(self).name
+                $crate::Region::usage(self).name
             }
 
             /// The most bytes it may use.
-            pub fn budget(&self) -> usize {
-                $crate::base::region::Region::usage(self).budget as usize
+            pub fn budget(&self) -> $figure {
+                $crate::Region::usage(self).budget as $figure
             }
 
             /// The bytes in use now, padding included.
-            pub fn used(&self) -> usize {
-                $crate::base::region::Region::usage(self).used as usize
+            pub fn used(&self) -> $figure {
+                $crate::Region::usage(self).used as $figure
             }
 
             /// The most bytes it has used.
-            pub fn peak(&self) -> usize {
-                $crate::base::region::Region::usage(self).peak as usize
+            pub fn peak(&self) -> $figure {
+                $crate::Region::usage(self).peak as $figure
             }
 
             /// How many requests it has refused.
-            pub fn failures(&self) -> usize {
-                $crate::base::region::Region::usage(self).failures as usize
-            }
-
-            /// Makes the current figures visible to the map's [`Monitor`](crate::Monitor).
-            pub fn publish(&self) {
-                $crate::base::region::Region::publish(self);
+            pub fn failures(&self) -> $figure {
+                $crate::Region::usage(self).failures as $figure
             }
 
             /// Looks for damage to the region's own records. It survives any damage that it finds.
-            pub fn verify(&self) -> Result<(), $crate::base::fault::Corruption> {
-                $crate::base::region::Region::verify(self)
+            pub fn verify(&self) -> Result<(), $crate::Corruption> {
+                $crate::Region::verify(self)
             }
 
             /// Lists what is allocated.
-            pub fn blocks(&self) -> $crate::base::region::Blocks<'_> {
-                $crate::base::region::Blocks::of(self)
+            pub fn blocks(&self) -> $crate::Blocks<'_> {
+                $crate::Blocks::of(self)
             }
 
             /// Sums what is still allocated by call site, largest first. It needs a checked build.
-            pub fn leaks(&self) -> $crate::base::report::Sites<'_> {
-                $crate::base::report::Sites::of(self)
+            pub fn leaks(&self) -> $crate::report::Sites<'_> {
+                $crate::report::Sites::of(self)
             }
 
             /// Makes the `nth` allocation from now fail, counting from 1, to test how a program
             /// copes. Zero calls it off.
-            pub fn fail_allocation(&self, nth: usize) -> Result<(), $crate::base::fault::NotChecked> {
-                $crate::base::region::Region::fail_allocation(self, nth)
+            pub fn fail_allocation(&self, nth: usize) -> Result<(), $crate::NotChecked> {
+                $crate::Region::fail_allocation(self, nth)
             }
         }
 
         impl<$($generics)*> core::fmt::Debug for $type {
             fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                $crate::base::region::Region::usage(self).fmt(f)
+                $crate::Region::usage(self).fmt(f)
             }
         }
     };
 }
 
-/// Implements [`Region`] by passing every call on to a field.
-macro_rules! region_by_field {
+/// The methods of a region that can be in a map.
+macro_rules! region_methods {
+    ([$($generics:tt)*] $type:ty) => {
+        $crate::__region_methods!([$($generics)*] $type, usize);
+
+        impl<$($generics)*> $type {
+            /// Makes the current figures visible to the map's [`Monitor`](crate::Monitor).
+            pub fn publish(&self) {
+                $crate::Region::publish(self);
+            }
+        }
+    };
+}
+
+/// Implements [`Region`] by passing every call on to a field. memplan-gpu uses it too.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __region_by_field {
     ([$($generics:tt)*] $type:ty, $($field:tt)+) => {
-        impl<$($generics)*> $crate::base::region::Region for $type {
-            fn usage(&self) -> $crate::base::region::Usage<'static> {
+        impl<$($generics)*> $crate::Region for $type {
+            fn usage(&self) -> $crate::Usage<'static> {
                 self.$($field)+.usage()
             }
 
@@ -394,19 +408,19 @@ macro_rules! region_by_field {
                 self.$($field)+.publish();
             }
 
-            fn verify(&self) -> Result<(), $crate::base::fault::Corruption> {
+            fn verify(&self) -> Result<(), $crate::Corruption> {
                 self.$($field)+.verify()
             }
 
-            fn next_block(&self, after: Option<&$crate::base::region::Block>) -> Option<$crate::base::region::Block> {
+            fn next_block(&self, after: Option<&$crate::Block>) -> Option<$crate::Block> {
                 self.$($field)+.next_block(after)
             }
 
-            fn fail_allocation(&self, nth: usize) -> Result<(), $crate::base::fault::NotChecked> {
+            fn fail_allocation(&self, nth: usize) -> Result<(), $crate::NotChecked> {
                 self.$($field)+.fail_allocation(nth)
             }
         }
     };
 }
 
-pub(crate) use {region_by_field, region_methods};
+pub(crate) use {__region_by_field as region_by_field, region_methods};

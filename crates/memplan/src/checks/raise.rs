@@ -19,9 +19,13 @@ fn fault_in(region: &impl Metered, problem: Problem, is_fatal: bool) -> Fault<'_
 #[cold]
 #[inline(never)]
 pub(crate) fn refuse(region: &impl Metered, unmet: Unmet, call: Call) -> Full {
+    count_failure(region);
+    Full::of(region, unmet, call)
+}
+
+fn count_failure(region: &impl Metered) {
     region.meter().count_failure();
     region.publish();
-    Full::of(region, unmet, call)
 }
 
 /// A plain verb has failed: tells the handler, and panics.
@@ -38,18 +42,23 @@ pub(crate) fn full(region: &impl Metered, unmet: Unmet) -> ! {
 #[cold]
 #[inline(never)]
 pub(crate) fn report_full(region: &impl Metered, unmet: Unmet) {
-    abort_on_unwind(|| {
-        let full = refuse(region, unmet, Call::Trait);
-        handler::tell(&fault_in(region, Problem::Full(full), false));
-    });
+    report_refusal(region, unmet, Call::Trait);
+    system::expect_alloc_error();
 }
 
 /// Like [`report_full`], for a request from another language, which also gets the description.
 #[cfg(feature = "std")]
 pub(crate) fn report_foreign_full(region: &impl Metered, unmet: Unmet, site: Option<Site>) -> Full {
-    let full = refuse(region, unmet, Call::Foreign(site));
-    abort_on_unwind(|| handler::tell(&fault_in(region, Problem::Full(full), false)));
-    full
+    report_refusal(region, unmet, Call::Foreign(site))
+}
+
+fn report_refusal(region: &impl Metered, unmet: Unmet, call: Call) -> Full {
+    abort_on_unwind(|| {
+        count_failure(region);
+        let full = Full::for_handler(region, unmet, call);
+        handler::tell(&fault_in(region, Problem::Full(full), false));
+        full
+    })
 }
 
 /// A request has just taken a region past its budget: tells the handler. Never unwinds.

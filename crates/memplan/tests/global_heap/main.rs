@@ -38,6 +38,12 @@ macro_rules! cases {
 const SUCCEEDS: bool = true;
 const FAILS: bool = false;
 const HEAP_IS_FULL: &str = "region `heap` is full: a collection or library asked for";
+/// Elsewhere nothing tells that std is about to abort.
+const BACKTRACE: &str = if cfg!(any(target_os = "linux", target_os = "macos")) {
+    "handle_alloc_error"
+} else {
+    ""
+};
 
 const CASES: &[Case] = cases! {
     works_before_main: SUCCEEDS, [];
@@ -50,7 +56,7 @@ const CASES: &[Case] = cases! {
     the_default_handler_allocates_nothing: SUCCEEDS, [HEAP_IS_FULL];
     a_panic_gets_out_of_a_full_heap: FAILS, ["the dragon has 3 heads", "stack backtrace:"];
     a_blown_budget_gets_out_of_a_full_heap: FAILS, ["region `frame` is full", "stack backtrace:"];
-    a_failed_allocation_ends_the_program: FAILS, [HEAP_IS_FULL, "memory allocation of 4096 bytes failed"];
+    a_failed_allocation_ends_the_program: FAILS, [HEAP_IS_FULL, "memory allocation of 4096 bytes failed", BACKTRACE];
     a_panicking_handler_never_unwinds_through_the_allocator: FAILS, ["the handler gave up"];
     a_panicking_lock_never_unwinds_through_the_allocator: FAILS, ["the lock gave up"];
     a_panic_while_setting_up_never_unwinds_through_the_allocator: FAILS, ["the map gave up"];

@@ -6,7 +6,7 @@ use core::fmt;
 use super::{Fault, Problem, handler};
 use crate::base::fault::Unmet;
 use crate::base::hooks;
-use crate::base::region::Region;
+use crate::base::region::{Region, Usage};
 use crate::base::report::{Commas, SiteTotal, Sites, write_sites};
 use crate::base::site::{Call, Site};
 
@@ -110,12 +110,23 @@ impl Full {
     }
 
     pub(crate) fn of(region: &dyn Region, unmet: Unmet, call: Call) -> Self {
-        let (usage, mut largest) = (region.usage(), Largest::default());
-        for (index, total) in Sites::of(region).take(largest.sites.len()).enumerate() {
-            largest.sites[index] = total.site;
-            largest.bytes[index] = total.bytes;
-            largest.blocks[index] = total.blocks.try_into().unwrap_or(u32::MAX);
+        Self::brief(region.usage(), unmet, call).with_largest_sites(region)
+    }
+
+    /// Like [`of`](Self::of), for a refusal that the handler hears of and the caller may survive.
+    /// Finding the largest sites walks every block, which is wasted on one that is only counted.
+    pub(crate) fn for_handler(region: &dyn Region, unmet: Unmet, call: Call) -> Self {
+        /// As many as a capture lists.
+        const ALWAYS_WALKED: u64 = 32;
+        let usage = region.usage();
+        let full = Self::brief(usage, unmet, call);
+        if usage.failures > ALWAYS_WALKED && handler::is_default() {
+            return full;
         }
+        full.with_largest_sites(region)
+    }
+
+    fn brief(usage: Usage<'static>, unmet: Unmet, call: Call) -> Self {
         Self {
             region: usage.name,
             site: call.site().or(hooks::current_tag().map(|(_, site)| site)),
@@ -123,8 +134,18 @@ impl Full {
             free: usage.budget.saturating_sub(usage.used),
             budget: usage.budget,
             shortage: unmet.shortage,
-            largest,
+            largest: Largest::default(),
         }
+    }
+
+    pub(super) fn with_largest_sites(mut self, region: &dyn Region) -> Self {
+        let largest = &mut self.largest;
+        for (index, total) in Sites::of(region).take(largest.sites.len()).enumerate() {
+            largest.sites[index] = total.site;
+            largest.bytes[index] = total.bytes;
+            largest.blocks[index] = total.blocks.try_into().unwrap_or(u32::MAX);
+        }
+        self
     }
 
     /// The call sites that held the most of the region, up to three. It needs a checked build.

@@ -74,6 +74,17 @@ impl<'a> Fault<'a> {
             is_fatal,
         }
     }
+
+    /// The same, with the call sites that [`Full::for_handler`] may have left out.
+    pub(crate) fn with_largest_sites(mut self) -> Self {
+        if let Problem::Full(full) = &mut self.problem
+            && !self.is_fatal
+            && full.largest_sites().next().is_none()
+        {
+            *full = full.with_largest_sites(self.region);
+        }
+        self
+    }
 }
 
 impl fmt::Display for Problem {
@@ -133,20 +144,18 @@ pub fn set_fault_handler(handler: fn(&Fault<'_>)) {
 
 /// The default handler: prints the fault and the map to standard error.
 ///
-/// A collection may go on asking a full region, so after its first refusal only the problem is
-/// printed. Without std this does nothing, and the message of the panic is what gets out.
+/// A program may survive many refusals. A region's first is printed with the map, its next few
+/// without, and most of the rest are only counted. Without std this does nothing, and the message of
+/// the panic is what gets out.
 pub fn print_fault(fault: &Fault<'_>) {
     #[cfg(feature = "std")]
-    {
-        use std::io::Write;
-
-        let is_repeat = !fault.is_fatal && fault.region.usage().failures > 1;
-        let text: &dyn fmt::Display = if is_repeat { &fault.problem } else { fault };
-        // Nothing more can be done if standard error is closed.
-        let _ = writeln!(std::io::stderr(), "{text}");
-    }
+    super::print::fault(fault);
     #[cfg(not(feature = "std"))]
     let _ = fault;
+}
+
+pub(super) fn is_default() -> bool {
+    HANDLER.load(Ordering::Relaxed).is_null()
 }
 
 pub(crate) fn tell(fault: &Fault<'_>) {
@@ -157,10 +166,29 @@ pub(crate) fn tell(fault: &Fault<'_>) {
         // SAFETY: only `set_fault_handler` stores to it, and it stores this type.
         unsafe { core::mem::transmute::<*mut (), fn(&Fault<'_>)>(stored) }
     };
-    system::with_system_allocator(|| {
+    aside(|| {
         if let Some(record) = hooks::RECORD_FAULT.get() {
             record(fault);
         }
         handler(fault);
     });
+}
+
+/// std is about to abort because of this thread's last refusal, which may only have been counted.
+#[cfg(feature = "std")]
+pub(crate) fn before_abort() {
+    aside(|| {
+        if let Some(record) = hooks::RECORD_ABORT.get() {
+            record();
+        }
+        super::print::unsaid();
+    });
+}
+
+/// Runs `body` from inside an allocation call: outside the budgets, with `errno` kept, and with no
+/// cancellation point.
+fn aside(body: impl FnOnce()) {
+    #[cfg(feature = "std")]
+    let body = || memplan_engine::os::unnoticed(body);
+    system::with_system_allocator(body);
 }

@@ -7,6 +7,10 @@ mod forbidden;
 mod full;
 pub(crate) mod handler;
 mod not_checked;
+#[cfg(feature = "std")]
+pub(crate) mod print;
+#[cfg(feature = "std")]
+pub(crate) mod throttle;
 mod too_deep;
 mod unmet;
 
@@ -20,6 +24,7 @@ pub use self::unmet::{Trouble, Unmet};
 use crate::base::region::Region;
 use crate::base::site::{Call, Site};
 use crate::base::sync::abort_on_unwind;
+use crate::base::system;
 
 /// A tag that was entered at `site` has refused `size` bytes: tells the handler. Never unwinds.
 pub(crate) fn report_full_tag(tag: &dyn Region, size: usize, site: Option<Site>) {
@@ -28,8 +33,9 @@ pub(crate) fn report_full_tag(tag: &dyn Region, size: usize, site: Option<Site>)
             shortage: Shortage::Tag,
             ..Unmet::oversized(size)
         };
-        let full = Full::of(tag, unmet, site.map_or(Call::Trait, Call::Direct));
+        let full = Full::for_handler(tag, unmet, site.map_or(Call::Trait, Call::Direct));
         handler::tell(&Fault::unmapped(tag, Problem::Full(full), false));
+        system::expect_alloc_error();
     });
 }
 

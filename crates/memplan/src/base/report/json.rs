@@ -44,6 +44,8 @@ impl<T: Display> Display for OrNull<T> {
 pub(crate) struct Members<'a> {
     out: &'a mut dyn Write,
     is_empty: bool,
+    /// Whether a field with no value is `null`, and not left out.
+    has_nulls: bool,
 }
 
 pub(crate) fn object(
@@ -80,6 +82,7 @@ fn enclose(
     fill(&mut Members {
         out,
         is_empty: true,
+        has_nulls: false,
     })?;
     out.write_char(close)
 }
@@ -112,7 +115,36 @@ impl Members<'_> {
         write!(self.key(name)?, "{value}")
     }
 
+    pub(crate) fn with_nulls(&mut self, has_nulls: bool) -> &mut Self {
+        self.has_nulls = has_nulls;
+        self
+    }
+
     pub(crate) fn optional(&mut self, name: &str, value: Option<impl Display>) -> fmt::Result {
-        value.map_or(Ok(()), |value| self.field(name, value))
+        self.optional_with(name, value, |out, value| write!(out, "{value}"))
+    }
+
+    pub(crate) fn optional_object<T>(
+        &mut self,
+        name: &str,
+        value: Option<T>,
+        fill: impl FnOnce(&mut Members<'_>, T) -> fmt::Result,
+    ) -> fmt::Result {
+        self.optional_with(name, value, |out, it| {
+            object(out, |fields| fill(fields, it))
+        })
+    }
+
+    pub(crate) fn optional_with<T>(
+        &mut self,
+        name: &str,
+        value: Option<T>,
+        write: impl FnOnce(&mut dyn Write, T) -> fmt::Result,
+    ) -> fmt::Result {
+        match value {
+            Some(value) => write(self.key(name)?, value),
+            None if self.has_nulls => self.field(name, "null"),
+            None => Ok(()),
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Rows of figures, and the text that they display as.
 
+pub(crate) mod columns;
 pub(crate) mod external;
 pub(crate) mod json;
 mod monitor;

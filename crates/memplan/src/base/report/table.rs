@@ -1,7 +1,9 @@
 //! The aligned table of a map.
 
 use core::fmt::{self, Display, Write};
+use core::{iter, mem};
 
+use super::columns::write_columns;
 use super::number::{Commas, repeat, width_of};
 use crate::base::region::Usage;
 
@@ -126,27 +128,26 @@ impl<'a, 'r, I: Iterator<Item = Row<'r>> + Clone> Table<'a, I> {
         self.origin.saturating_add(self.total)
     }
 
-    fn for_each_line(&self, mut each: impl FnMut(Line<'r>) -> fmt::Result) -> fmt::Result {
-        let gap = |start: u64, end: u64| {
-            (start < end).then(|| Line::Unassigned(Placement::new(start, end - start, 0)))
+    fn lines(&self) -> impl Iterator<Item = Line<'r>> + Clone {
+        let gap = |start: u64, end: u64, least: u64| {
+            let size = end.saturating_sub(start);
+            (size >= least).then(|| Line::Unassigned(Placement::new(start, size, 0)))
         };
-        each(Line::Headings)?;
-        let mut assigned_to = self.origin;
-        for (row, placement) in self
-            .rows
+        let placed = (self.rows.clone()).filter_map(|row| Some((row, row.placement?)));
+        let last_end = placed
             .clone()
-            .filter_map(|row| Some((row, row.placement?)))
-        {
+            .last()
+            .map_or(self.origin, |(_, at)| at.end());
+        let placed = placed.scan(self.origin, move |assigned_to, (row, at)| {
             // Padding for the default alignment is counted in the title, and is not worth a line.
-            if placement.start.saturating_sub(assigned_to) >= 16 {
-                gap(assigned_to, placement.start).map_or(Ok(()), &mut each)?;
-            }
-            each(Line::Region(row))?;
-            assigned_to = placement.end();
-        }
-        gap(assigned_to, self.end()).map_or(Ok(()), &mut each)?;
-        let mut outside = self.rows.clone().filter(|row| row.placement.is_none());
-        outside.try_for_each(|row| each(Line::Region(row)))
+            let before = gap(mem::replace(assigned_to, at.end()), at.start, 16);
+            Some([before, Some(Line::Region(row))])
+        });
+        let outside = self.rows.clone().filter(|row| row.placement.is_none());
+        iter::once(Line::Headings)
+            .chain(placed.flatten().flatten())
+            .chain(gap(last_end, self.end(), 1))
+            .chain(outside.map(Line::Region))
     }
 
     fn sum(&self, of: impl Fn(Placement) -> u64) -> u64 {
@@ -167,20 +168,13 @@ impl<'r, I: Iterator<Item = Row<'r>> + Clone> Display for Table<'_, I> {
         } else {
             REGION_COLUMNS
         };
-        let cells = |line| {
+        let cells = move |line| {
             (0..columns).map(move |column| Cell {
                 line,
                 column,
                 digits,
             })
         };
-        let mut widths = [0; HEADINGS.len()];
-        self.for_each_line(|line| {
-            for (width, cell) in widths.iter_mut().zip(cells(line)) {
-                *width = width_of(cell).max(*width);
-            }
-            Ok(())
-        })?;
 
         let unassigned = self
             .total
@@ -190,26 +184,9 @@ impl<'r, I: Iterator<Item = Row<'r>> + Clone> Display for Table<'_, I> {
             let [total, unassigned] = [self.total, unassigned].map(Commas);
             write!(f, ": {total} B, of which {unassigned} B are unassigned")?;
         }
-        self.for_each_line(|line| {
-            f.write_char('\n')?;
-            // Spaces wait for the next text, so that no line ends in them.
-            let mut spaces = 0;
-            for cell in cells(line) {
-                let spare = widths[cell.column].saturating_sub(width_of(cell));
-                let before = if IS_LEFT_ALIGNED[cell.column] {
-                    0
-                } else {
-                    spare
-                };
-                spaces += before;
-                if width_of(cell) > 0 {
-                    repeat(f, ' ', core::mem::take(&mut spaces))?;
-                    write!(f, "{cell}")?;
-                }
-                spaces += spare - before + 2;
-            }
-            Ok(())
-        })?;
+        f.write_char('\n')?;
+        let rows = self.lines().map(cells);
+        write_columns(f, "", IS_LEFT_ALIGNED, |cell| width_of(cell), rows)?;
         if self.rows.clone().any(|row| row.usage.peak_is_lower_bound) {
             f.write_str("\nA peak marked >= is a lower bound: it was sampled.")?;
         }

@@ -38,6 +38,8 @@ pub(crate) fn is_in_charge() -> bool {
     false
 }
 
+pub(crate) fn expect_alloc_error() {}
+
 #[inline]
 pub(crate) fn is_panicking() -> bool {
     false

@@ -3,6 +3,8 @@
 //! One backtrace can take tens of megabytes, and a window system has needs of its own. Under std
 //! such code is served by the system allocator, and counted apart.
 
+#[cfg(feature = "std")]
+mod alloc_error;
 #[cfg_attr(feature = "std", path = "present.rs")]
 #[cfg_attr(not(feature = "std"), path = "absent.rs")]
 mod allocator;

@@ -4,17 +4,30 @@ use core::alloc::{GlobalAlloc, Layout};
 use core::cell::Cell;
 use std::alloc::System;
 
+use memplan_engine::os::unnoticed;
+
+use super::alloc_error;
+use crate::base::fault::handler;
 use crate::base::region::{Kind, Usage};
 use crate::base::sync::Ordering::Relaxed;
-use crate::base::sync::{AtomicUsize, raise_to};
+use crate::base::sync::{AtomicUsize, abort_on_unwind, raise_to};
 
 pub(crate) const EXISTS: bool = true;
 
 static USED: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
 
+/// Who serves a thread's new allocations.
+#[derive(Clone, Copy, PartialEq)]
+enum Server {
+    Program,
+    System,
+    /// The thread has just been refused, and its next request may be std's, on the way to an abort.
+    Undecided,
+}
+
 std::thread_local! {
-    static IS_APART: Cell<bool> = const { Cell::new(false) };
+    static SERVER: Cell<Server> = const { Cell::new(Server::Program) };
 }
 
 /// Runs `body` with a [`GlobalHeap`](crate::GlobalHeap) or a [`Tagged`](crate::Tagged) passing
@@ -27,7 +40,7 @@ std::thread_local! {
 /// assert!(!arguments.is_empty());
 /// ```
 pub fn with_system_allocator<R>(body: impl FnOnce() -> R) -> R {
-    with_apart(true, body)
+    with_server(Server::System, body)
 }
 
 /// Undoes [`with_system_allocator`] for `body`: for the game's own code, when an event loop that
@@ -52,25 +65,48 @@ pub fn with_system_allocator<R>(body: impl FnOnce() -> R) -> R {
 /// }
 /// ```
 pub fn without_system_allocator<R>(body: impl FnOnce() -> R) -> R {
-    with_apart(false, body)
+    with_server(Server::Program, body)
 }
 
-fn with_apart<R>(is_apart: bool, body: impl FnOnce() -> R) -> R {
-    struct Restore(bool);
+fn with_server<R>(server: Server, body: impl FnOnce() -> R) -> R {
+    struct Restore(Server);
 
     impl Drop for Restore {
         fn drop(&mut self) {
-            IS_APART.set(self.0);
+            SERVER.set(self.0);
         }
     }
 
-    let _on_the_way_out = Restore(IS_APART.replace(is_apart));
+    let _on_the_way_out = Restore(SERVER.replace(server));
     body()
 }
 
+/// A global allocator asks this before each request, with no lock held, and not after refusing one.
 #[inline]
 pub(crate) fn is_in_charge() -> bool {
-    IS_APART.get() || is_panicking()
+    (SERVER.get() != Server::Program && is_system_the_server()) || is_panicking()
+}
+
+/// A request through an allocator trait is about to be refused. If the caller gives up, std needs
+/// memory to print a backtrace.
+pub(crate) fn expect_alloc_error() {
+    if SERVER.get() == Server::Program && alloc_error::may_allocate() {
+        SERVER.set(Server::Undecided);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn is_system_the_server() -> bool {
+    // The unwinder may itself allocate.
+    if SERVER.replace(Server::System) == Server::Undecided {
+        if !unnoticed(alloc_error::is_on_this_stack) {
+            SERVER.set(Server::Program);
+            return false;
+        }
+        abort_on_unwind(handler::before_abort);
+    }
+    true
 }
 
 /// Whether this code is exempt from the budgets of tags.

@@ -1,33 +1,83 @@
-//! Captures as files, under std. Whatever this allocates is the system's, not the program's.
+//! The sink that keeps a capture in a file. Whatever it allocates is the system's, not the program's.
 
-use core::fmt;
 use core::mem::MaybeUninit;
-use core::slice;
+use core::time::Duration;
+use core::{fmt, ptr, slice};
 use std::boxed::Box;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{self, Path, PathBuf};
-use std::{env, format, process};
+use std::time::SystemTime;
+use std::{env, format};
 
-use super::recording::Recording;
-use super::write::{self, Ending};
-use super::{Recorder, RecorderError, exclusive};
+use super::format::Ending;
+use super::locks::{self, Reader, Sinks};
+use super::{Recorder, RecorderError, stream};
 use crate::base::MIB;
+use crate::base::fault::throttle::Throttle;
+use crate::base::fault::{Fault, Problem, print};
 use crate::base::region::Region;
 use crate::base::report::Monitor;
 use crate::base::system::with_system_allocator;
+use crate::outputs::file::write_file;
 
 /// Enough for the longest timelines and about 500,000 blocks. Only the pages in use cost anything.
 const BUFFER_BYTES: usize = 32 * MIB;
+/// A thread that has not aborted this long after a refusal is taken to have survived it.
+const TIME_TO_ABORT: Duration = Duration::from_secs(1);
 
-/// Absolute, since a program may change its directory.
-pub(super) struct Destination(Option<PathBuf>);
+pub(super) struct FileSink {
+    /// Absolute, since a program may change its directory.
+    path: Option<PathBuf>,
+    throttle: Throttle,
+    /// Whether there has been a fault that the file lacks.
+    is_stale: bool,
+    is_aborting: bool,
+    /// The thread that had the last fault, and when.
+    last_thread: usize,
+    last_time: SystemTime,
+    /// When any other thread last had one.
+    other_time: SystemTime,
+}
 
-impl Destination {
+impl FileSink {
     pub(super) fn from_environment() -> Self {
-        with_system_allocator(|| {
-            Self(env::var_os("MEMPLAN_CAPTURE").and_then(|path| path::absolute(path).ok()))
-        })
+        let path = || path::absolute(env::var_os("MEMPLAN_CAPTURE")?).ok();
+        Self {
+            path: with_system_allocator(path),
+            throttle: Throttle::new(),
+            is_stale: false,
+            is_aborting: false,
+            last_thread: 0,
+            last_time: SystemTime::UNIX_EPOCH,
+            other_time: SystemTime::UNIX_EPOCH,
+        }
+    }
+
+    /// Takes note of `fault`, and says whether to write the file now, as the program may not
+    /// outlive it.
+    pub(super) fn is_due(&mut self, fault: &Fault<'_>) -> bool {
+        if self.path.is_none() || matches!(fault.problem, Problem::Overflow(_)) {
+            return false;
+        }
+        self.is_stale = true;
+        // An abort on another thread would leave a draft behind. A region's first fault is worth that.
+        let is_safe = !self.may_another_thread_abort();
+        let is_wanted = |number| number == 1 || is_safe;
+        fault.is_fatal || (!self.is_aborting && self.throttle.admit(fault).is_some_and(is_wanted))
+    }
+
+    fn may_another_thread_abort(&mut self) -> bool {
+        std::thread_local! {
+            static OWN_ADDRESS: u8 = const { 0 };
+        }
+        let thread = OWN_ADDRESS.with(|it| ptr::from_ref(it).addr());
+        if self.last_thread != thread {
+            (self.last_thread, self.other_time) = (thread, self.last_time);
+        }
+        self.last_time = SystemTime::now();
+        let passed = self.last_time.duration_since(self.other_time);
+        passed.is_ok_and(|passed| passed < TIME_TO_ABORT)
     }
 }
 
@@ -40,7 +90,7 @@ impl Recorder {
         program: &'static str,
         map: impl Into<Option<Monitor<'static>>>,
     ) -> Result<Self, RecorderError> {
-        if exclusive::is_installed() {
+        if locks::is_installed() {
             return Err(RecorderError::AlreadyRecording);
         }
         let mapping =
@@ -55,9 +105,10 @@ impl Recorder {
 
     /// Writes the capture to `path` if `MEMPLAN_CAPTURE` names none.
     pub fn or_path(self, path: impl AsRef<Path>) -> Self {
-        let fallback = with_system_allocator(|| path::absolute(path).ok());
-        exclusive::with(|recording| {
-            recording.destination.0 = recording.destination.0.take().or(fallback)
+        let mut path = with_system_allocator(|| path::absolute(path).ok());
+        locks::with_sinks(|reader, Sinks { file, .. }| {
+            // Under the sampler's lock, so that a fork sees all of the path or none.
+            reader.change(|_| file.path = file.path.take().or_else(|| path.take()));
         });
         self
     }
@@ -67,66 +118,69 @@ impl Recorder {
     /// The capture has the blocks of `regions`, which need not be in the map. An earlier file is
     /// replaced in one step, and is left alone if writing fails.
     pub fn finish(self, regions: &[&dyn Region]) -> io::Result<Option<PathBuf>> {
-        let saved = exclusive::with(|recording| {
-            save(recording, Ending::Finished, regions)?;
-            Ok(recording.destination.0.take())
+        let saved = locks::with_sinks(|reader, sinks| {
+            let saved = save(reader, sinks, Ending::Finished, regions);
+            let path = reader.change(|_| sinks.file.path.take());
+            saved.map(|()| path)
         });
         self.stop();
         saved.unwrap_or(Ok(None))
     }
 }
 
-/// For the paths that cannot return an error.
-pub(super) fn save_or_complain(recording: &mut Recording, ending: Ending) {
-    with_system_allocator(|| {
-        if let Err(error) = save(recording, ending, &[]) {
-            // Nothing more can be done if standard error is closed.
-            let _ = writeln!(io::stderr(), "memplan: {error}");
+/// The first thread that is known to be aborting writes the file for the last time.
+pub(super) fn save_before_abort() {
+    locks::with_sinks(|reader, sinks| {
+        if !core::mem::replace(&mut sinks.file.is_aborting, true) && sinks.file.is_stale {
+            save_or_complain(reader, sinks, Ending::Fault);
         }
     });
 }
 
-fn save(recording: &mut Recording, ending: Ending, regions: &[&dyn Region]) -> io::Result<()> {
-    with_system_allocator(|| {
-        let Some(path) = recording.destination.0.clone() else {
-            return Ok(());
-        };
-        let saved = replace(&path, |file| {
-            let mut out = TextFile {
-                file: BufWriter::new(file),
-                error: None,
-            };
-            match write::capture(&mut out, recording, ending, regions) {
-                Ok(()) => out.file.flush(),
-                Err(error) => Err(out.error.unwrap_or_else(|| io::Error::other(error))),
-            }
-        });
-        saved.map_err(|error| {
-            io::Error::new(
-                error.kind(),
-                format!("cannot write the capture to {}: {error}", path.display()),
-            )
-        })
-    })
+/// For the paths that cannot return an error.
+pub(super) fn save_or_complain(reader: &Reader<'_>, sinks: &mut Sinks, ending: Ending) {
+    if let Err(error) = save(reader, sinks, ending, &[]) {
+        with_system_allocator(|| print::line(format_args!("memplan: {error}")));
+    }
 }
 
-/// Fills a file beside `path` and renames it. A device or a pipe is written to, never replaced.
-fn replace(path: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
-    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-        return fill(&File::create(path)?);
-    }
-    let target = path.canonicalize().unwrap_or_else(|_| path.to_path_buf());
-    let draft = target.with_file_name(format!(".memplan-capture-{}", process::id()));
-    let file = File::create(&draft)?;
-    let written = fill(&file).and_then(|()| file.sync_all());
-    drop(file);
-    written
-        .and_then(|()| fs::rename(&draft, &target))
-        .inspect_err(|_| _ = fs::remove_file(&draft))
+fn save(
+    reader: &Reader<'_>,
+    Sinks { file: sink, blocks }: &mut Sinks,
+    ending: Ending,
+    regions: &[&dyn Region],
+) -> io::Result<()> {
+    let Some(path) = &sink.path else {
+        return Ok(());
+    };
+    let fill = |file: &mut File| {
+        let mut out = TextFile {
+            file: BufWriter::new(file),
+            error: None,
+        };
+        stream::write(&mut out, reader, blocks, ending, regions)
+            .map_err(|error| out.error.take().unwrap_or_else(|| io::Error::other(error)))?;
+        let file = out.file.into_inner()?;
+        // A pipe or a device cannot be synchronised.
+        if file.metadata()?.is_file() {
+            file.sync_all()
+        } else {
+            Ok(())
+        }
+    };
+    let saved = with_system_allocator(|| {
+        write_file(path, fill).map_err(|error| {
+            let message = format!("cannot write the capture to {}: {error}", path.display());
+            io::Error::new(error.kind(), message)
+        })
+    });
+    // The thread that had the fault can only abort from now on.
+    (sink.is_stale, sink.last_time) = (false, SystemTime::now());
+    saved
 }
 
 struct TextFile<'a> {
-    file: BufWriter<&'a File>,
+    file: BufWriter<&'a mut File>,
     /// Kept here, as a formatting error carries no cause.
     error: Option<io::Error>,
 }

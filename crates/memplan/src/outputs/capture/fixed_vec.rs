@@ -4,15 +4,15 @@ use core::mem::{self, MaybeUninit};
 use core::ops::{Deref, DerefMut};
 use core::slice;
 
-pub(super) struct FixedVec<T: Copy + 'static> {
+pub(super) struct FixedVec<'a, T: Copy> {
     /// The first `len` are initialised. The others' pages are not touched until they are needed.
-    slots: &'static mut [MaybeUninit<T>],
+    slots: &'a mut [MaybeUninit<T>],
     len: usize,
 }
 
-impl<T: Copy> FixedVec<T> {
+impl<'a, T: Copy> FixedVec<'a, T> {
     /// Takes room for up to `capacity` items from the front of `buffer`.
-    pub(super) fn cut_from(buffer: &mut &'static mut [MaybeUninit<u8>], capacity: usize) -> Self {
+    pub(super) fn cut_from(buffer: &mut &'a mut [MaybeUninit<u8>], capacity: usize) -> Self {
         let wanted = capacity
             .saturating_mul(size_of::<T>())
             .saturating_add(align_of::<T>() - 1);
@@ -29,6 +29,14 @@ impl<T: Copy> FixedVec<T> {
         self.slots.len() - self.len
     }
 
+    /// The items, and an empty list in the room after them.
+    pub(super) fn split_off_room(&mut self) -> (&[T], FixedVec<'_, T>) {
+        let (items, slots) = self.slots.split_at_mut(self.len);
+        // SAFETY: the first `len` slots are initialised.
+        let items = unsafe { slice::from_raw_parts(items.as_ptr().cast(), items.len()) };
+        (items, FixedVec { slots, len: 0 })
+    }
+
     /// `None` if it is full.
     pub(super) fn push(&mut self, item: T) -> Option<()> {
         self.slots.get_mut(self.len)?.write(item);
@@ -41,7 +49,7 @@ impl<T: Copy> FixedVec<T> {
     }
 }
 
-impl<T: Copy> Deref for FixedVec<T> {
+impl<T: Copy> Deref for FixedVec<'_, T> {
     type Target = [T];
 
     #[inline]
@@ -51,7 +59,7 @@ impl<T: Copy> Deref for FixedVec<T> {
     }
 }
 
-impl<T: Copy> DerefMut for FixedVec<T> {
+impl<T: Copy> DerefMut for FixedVec<'_, T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: as in `deref`.

@@ -1,306 +1,303 @@
-//! Writes a recording in the format that `docs/capture-format.md` describes.
+//! The one writer of the format in `docs/capture-format.md`, for the recorder and `memplan run`.
 
-use core::fmt::{self, Write};
+#![allow(missing_docs, reason = "that page describes each field")]
+#![cfg_attr(
+    not(feature = "std"),
+    allow(dead_code, reason = "`memplan run` needs std")
+)]
 
-use super::recording::{Layout, PastFault, Recording, entries_of, frame_peak, owner_of};
-use crate::base::CHECKED;
-use crate::base::fault::Problem;
-use crate::base::region::{Block, Kind, Region, Usage};
-use crate::base::report::Entry;
-use crate::base::report::SlotWriter;
+use core::fmt::{self, Display, Write};
+use core::ops::RangeInclusive;
+
+use super::layout::owner_of;
+use super::track::Histogram;
+use crate::base::region::{Block, Region, Usage};
 use crate::base::report::json::{Members, OrNull, Text, array, numbers, object};
-use crate::base::report::{Placement, Sites, unmapped_rows};
-use crate::checks::{self, CountedSite};
+use crate::base::report::{Entry, Monitor, Placement, SlotWriter};
 
-const VERSION: u32 = 1;
+/// The value of a capture's first field.
+pub const FORMAT: &str = "memplan-capture";
+/// The version that is written.
+pub const VERSION: u64 = 1;
+
+/// The fields that come before the regions.
+pub struct Head<'a> {
+    pub program: &'a str,
+    pub is_checked: bool,
+    pub ending: Ending,
+    pub process: Option<Process>,
+    pub map: Option<Monitor<'a>>,
+    pub frames: u64,
+    pub frames_per_sample: u64,
+}
 
 #[derive(Clone, Copy)]
-pub(super) enum Ending {
+pub enum Ending {
     Running,
     Finished,
     Fault,
     Panic,
+    Signal,
 }
 
-/// What a region's entry is written from.
-struct Subject<'a> {
-    usage: Usage<'static>,
-    mapped: Option<(&'a Entry, Placement)>,
-    /// The index of its track, and its peak in the frame that has not ended.
-    track: Option<(usize, u64)>,
-    lent: Option<&'a dyn Region>,
+/// What only `memplan run` knows.
+#[derive(Clone, Copy)]
+pub struct Process {
+    pub status: Option<i32>,
+    pub signal: Option<i32>,
+    pub has_canaries: bool,
+    pub needs: Option<u64>,
 }
 
-pub(super) fn capture(
-    out: &mut dyn Write,
-    recording: &mut Recording,
-    ending: Ending,
-    lent: &[&dyn Region],
-) -> fmt::Result {
-    lent.iter().for_each(|region| region.publish());
-    let ending = match ending {
-        Ending::Running => "running",
-        Ending::Finished => "finished",
-        Ending::Fault => "fault",
-        Ending::Panic => "panic",
-    };
-    object(out, |fields| {
-        fields.field("format", Text("memplan-capture"))?;
-        fields.field("version", VERSION)?;
-        fields.field("program", Text(recording.program))?;
-        fields.field("checked", CHECKED)?;
-        fields.field("ending", Text(ending))?;
-        if let Some(map) = recording.map {
-            object(fields.key("map")?, |fields| {
-                fields.field("name", Text(map.name()))?;
-                fields.field("origin", map.origin())?;
-                fields.field("total", map.total())
-            })?;
+/// An item of `regions`. `S` displays as a call site.
+pub struct RegionEntry<'a, S> {
+    pub usage: Usage<'a>,
+    pub timeline: Option<&'a mut dyn Iterator<Item = u64>>,
+    pub sites: Option<&'a mut dyn Iterator<Item = SiteEntry<S>>>,
+    pub(super) mapped: Option<(&'a Entry, Placement)>,
+    pub(super) histogram: Option<&'a Histogram>,
+    pub(super) layout: Option<LayoutEntry<'a>>,
+    pub(super) slots: Option<&'a dyn Region>,
+}
+
+pub struct SiteEntry<S> {
+    pub site: Option<S>,
+    pub peak: u64,
+    pub allocations: u64,
+    pub bytes: u64,
+    pub blocks: u64,
+}
+
+pub struct LayoutEntry<'a> {
+    /// Grouped by owner.
+    pub(super) blocks: &'a [Block],
+    pub(super) omitted: usize,
+    /// The program's frame numbers that the capture covers. They may wrap past `u32::MAX`.
+    pub(super) frames: RangeInclusive<u64>,
+}
+
+/// An item of `faults`. `M` displays as its message, and `S` as a call site.
+pub struct FaultEntry<'a, M, S> {
+    pub kind: FaultKind,
+    pub frame: u64,
+    pub region: &'a str,
+    pub is_fatal: bool,
+    pub message: M,
+    pub site: Option<S>,
+    pub layout: Option<LayoutEntry<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum FaultKind {
+    Full { requested: u64 },
+    Overflow { requested: u64 },
+    Corruption { offset: Option<i64> },
+    TooDeep,
+    Forbidden,
+}
+
+impl<'a, S> RegionEntry<'a, S> {
+    /// One with figures alone.
+    pub fn new(usage: Usage<'a>) -> Self {
+        Self {
+            usage,
+            timeline: None,
+            sites: None,
+            mapped: None,
+            histogram: None,
+            layout: None,
+            slots: None,
         }
-        fields.field("frames", recording.frames)?;
-        fields.field("frames_per_sample", recording.frames_per_sample)?;
+    }
+}
+
+/// The list of regions, while it is being written.
+pub struct Regions<'a, 'w> {
+    items: &'a mut Members<'w>,
+    has_nulls: bool,
+}
+
+/// Writes a capture. Moments and faults come with how many there were, listed or not.
+pub fn write_capture<'a>(
+    out: &mut dyn Write,
+    head: &Head<'_>,
+    regions: impl FnOnce(&mut Regions<'_, '_>) -> fmt::Result,
+    moments: (impl Iterator<Item = (u64, impl Display)>, u64),
+    faults: (
+        impl Iterator<Item = FaultEntry<'a, impl Display, impl Display>>,
+        u64,
+    ),
+) -> fmt::Result {
+    // Scripts may count on `memplan run` giving every field. A serial link is spared them.
+    let has_nulls = head.process.is_some();
+    object(out, |fields| {
+        write_head(fields.with_nulls(has_nulls), head)?;
         array(fields.key("regions")?, |items| {
-            regions(items, recording, lent)
+            regions(&mut Regions { items, has_nulls })
         })?;
-        array(fields.key("moments")?, |items| {
-            recording.moments.iter().try_for_each(|moment| {
-                object(items.line()?, |fields| {
-                    fields.field("frame", moment.frame)?;
-                    fields.field("name", Text(moment.name.as_str()))
-                })
-            })
+        let omitted = list(fields.key("moments")?, moments, |fields, (frame, name)| {
+            fields.field("frame", frame)?;
+            fields.field("name", Text(name))
         })?;
-        fields.field(
-            "moments_omitted",
-            recording.moment_count - recording.moments.len() as u64,
-        )?;
-        array(fields.key("faults")?, |items| {
-            let mut faults = recording.faults.iter();
-            faults
-                .try_for_each(|past| object(items.line()?, |fields| fault(fields, recording, past)))
+        fields.field("moments_omitted", omitted)?;
+        let omitted = list(fields.key("faults")?, faults, |fields, fault| {
+            write_fault(fields.with_nulls(has_nulls), fault)
         })?;
-        fields.field(
-            "faults_omitted",
-            recording.fault_count - recording.faults.len() as u64,
-        )
+        fields.field("faults_omitted", omitted)
     })?;
     out.write_char('\n')
 }
 
-fn regions(
-    items: &mut Members<'_>,
-    recording: &mut Recording,
-    lent: &[&dyn Region],
-) -> fmt::Result {
-    let is_same = |a: Usage<'_>, b: Usage<'_>| (a.name, a.kind) == (b.name, b.kind);
-    let find_lent = |usage| {
-        lent.iter()
-            .copied()
-            .find(|region| is_same(region.usage(), usage))
-    };
-    let (map, entries) = (recording.map, entries_of(recording.map));
-    let mapped_rows = || {
-        map.into_iter()
-            .flat_map(|map| map.rows())
-            .take(entries.len())
-    };
-    let rows = || mapped_rows().chain(unmapped_rows());
-
-    for (index, row) in rows().enumerate() {
-        let track = match entries.get(index) {
-            Some(entry) => Some((index, entry.gauge.frame_peak() as u64)),
-            None => (recording.unmapped_track(&row.usage))
-                .map(|track| (track, frame_peak(&row.usage, &recording.tracks[track]))),
-        };
-        let subject = Subject {
-            usage: row.usage,
-            mapped: entries.get(index).zip(row.placement),
-            track,
-            lent: find_lent(row.usage),
-        };
-        object(items.line()?, |fields| region(fields, recording, &subject))?;
-    }
-    for (index, &other) in lent.iter().enumerate() {
-        let usage = other.usage();
-        let earlier = lent[..index].iter().map(|region| region.usage());
-        if !rows()
-            .map(|row| row.usage)
-            .chain(earlier)
-            .any(|known| is_same(known, usage))
-        {
-            let subject = Subject {
-                usage,
-                mapped: None,
-                track: None,
-                lent: Some(other),
-            };
-            object(items.line()?, |fields| region(fields, recording, &subject))?;
-        }
-    }
-    Ok(())
+/// Writes an object for each item, and returns how many of the `total` that leaves.
+fn list<T>(
+    out: &mut dyn Write,
+    (mut items, mut total): (impl Iterator<Item = T>, u64),
+    write: impl Fn(&mut Members<'_>, T) -> fmt::Result,
+) -> Result<u64, fmt::Error> {
+    array(out, |list| {
+        items.try_for_each(|item| {
+            total = total.saturating_sub(1);
+            object(list.line()?, |fields| write(fields, item))
+        })
+    })?;
+    Ok(total)
 }
 
-fn region(
-    fields: &mut Members<'_>,
-    recording: &mut Recording,
-    subject: &Subject<'_>,
-) -> fmt::Result {
-    figures(fields, &subject.usage)?;
-    if let Some((entry, placement)) = subject.mapped {
-        object(fields.key("placement")?, |fields| {
-            fields.field("start", placement.start)?;
-            fields.field("size", placement.size)?;
-            fields.field("allowance", placement.allowance)?;
-            fields.field("align", entry.align)?;
-            fields.field("pinned", entry.is_pinned)
-        })?;
-        fields.optional("declaration", entry.declaration.map(Text))?;
-    }
-    if let Some((track, unfinished)) = subject.track {
-        history(fields, recording, track, unfinished)?;
-    }
-    if CHECKED && subject.usage.kind.has_records() {
-        sites(fields, checks::counted_sites(subject.usage.name))?;
-    } else if let (true, Some(region), Kind::Other(_)) = (CHECKED, subject.lent, subject.usage.kind)
-    {
-        // Nothing counted its requests, so only the blocks that it still holds are known.
-        let held = Sites::of(region).filter(|total| total.site.is_some());
-        let held = held.map(|total| CountedSite {
-            total,
-            peak: total.bytes,
-            allocations: total.blocks,
-        });
-        sites(fields, held)?;
-    }
-    if let (Some(region), Kind::Slots) = (subject.lent, subject.usage.kind) {
-        array(fields.key("slots")?, |items| {
-            region.write_slots(&mut SlotWriter::new(items))
-        })?;
-    } else if let Some(region) = subject.lent {
-        let taken = recording.take_layout(region, usize::MAX);
-        let written = layout(fields, recording, taken);
-        recording.blocks.truncate(taken.range().start);
-        written?;
-    }
-    Ok(())
+fn write_head(fields: &mut Members<'_>, head: &Head<'_>) -> fmt::Result {
+    let ending = match head.ending {
+        Ending::Running => "running",
+        Ending::Finished => "finished",
+        Ending::Fault => "fault",
+        Ending::Panic => "panic",
+        Ending::Signal => "signal",
+    };
+    fields.field("format", Text(FORMAT))?;
+    fields.field("version", VERSION)?;
+    fields.field("program", Text(head.program))?;
+    fields.field("checked", head.is_checked)?;
+    fields.field("ending", Text(ending))?;
+    fields.optional_object("process", head.process, |fields, process| {
+        fields.field("status", OrNull(process.status))?;
+        fields.field("signal", OrNull(process.signal))?;
+        fields.field("canaries", process.has_canaries)?;
+        fields.field("needs", OrNull(process.needs))
+    })?;
+    fields.optional_object("map", head.map, |fields, map| {
+        fields.field("name", Text(map.name()))?;
+        fields.field("origin", map.origin())?;
+        fields.field("total", map.total())
+    })?;
+    fields.field("frames", head.frames)?;
+    fields.field("frames_per_sample", head.frames_per_sample)
 }
 
-fn sites(fields: &mut Members<'_>, mut sites: impl Iterator<Item = CountedSite>) -> fmt::Result {
-    array(fields.key("sites")?, |items| {
-        sites.try_for_each(|site| {
-            object(items.line()?, |fields| {
-                fields.field("site", OrNull(site.total.site.map(Text)))?;
-                fields.field("peak", site.peak)?;
-                fields.field("allocations", site.allocations)?;
-                fields.field("bytes", site.total.bytes)?;
-                fields.field("blocks", site.total.blocks)
+impl Regions<'_, '_> {
+    /// Writes the next region.
+    pub fn add(&mut self, region: RegionEntry<'_, impl Display>) -> fmt::Result {
+        object(self.items.line()?, |fields| {
+            write_figures(fields.with_nulls(self.has_nulls), &region.usage)?;
+            fields.optional_object("placement", region.mapped, |fields, (entry, placement)| {
+                fields.field("start", placement.start)?;
+                fields.field("size", placement.size)?;
+                fields.field("allowance", placement.allowance)?;
+                fields.field("align", entry.align)?;
+                fields.field("pinned", entry.is_pinned)
+            })?;
+            let declaration = region.mapped.and_then(|(entry, _)| entry.declaration);
+            fields.optional("declaration", declaration.map(Text))?;
+            fields.optional_with("timeline", region.timeline, numbers)?;
+            fields.optional_object("histogram", region.histogram, |fields, histogram| {
+                fields.field("bin_size", histogram.bin_size())?;
+                numbers(fields.key("frames")?, histogram.counts())
+            })?;
+            fields.optional_with("sites", region.sites, |out, sites| {
+                list(out, (sites, 0), write_site).map(drop)
+            })?;
+            fields.optional_object("layout", region.layout, write_layout)?;
+            fields.optional_with("slots", region.slots, |out, region| {
+                array(out, |items| region.write_slots(&mut SlotWriter::new(items)))
             })
         })
-    })
+    }
 }
 
-fn figures(fields: &mut Members<'_>, usage: &Usage<'_>) -> fmt::Result {
+fn write_figures(fields: &mut Members<'_>, usage: &Usage<'_>) -> fmt::Result {
+    let budget = Some(usage.budget).filter(|&budget| budget != Usage::NO_BUDGET);
+    let is_lower_bound = usage.peak_is_lower_bound.then_some(true);
+    let allocations = (usage.last_frame_allocations).zip(usage.peak_frame_allocations);
     fields.field("name", Text(usage.name))?;
     fields.field("kind", Text(usage.kind))?;
-    fields.optional(
-        "budget",
-        Some(usage.budget).filter(|&budget| budget != Usage::NO_BUDGET),
-    )?;
+    fields.optional("budget", budget)?;
     fields.field("used", usage.used)?;
     fields.field("peak", usage.peak.max(usage.used))?;
     fields.field("failures", usage.failures)?;
-    fields.optional(
-        "peak_is_lower_bound",
-        usage.peak_is_lower_bound.then_some(true),
-    )?;
+    fields.optional("peak_is_lower_bound", is_lower_bound)?;
     fields.optional("slot_size", usage.slot_size)?;
     fields.optional("high_water", usage.high_water)?;
-    if let Some((last, most)) = usage
-        .last_frame_allocations
-        .zip(usage.peak_frame_allocations)
-    {
-        object(fields.key("frame_allocations")?, |fields| {
-            fields.field("last", last)?;
-            fields.field("most", most)
-        })?;
-    }
-    Ok(())
+    fields.optional_object("frame_allocations", allocations, |fields, (last, most)| {
+        fields.field("last", last)?;
+        fields.field("most", most)
+    })
 }
 
-/// The frame that has not ended gets a sample of its own only if it would otherwise hide a peak.
-fn history(
-    fields: &mut Members<'_>,
-    recording: &Recording,
-    index: usize,
-    unfinished: u64,
+fn write_site(fields: &mut Members<'_>, site: SiteEntry<impl Display>) -> fmt::Result {
+    fields.field("site", OrNull(site.site.map(Text)))?;
+    fields.field("peak", site.peak)?;
+    fields.field("allocations", site.allocations)?;
+    fields.field("bytes", site.bytes)?;
+    fields.field("blocks", site.blocks)
+}
+
+fn write_layout(fields: &mut Members<'_>, layout: LayoutEntry<'_>) -> fmt::Result {
+    let by_owner = || layout.blocks.chunk_by(|a, b| owner_of(a) == owner_of(b));
+    list(fields.key("owners")?, (by_owner(), 0), |fields, blocks| {
+        fields.optional("site", blocks[0].site.map(Text))?;
+        fields.optional("tag", blocks[0].tag.map(Text))
+    })?;
+    array(fields.key("blocks")?, |items| {
+        for (owner, blocks) in by_owner().enumerate() {
+            for block in blocks {
+                write_block(items.item()?, block, owner, &layout.frames)?;
+            }
+        }
+        Ok(())
+    })?;
+    fields.field("omitted", layout.omitted)
+}
+
+fn write_block(
+    out: &mut dyn Write,
+    block: &Block,
+    owner: usize,
+    frames: &RangeInclusive<u64>,
 ) -> fmt::Result {
-    let (track, finished) = (&recording.tracks[index], recording.timeline(index));
-    let last = unfinished.max(track.pending as u64);
-    let has_open_sample = !recording.frames.is_multiple_of(recording.frames_per_sample);
-    let is_needed = has_open_sample || finished.last().is_none_or(|&before| last > before as u64);
-    let samples = finished.iter().map(|&peak| peak as u64);
-    numbers(
-        fields.key("timeline")?,
-        samples.chain(is_needed.then_some(last)),
-    )?;
-    object(fields.key("histogram")?, |fields| {
-        fields.field("bin_size", track.histogram.bin_size())?;
-        numbers(fields.key("frames")?, track.histogram.counts())
-    })
-}
-
-fn layout(fields: &mut Members<'_>, recording: &Recording, layout: Layout) -> fmt::Result {
-    let by_owner = || recording.blocks[layout.range()].chunk_by(|a, b| owner_of(a) == owner_of(b));
-    object(fields.key("layout")?, |fields| {
-        array(fields.key("owners")?, |items| {
-            by_owner().try_for_each(|blocks| {
-                object(items.line()?, |fields| {
-                    fields.optional("site", blocks[0].site.map(Text))?;
-                    fields.optional("tag", blocks[0].tag.map(Text))
-                })
-            })
-        })?;
-        array(fields.key("blocks")?, |items| {
-            let mut owned = by_owner()
-                .enumerate()
-                .flat_map(|(owner, blocks)| blocks.iter().map(move |each| (owner, each)));
-            owned.try_for_each(|(owner, each)| block(items.item()?, recording, owner, each))
-        })?;
-        fields.field("omitted", layout.omitted)
-    })
-}
-
-fn block(out: &mut dyn Write, recording: &Recording, owner: usize, block: &Block) -> fmt::Result {
     let Block { offset, size, .. } = block;
     if block.frame.is_none() && owner_of(block) == (0, 0) {
         return write!(out, "[{offset},{size}]");
     }
-    let frame = block
-        .frame
-        .map(|frame| frame.wrapping_sub(recording.first_frame));
-    let frame = frame.filter(|&frame| u64::from(frame) <= recording.frames);
+    let frame = (block.frame).map(|frame| frame.wrapping_sub(*frames.start() as u32));
+    let frame = frame.filter(|&frame| frames.contains(&(frames.start() + u64::from(frame))));
     write!(out, "[{offset},{size},{owner},{}]", OrNull(frame))
 }
 
-fn fault(fields: &mut Members<'_>, recording: &Recording, past: &PastFault) -> fmt::Result {
-    let (kind, site, requested, offset) = match past.problem {
-        Problem::Full(full) => ("full", full.site, Some(full.requested), None),
-        Problem::Overflow(full) => ("overflow", full.site, Some(full.requested), None),
-        Problem::Corruption(found) => {
-            let site = found.block.and_then(|block| block.site).or(found.found_at);
-            ("corruption", site, None, found.offset)
-        }
-        Problem::TooDeep(too_deep) => ("too-deep", too_deep.found_at, None, None),
-        Problem::Forbidden(forbidden) => ("forbidden", Some(forbidden.guard), None, None),
+fn write_fault(
+    fields: &mut Members<'_>,
+    fault: FaultEntry<'_, impl Display, impl Display>,
+) -> fmt::Result {
+    let (kind, requested, offset) = match fault.kind {
+        FaultKind::Full { requested } => ("full", Some(requested), None),
+        FaultKind::Overflow { requested } => ("overflow", Some(requested), None),
+        FaultKind::Corruption { offset } => ("corruption", None, offset),
+        FaultKind::TooDeep => ("too-deep", None, None),
+        FaultKind::Forbidden => ("forbidden", None, None),
     };
     fields.field("kind", Text(kind))?;
-    fields.field("frame", past.frame)?;
-    fields.field("region", Text(past.region))?;
-    fields.field("fatal", past.is_fatal)?;
-    fields.field("message", Text(past.problem))?;
-    fields.optional("site", site.map(Text))?;
+    fields.field("frame", fault.frame)?;
+    fields.field("region", Text(fault.region))?;
+    fields.field("fatal", fault.is_fatal)?;
+    fields.field("message", Text(fault.message))?;
+    fields.optional("site", fault.site.map(Text))?;
     fields.optional("requested", requested)?;
     fields.optional("offset", offset)?;
-    past.layout
-        .map_or(Ok(()), |taken| layout(fields, recording, taken))
+    fields.optional_object("layout", fault.layout, write_layout)
 }

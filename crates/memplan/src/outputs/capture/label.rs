@@ -22,9 +22,11 @@ impl Label {
         let _ = write!(label, "{text}");
         label
     }
+}
 
-    pub(super) fn as_str(&self) -> &str {
-        str::from_utf8(&self.bytes[..self.len.into()]).unwrap_or_default()
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(str::from_utf8(&self.bytes[..self.len.into()]).unwrap_or_default())
     }
 }
 

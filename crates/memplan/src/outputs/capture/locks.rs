@@ -1,23 +1,34 @@
 //! The program's one recording, and who may touch it.
 //!
-//! Whoever has it may run the user's code: a writer, or a region of their own. That code may mark
-//! a frame or raise a fault, so coming back in is refused rather than waited for.
+//! The [`Sampler`] is behind a lock that is held briefly, and never while the user's code runs, so a
+//! frame does not wait for a sink. Sinks take turns under a second lock, for as long as they need,
+//! and read the sampler a piece at a time.
 
 use core::cell::UnsafeCell;
 
-#[cfg(all(feature = "std", unix))]
-pub(crate) use self::turn::adopt;
-use super::recording::Recording;
+use self::turn::Turn;
+use super::file::FileSink;
+use super::layout::BlockList;
+use super::sampler::Sampler;
 use crate::base::sync::AtomicBool;
 use crate::base::sync::Ordering::Relaxed;
 
-struct Slot(UnsafeCell<Option<Recording>>);
+/// The part of a recording that frames and moments never touch.
+pub(super) struct Sinks {
+    pub(super) file: FileSink,
+    /// The layouts of the sampler's faults.
+    pub(super) blocks: BlockList<'static>,
+}
 
-// SAFETY: it is reached only by whoever holds a `Turn`, and a recording is `Send`.
-unsafe impl Sync for Slot where Recording: Send {}
+/// A fork does not wait for a turn. So all that a child will read here changes only while the
+/// sampler is locked too, apart from plain counters.
+struct SinkSlot(UnsafeCell<Option<Sinks>>);
 
-static SLOT: Slot = Slot(UnsafeCell::new(None));
-/// Whether the slot's recording still has its recorder. It spares a program with none the lock.
+// SAFETY: only the holder of the `Turn` reaches it, and its contents are `Send`.
+unsafe impl Sync for SinkSlot where Sinks: Send {}
+
+static SINKS: SinkSlot = SinkSlot(UnsafeCell::new(None));
+/// Whether the recording still has its recorder. It spares a program with none the locks.
 static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 
 #[inline]
@@ -25,128 +36,147 @@ pub(super) fn is_installed() -> bool {
     IS_INSTALLED.load(Relaxed)
 }
 
-/// `None` if there is no recording, or waiting for it might never end.
+/// Lends the sampler to `body`, which must be brief and must not allocate.
 #[inline]
-pub(super) fn with<R>(body: impl FnOnce(&mut Recording) -> R) -> Option<R> {
+pub(super) fn sample(body: impl FnOnce(&mut Sampler)) {
+    if is_installed() {
+        turn::try_sampler(|sampler| sampler.as_mut().map(body));
+    }
+}
+
+/// A sink's access to the sampler. The closures must be brief and must not allocate.
+pub(super) struct Reader<'a>(&'a mut Turn);
+
+impl Reader<'_> {
+    pub(super) fn read<R>(&self, body: impl FnOnce(&Sampler) -> R) -> R {
+        self.0
+            .read(|it| body(it.as_ref().expect("sinks have a sampler")))
+    }
+
+    pub(super) fn change<R>(&mut self, body: impl FnOnce(&mut Sampler) -> R) -> R {
+        self.0
+            .change(|it| body(it.as_mut().expect("sinks have a sampler")))
+    }
+}
+
+/// Waits for the sinks. `None` if there is no recording, or waiting might never end.
+pub(super) fn with_sinks<R>(body: impl FnOnce(&mut Reader<'_>, &mut Sinks) -> R) -> Option<R> {
     if !is_installed() {
         return None;
     }
-    with_slot(|slot| slot.as_mut().filter(|_| is_installed()).map(body))?
-}
-
-/// `None` if there is one already.
-pub(super) fn install(recording: Recording) -> Option<()> {
-    with_slot(|slot| {
-        (!is_installed()).then(|| {
-            *slot = Some(recording);
-            #[cfg(all(feature = "std", unix))]
-            turn::note_process();
-            IS_INSTALLED.store(true, Relaxed);
-        })
+    with_turn(|turn, sinks| {
+        let sinks = sinks.as_mut().filter(|_| is_installed())?;
+        Some(body(&mut Reader(turn), sinks))
     })?
 }
 
-/// A recording that is in use stays in the slot until the next one replaces it.
+/// Returns `false` if there is a recording already.
+pub(super) fn install(sampler: Sampler, sinks: Sinks) -> bool {
+    swap_if_unowned(Some((sampler, sinks)))
+}
+
+/// Waits for every reader, after which nothing touches the recording's buffer. If this thread is
+/// itself one, the recording stays until the next replaces it.
 pub(super) fn remove() {
     IS_INSTALLED.store(false, Relaxed);
-    with_slot(|slot| slot.take_if(|_| !is_installed()));
+    swap_if_unowned(None);
 }
 
-fn with_slot<R>(body: impl FnOnce(&mut Option<Recording>) -> R) -> Option<R> {
-    let _turn = turn::Turn::take()?;
+fn swap_if_unowned(new: Option<(Sampler, Sinks)>) -> bool {
+    let (sampler, mut sinks) = new.unzip();
+    // The old sinks free their path as this function ends, with no lock held.
+    let swapped = with_turn(|turn, slot| {
+        (!is_installed()).then(|| {
+            turn.change(|old| {
+                IS_INSTALLED.store(sampler.is_some(), Relaxed);
+                *old = sampler;
+                core::mem::swap(slot, &mut sinks);
+            })
+        })
+    });
+    swapped.flatten().is_some()
+}
+
+fn with_turn<R>(body: impl FnOnce(&mut Turn, &mut Option<Sinks>) -> R) -> Option<R> {
+    let mut turn = Turn::take()?;
     // SAFETY: there is one turn at a time.
-    Some(body(unsafe { &mut *SLOT.0.get() }))
+    Some(body(&mut turn, unsafe { &mut *SINKS.0.get() }))
 }
 
-/// Other threads wait for their turn. A forked child does not, as the holder may not exist there,
-/// until `adopt` has ruled that out.
+/// Threads wait for each other. One that comes back in, from a writer or a signal handler, is refused.
 #[cfg(feature = "std")]
 mod turn {
     use core::cell::Cell;
-    use std::process;
-    use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
-    use crate::base::sync::AtomicUsize;
-    use crate::base::sync::Ordering::Relaxed;
+    use memplan_engine::fork;
 
-    static LOCK: Mutex<()> = Mutex::new(());
-    /// The process that started or adopted the last recording, where there is `fork`. Otherwise 0.
-    static PROCESS: AtomicUsize = AtomicUsize::new(0);
+    use super::Sampler;
+    use crate::base::sync::Guarded;
 
-    #[cfg(unix)]
-    pub(super) fn note_process() {
-        PROCESS.store(process::id() as usize, Relaxed);
-    }
-
-    /// For a child that has just been forked. If the holder stayed behind, no thread of the child
-    /// ever gets a turn, so none needs waiting for.
-    #[cfg(unix)]
-    pub(crate) fn adopt() {
-        if IS_MINE.get() || !matches!(LOCK.try_lock(), Err(TryLockError::WouldBlock)) {
-            note_process();
-        }
-    }
-
-    #[cold]
-    fn is_forked() -> bool {
-        let noted = PROCESS.load(Relaxed);
-        noted != 0 && noted != process::id() as usize
-    }
+    static SAMPLER: Guarded<Option<Sampler>> = Guarded::new(&fork::RECORDING, None);
 
     std::thread_local! {
-        static IS_MINE: Cell<bool> = const { Cell::new(false) };
+        static IS_SAMPLING: Cell<bool> = const { Cell::new(false) };
+    }
+
+    pub(super) fn try_sampler<R>(body: impl FnOnce(&mut Option<Sampler>) -> R) -> Option<R> {
+        (!IS_SAMPLING.get()).then(|| with_sampler(body))
+    }
+
+    fn with_sampler<R>(body: impl FnOnce(&mut Option<Sampler>) -> R) -> R {
+        IS_SAMPLING.set(true);
+        let result = body(&mut SAMPLER.lock());
+        IS_SAMPLING.set(false);
+        result
     }
 
     pub(super) struct Turn {
-        _held: MutexGuard<'static, ()>,
+        _held: fork::Output,
     }
 
     impl Turn {
         pub(super) fn take() -> Option<Self> {
-            if IS_MINE.replace(true) {
-                return None;
-            }
-            let _held = match LOCK.try_lock() {
-                Ok(held) => held,
-                Err(TryLockError::Poisoned(held)) => held.into_inner(),
-                Err(TryLockError::WouldBlock) if is_forked() => {
-                    IS_MINE.set(false);
-                    return None;
-                }
-                Err(TryLockError::WouldBlock) => {
-                    LOCK.lock().unwrap_or_else(PoisonError::into_inner)
-                }
-            };
-            Some(Self { _held })
+            let held = (!IS_SAMPLING.get()).then(fork::Output::lock)?;
+            held.map(|_held| Self { _held })
         }
-    }
 
-    impl Drop for Turn {
-        fn drop(&mut self) {
-            IS_MINE.set(false);
+        pub(super) fn read<R>(&self, body: impl FnOnce(&Option<Sampler>) -> R) -> R {
+            with_sampler(|sampler| body(sampler))
+        }
+
+        pub(super) fn change<R>(&mut self, body: impl FnOnce(&mut Option<Sampler>) -> R) -> R {
+            with_sampler(body)
         }
     }
 }
 
-/// Another core cannot be told from an interrupt, which must not wait, so both are refused. A frame
-/// that is missed leaves its peaks to the next.
+/// Another core cannot be told from an interrupt, which must not wait. So there is one lock, and
+/// whoever finds it held is refused. A frame that is missed leaves its peaks to the next.
 #[cfg(not(feature = "std"))]
 mod turn {
-    use crate::base::sync::{AtomicBool, Ordering};
+    use super::Sampler;
+    use crate::base::sync::{Guarded, Locked, Mutex};
 
-    static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+    static LOCK: Mutex = Mutex::new();
+    static SAMPLER: Guarded<Option<Sampler>> = Guarded::new(&LOCK, None);
 
-    pub(super) struct Turn(());
+    pub(super) fn try_sampler<R>(body: impl FnOnce(&mut Option<Sampler>) -> R) -> Option<R> {
+        Some(Turn::take()?.change(body))
+    }
+
+    pub(super) struct Turn(Locked<'static, Option<Sampler>>);
 
     impl Turn {
         pub(super) fn take() -> Option<Self> {
-            (!IS_TAKEN.swap(true, Ordering::Acquire)).then(|| Self(()))
+            SAMPLER.try_lock().map(Self)
         }
-    }
 
-    impl Drop for Turn {
-        fn drop(&mut self) {
-            IS_TAKEN.store(false, Ordering::Release);
+        pub(super) fn read<R>(&self, body: impl FnOnce(&Option<Sampler>) -> R) -> R {
+            body(&self.0)
+        }
+
+        pub(super) fn change<R>(&mut self, body: impl FnOnce(&mut Option<Sampler>) -> R) -> R {
+            body(&mut self.0)
         }
     }
 }

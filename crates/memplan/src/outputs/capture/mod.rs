@@ -1,27 +1,33 @@
 //! Records a run, for the `memplan` command to report on.
 //!
 //! There is one recording for the whole program, since frame marks and faults must reach it from
-//! anywhere. It lives in one buffer that never grows.
+//! anywhere. It lives in one buffer that never grows. The [`sampler`] fills it, and never waits for
+//! a sink. A sink is whatever reads it: the [`file`], or a writer of the user's. Both get their text
+//! from [`stream`], in the [`format`].
 
-mod exclusive;
 #[cfg_attr(feature = "std", path = "file.rs")]
 #[cfg_attr(not(feature = "std"), path = "no_file.rs")]
 mod file;
 mod fixed_vec;
+pub(crate) mod format;
 mod label;
-mod recording;
+mod layout;
+mod locks;
+mod sampler;
+mod stream;
+pub(crate) mod timeline;
 mod track;
-mod write;
 
 use core::error::Error;
 use core::fmt;
 use core::mem::{ManuallyDrop, MaybeUninit};
 
-#[cfg(all(feature = "std", unix))]
-pub(crate) use self::exclusive::adopt;
-use self::recording::Recording;
-use self::write::Ending;
-use crate::base::fault::{Fault, Problem};
+use self::file::FileSink;
+use self::format::Ending;
+use self::layout::Layout;
+use self::locks::Sinks;
+use self::sampler::{PastFault, Sampler};
+use crate::base::fault::Fault;
 use crate::base::hooks;
 use crate::base::region::Region;
 use crate::base::report::{Commas, Monitor};
@@ -58,7 +64,7 @@ use crate::checks;
 /// by a panic for instance. A frame sees what its regions have [published](crate::Monitor).
 #[derive(Debug)]
 #[must_use = "recording stops when the recorder is dropped"]
-pub struct Recorder(());
+pub struct Recorder(pub(crate) ());
 
 /// Why a [`Recorder`] could not start.
 ///
@@ -113,23 +119,24 @@ impl Recorder {
         buffer: &'static mut [MaybeUninit<u8>],
     ) -> Result<Self, RecorderError> {
         // C may offer the running recorder's buffer again, and making a recording writes to it.
-        if exclusive::is_installed() {
+        if locks::is_installed() {
             return Err(RecorderError::AlreadyRecording);
         }
-        Self::install(Recording::new(program, map.into(), buffer)?)
-    }
-
-    fn install(recording: Recording) -> Result<Self, RecorderError> {
-        // On some systems a lock allocates when it is first taken.
-        system::with_system_allocator(|| exclusive::install(recording))
-            .ok_or(RecorderError::AlreadyRecording)?;
+        let (sampler, blocks) = Sampler::new(program, map.into(), buffer)?;
+        let file = FileSink::from_environment();
+        if !locks::install(sampler, Sinks { file, blocks }) {
+            return Err(RecorderError::AlreadyRecording);
+        }
+        #[cfg(feature = "std")]
+        hooks::RECORD_ABORT.set(Some(&(file::save_before_abort as fn())));
         hooks::RECORD_FRAME.set(Some(&(record_frame as fn())));
         hooks::RECORD_FAULT.set(Some(&(record_fault as fn(&Fault<'_>))));
         checks::count_sites(true);
         Ok(Self(()))
     }
 
-    /// Streams a capture of the run so far, and goes on recording. It allocates nothing.
+    /// Streams a capture of the run so far, and goes on recording. It allocates nothing, and under
+    /// std other threads go on marking frames meanwhile.
     ///
     /// The capture has the blocks of `regions`, which need not be in the map.
     pub fn write_to(&self, out: &mut impl fmt::Write, regions: &[&dyn Region]) -> fmt::Result {
@@ -147,19 +154,22 @@ impl Recorder {
     fn stop(self) {
         let _ = ManuallyDrop::new(self);
         checks::count_sites(false);
-        exclusive::remove();
+        locks::remove();
     }
 }
 
 impl Drop for Recorder {
     fn drop(&mut self) {
-        exclusive::with(|recording| {
-            let ending = match (system::is_panicking(), recording.has_just_faulted()) {
+        locks::with_sinks(|reader, sinks| {
+            let ending = match (
+                system::is_panicking(),
+                reader.read(Sampler::has_just_faulted),
+            ) {
                 (false, _) => Ending::Finished,
                 (true, false) => Ending::Panic,
                 (true, true) => Ending::Fault,
             };
-            file::save_or_complain(recording, ending);
+            file::save_or_complain(reader, sinks, ending);
         });
         Self(()).stop();
     }
@@ -174,8 +184,10 @@ impl Fault<'_> {
 }
 
 fn stream(out: &mut dyn fmt::Write, ending: Ending, regions: &[&dyn Region]) -> fmt::Result {
-    exclusive::with(|recording| write::capture(out, recording, ending, regions))
-        .unwrap_or(Err(fmt::Error))
+    locks::with_sinks(|reader, sinks| {
+        stream::write(out, reader, &mut sinks.blocks, ending, regions)
+    })
+    .unwrap_or(Err(fmt::Error))
 }
 
 /// Names the current frame in the capture. Without a [`Recorder`] it does nothing.
@@ -187,25 +199,46 @@ fn stream(out: &mut dyn fmt::Write, ending: Ending, regions: &[&dyn Region]) -> 
 /// memplan::moment(format_args!("loaded level {level}"));
 /// ```
 pub fn moment(name: impl fmt::Display) {
-    if exclusive::is_installed() {
+    if locks::is_installed() {
         let name = label::Label::new(name);
-        exclusive::with(|recording| recording.add_moment(name));
+        locks::sample(|sampler| sampler.add_moment(name));
     }
 }
 
 fn record_frame() {
-    exclusive::with(Recording::end_frame);
+    locks::sample(Sampler::end_frame);
 }
 
-/// The program may not outlive this fault, so the capture is written at once.
+/// It waits for any sink, since the caller may abort next.
 fn record_fault(fault: &Fault<'_>) {
-    exclusive::with(|recording| {
-        let count = recording.add_fault(fault);
-        // A collection that goes on asking a full region must not rewrite the file each time.
-        let may_be_the_end = !matches!(fault.problem, Problem::Overflow(_))
-            && (count <= 16 || count.is_power_of_two());
-        if fault.is_fatal || may_be_the_end {
-            file::save_or_complain(recording, Ending::Fault);
+    locks::with_sinks(|reader, sinks| {
+        let (is_due, region) = (sinks.file.is_due(fault), fault.region.usage().name);
+        let fault = if is_due {
+            fault.with_largest_sites()
+        } else {
+            *fault
+        };
+        let (wants_layout, kept, frame) = reader.change(|sampler| {
+            let wants_layout = fault.is_fatal || sampler.wants_layout(region);
+            (
+                wants_layout,
+                sampler.make_room_for_fault(),
+                sampler.timelines.frame,
+            )
+        });
+        sinks.blocks.truncate(kept);
+        // Half of the room stays, for later faults and for the end.
+        let most = sinks.blocks.room() / 2;
+        let past = PastFault {
+            frame,
+            region,
+            problem: fault.problem,
+            is_fatal: fault.is_fatal,
+            layout: wants_layout.then(|| Layout::take(&mut sinks.blocks, fault.region, most)),
+        };
+        reader.change(|sampler| sampler.add_fault(past));
+        if is_due {
+            file::save_or_complain(reader, sinks, Ending::Fault);
         }
     });
 }

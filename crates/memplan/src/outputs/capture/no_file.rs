@@ -1,16 +1,19 @@
 //! Without std a capture is only ever streamed.
 
-use super::recording::Recording;
-use super::write::Ending;
+use super::format::Ending;
+use super::locks::{Reader, Sinks};
+use crate::base::fault::Fault;
 
-pub(super) struct Destination;
+pub(super) struct FileSink;
 
-impl Destination {
+impl FileSink {
     pub(super) fn from_environment() -> Self {
         Self
     }
+
+    pub(super) fn is_due(&mut self, _fault: &Fault<'_>) -> bool {
+        false
+    }
 }
 
-pub(super) fn save_or_complain(recording: &mut Recording, _ending: Ending) {
-    let Destination = recording.destination;
-}
+pub(super) fn save_or_complain(_reader: &Reader<'_>, _sinks: &mut Sinks, _ending: Ending) {}

@@ -1,4 +1,4 @@
-//! One region's per-frame peaks, in fixed space.
+//! What the sampler keeps of one region, besides its timeline.
 
 use crate::base::region::Kind;
 
@@ -8,8 +8,6 @@ const BINS: usize = 64;
 pub(super) struct Track {
     pub(super) name: &'static str,
     pub(super) kind: Kind,
-    /// The highest peak in the frames that are not yet in a sample.
-    pub(super) pending: usize,
     /// The peak of the whole run, as of the last frame.
     pub(super) known_peak: u64,
     pub(super) histogram: Histogram,
@@ -23,16 +21,9 @@ impl Track {
         Self {
             name,
             kind,
-            pending: 0,
             known_peak: 0,
             histogram: Histogram { counts, shift: 0 },
         }
-    }
-
-    #[inline]
-    pub(super) fn add_frame(&mut self, peak: usize) {
-        self.pending = self.pending.max(peak);
-        self.histogram.add(peak);
     }
 }
 
@@ -45,7 +36,7 @@ pub(super) struct Histogram {
 
 impl Histogram {
     #[inline]
-    fn add(&mut self, peak: usize) {
+    pub(super) fn add(&mut self, peak: usize) {
         while peak >> self.shift >= BINS {
             merge_pairs(&mut self.counts, u32::saturating_add);
             self.counts[BINS / 2..].fill(0);

@@ -1,0 +1,214 @@
+//! Turns the recording into a capture, while frames go on.
+//!
+//! A capture covers the frames, moments and faults that there were when it began. If the sampler
+//! merges samples or drops moments meanwhile, the rest of the capture has the coarser ones.
+
+use core::fmt::{self, Write};
+use core::ops::RangeInclusive;
+
+use super::format::{
+    Ending, FaultEntry, FaultKind, Head, LayoutEntry, RegionEntry, Regions, SiteEntry,
+    write_capture,
+};
+use super::layout::{BlockList, Layout};
+use super::locks::Reader;
+use super::sampler::{PastFault, entries_of, frame_peak};
+use crate::base::CHECKED;
+use crate::base::fault::{Full, Problem};
+use crate::base::region::{Block, Kind, Region, Usage};
+use crate::base::report::{Row, Sites, unmapped_rows};
+use crate::base::site::Site;
+use crate::checks::{self, CountedSite};
+
+struct Stream<'a> {
+    reader: &'a Reader<'a>,
+    head: Head<'static>,
+    /// The program's frame numbers.
+    frames: RangeInclusive<u64>,
+}
+
+/// Writes a capture with the blocks of the `lent` regions. `blocks` has the faults' layouts.
+pub(super) fn write(
+    out: &mut dyn Write,
+    reader: &Reader<'_>,
+    blocks: &mut BlockList<'_>,
+    ending: Ending,
+    lent: &[&dyn Region],
+) -> fmt::Result {
+    lent.iter().for_each(|region| region.publish());
+    let (stream, moments, faults) = reader.read(|sampler| {
+        let (first, frames) = (u64::from(sampler.first_frame), sampler.timelines.frame);
+        let head = Head {
+            program: sampler.program,
+            is_checked: CHECKED,
+            ending,
+            process: None,
+            map: sampler.map,
+            frames,
+            frames_per_sample: sampler.timelines.frames_per_sample,
+        };
+        let frames = first..=first + frames;
+        let stream = Stream {
+            reader,
+            head,
+            frames,
+        };
+        (stream, sampler.moment_count, sampler.fault_count)
+    });
+    let (kept, mut scratch) = blocks.split_off_room();
+
+    let mut number = 0;
+    let kept_moments = core::iter::from_fn(|| {
+        let (found, moment) = reader.read(|sampler| sampler.moment_from(number))?;
+        number = found + 1;
+        (found < moments).then_some((moment.frame, moment.name))
+    });
+    let kept_faults = (0..)
+        .map_while(|index| reader.read(|sampler| sampler.faults.get(index).copied()))
+        .map(|fault| stream.fault(fault, kept));
+    write_capture(
+        out,
+        &stream.head,
+        |regions| stream.regions(regions, &mut scratch, lent),
+        (kept_moments, moments),
+        (kept_faults, faults),
+    )
+}
+
+impl Stream<'_> {
+    /// The map's regions, the rows outside it, and then the lent regions that are neither.
+    fn regions(
+        &self,
+        out: &mut Regions<'_, '_>,
+        scratch: &mut BlockList<'_>,
+        lent: &[&dyn Region],
+    ) -> fmt::Result {
+        let id = |usage: Usage<'static>| (usage.name, usage.kind);
+        let mapped = self.head.map.into_iter().flat_map(|map| map.rows());
+        let rows = (mapped.take(entries_of(self.head.map).len())).chain(unmapped_rows());
+        for (index, row) in rows.clone().enumerate() {
+            let region = lent.iter().find(|it| id(it.usage()) == id(row.usage));
+            self.region(out, scratch, row, Some(index), region.copied())?;
+        }
+        for (index, &region) in lent.iter().enumerate() {
+            let earlier = lent[..index].iter().map(|it| it.usage());
+            let mut known = rows.clone().map(|row| row.usage).chain(earlier);
+            let usage = region.usage();
+            if !known.any(|it| id(it) == id(usage)) {
+                self.region(out, scratch, Row::new(usage, None), None, Some(region))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `index` is the row's place in the report, if it is listed there.
+    fn region(
+        &self,
+        out: &mut Regions<'_, '_>,
+        scratch: &mut BlockList<'_>,
+        Row { usage, placement }: Row<'static>,
+        index: Option<usize>,
+        lent: Option<&dyn Region>,
+    ) -> fmt::Result {
+        let mapped = index.and_then(|index| entries_of(self.head.map).get(index));
+        let history = self.reader.read(|sampler| {
+            let track = match mapped {
+                Some(_) => index?,
+                None => index.and(sampler.unmapped_track(&usage))?,
+            };
+            let unfinished = mapped.map_or_else(
+                || frame_peak(&usage, &sampler.tracks[track]),
+                |entry| entry.gauge.frame_peak() as u64,
+            );
+            Some((track, unfinished, sampler.tracks[track].histogram))
+        });
+        let mut timeline = history.map(|(track, unfinished, _)| self.timeline(track, unfinished));
+
+        let mut counted = (CHECKED && usage.kind.has_records())
+            .then(|| checks::counted_sites(usage.name).map(site_entry));
+        // Nothing counts the requests of the user's own allocator, so only what it holds is known.
+        let own = lent.filter(|_| CHECKED && matches!(usage.kind, Kind::Other(_)));
+        let mut held = own.map(|region| {
+            let totals = Sites::of(region).filter(|total| total.site.is_some());
+            totals.map(|total| {
+                let (peak, allocations) = (total.bytes, total.blocks);
+                site_entry(CountedSite {
+                    total,
+                    peak,
+                    allocations,
+                })
+            })
+        });
+
+        scratch.truncate(0);
+        let has_slots = usage.kind == Kind::Slots;
+        let layout = (lent.filter(|_| !has_slots)).map(|it| Layout::take(scratch, it, usize::MAX));
+        out.add(RegionEntry::<Site> {
+            usage,
+            timeline: timeline.as_mut().map(|it| it as _),
+            sites: (counted.as_mut().map(|it| it as _)).or(held.as_mut().map(|it| it as _)),
+            mapped: mapped.zip(placement),
+            histogram: history.as_ref().map(|(.., histogram)| histogram),
+            layout: layout.map(|layout| self.layout(layout, scratch)),
+            slots: lent.filter(|_| has_slots),
+        })
+    }
+
+    /// The frame that has not ended gets a sample of its own only if it would otherwise hide a peak.
+    fn timeline(&self, track: usize, unfinished: u64) -> impl Iterator<Item = u64> {
+        let (frames, per_sample) = (self.head.frames, self.head.frames_per_sample);
+        let sample = move |frame| (self.reader).read(|it| it.timelines.sample(track, frame));
+        let last = if frames.is_multiple_of(per_sample) {
+            (frames == 0 || unfinished > sample(frames - 1)).then_some(unfinished)
+        } else {
+            Some(unfinished.max(sample(frames)))
+        };
+        let finished = (0..frames / per_sample).map(move |index| sample(index * per_sample));
+        finished.chain(last)
+    }
+
+    fn layout<'b>(&self, layout: Layout, blocks: &'b [Block]) -> LayoutEntry<'b> {
+        LayoutEntry {
+            blocks: &blocks[layout.start..layout.end],
+            omitted: layout.omitted,
+            frames: self.frames.clone(),
+        }
+    }
+
+    fn fault<'b>(&self, past: PastFault, blocks: &'b [Block]) -> FaultEntry<'b, Problem, Site> {
+        let (kind, site) = match past.problem {
+            Problem::Full(Full {
+                requested, site, ..
+            }) => (FaultKind::Full { requested }, site),
+            Problem::Overflow(Full {
+                requested, site, ..
+            }) => (FaultKind::Overflow { requested }, site),
+            Problem::Corruption(found) => {
+                let offset = found.offset;
+                let site = found.block.and_then(|block| block.site).or(found.found_at);
+                (FaultKind::Corruption { offset }, site)
+            }
+            Problem::TooDeep(too_deep) => (FaultKind::TooDeep, too_deep.found_at),
+            Problem::Forbidden(forbidden) => (FaultKind::Forbidden, Some(forbidden.guard)),
+        };
+        FaultEntry {
+            kind,
+            frame: past.frame,
+            region: past.region,
+            is_fatal: past.is_fatal,
+            message: past.problem,
+            site,
+            layout: past.layout.map(|layout| self.layout(layout, blocks)),
+        }
+    }
+}
+
+fn site_entry(counted: CountedSite) -> SiteEntry<Site> {
+    SiteEntry {
+        site: counted.total.site,
+        peak: counted.peak,
+        allocations: counted.allocations,
+        bytes: counted.total.bytes,
+        blocks: counted.total.blocks,
+    }
+}
