@@ -1,10 +1,12 @@
 //! Frames, moments and captures.
 
 use core::ffi::c_void;
+use core::mem::{self, ManuallyDrop};
 use core::slice;
-use std::sync::MutexGuard;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicU32};
 
-use memplan::{Recorder, RecorderError, Region, Reserved};
+use memplan::{Recorder, RecorderError, Region, Reserved, foreign};
 
 use crate::keep;
 use crate::map::Map;
@@ -21,33 +23,49 @@ fn with_regions<R>(map: &Map, body: impl FnOnce(&[&dyn Region]) -> R) -> R {
     body(&regions[..count])
 }
 
-/// It does not wait, since a write callback may be the caller.
-fn recorder_of(map: &Map) -> Outcome<MutexGuard<'_, Option<Recorder>>> {
-    (map.recorder.try_lock()).map_err(|_| Status::InUse.because("the capture is being written"))
+/// Whether a map has the program's recording. Threads may share a map whose regions are all shared
+/// heaps or have their own thread, so one call at a time claims this.
+#[derive(Default)]
+pub(crate) struct Capture {
+    is_recording: AtomicBool,
+    /// The process of the call that has claimed it, or 0. A forked child ignores its parent's claim.
+    claimant: AtomicU32,
 }
 
-/// C takes a capture's buffer back at its end, which must therefore wait for every other thread.
-#[cfg(unix)]
-fn follow_forks() {
-    static REGISTERED: std::sync::Once = std::sync::Once::new();
-    extern "C" fn in_child() {
-        memplan::foreign::adopt_recording();
+struct Claim<'a>(&'a Capture);
+
+impl Capture {
+    /// It does not wait, since a write callback may be the caller.
+    fn claim(&self) -> Outcome<Claim<'_>> {
+        let process = std::process::id();
+        if self.claimant.swap(process, Acquire) == process {
+            return Err(Status::InUse.because("the capture is being written"));
+        }
+        Ok(Claim(self))
     }
-    // SAFETY: the handler is sound whenever it runs.
-    let register = || _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
-    REGISTERED.call_once(|| memplan::with_system_allocator(register));
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        self.0.claimant.store(0, Release);
+    }
 }
 
 fn not_started() -> Status {
     Status::BadArgument.because("the map has no capture: call `memplan_capture_start` first")
 }
 
-/// Ends the map's capture. Returns whether it had one.
+/// Ends the map's capture. Returns whether it had one. It waits for every other thread that is in
+/// the buffer, as C takes that back.
 pub(crate) fn finish(map: &Map) -> Outcome<bool> {
-    let Some(recorder) = recorder_of(map)?.take() else {
+    let _claim = map.capture.claim()?;
+    if !map.capture.is_recording.load(Relaxed) {
         return Ok(false);
-    };
+    }
+    let recorder = ManuallyDrop::into_inner(foreign::recorder());
     let finished = with_regions(map, |regions| recorder.finish(regions));
+    // Only now, so that a child that was forked meanwhile still ends its copy.
+    map.capture.is_recording.store(false, Relaxed);
     finished
         .map(|_| true)
         .map_err(|error| Status::WriteFailed.because(error))
@@ -89,7 +107,7 @@ pub unsafe extern "C" fn memplan_capture_start(
             keep::name(program.required("program")?)?,
         );
         let path = path.bytes().map(|_| path.required("path")).transpose()?;
-        let mut slot = recorder_of(map)?;
+        let _claim = map.capture.claim()?;
         let started = if buffer.is_null() {
             Recorder::start(program, map.monitor)
         } else {
@@ -103,9 +121,8 @@ pub unsafe extern "C" fn memplan_capture_start(
             RecorderError::BufferTooSmall { .. } => Status::BadArgument.because(error),
             _ => Status::Unsupported.because(error),
         })?;
-        #[cfg(unix)]
-        follow_forks();
-        *slot = Some(path.into_iter().fold(recorder, Recorder::or_path));
+        mem::forget(path.into_iter().fold(recorder, Recorder::or_path));
+        map.capture.is_recording.store(true, Relaxed);
         Ok(())
     })
 }
@@ -120,8 +137,11 @@ pub unsafe extern "C" fn memplan_capture_write(
 ) -> Status {
     status_of(|| {
         let map = required(map, "map")?;
-        let slot = recorder_of(map)?;
-        let recorder = slot.as_ref().ok_or_else(not_started)?;
+        let _claim = map.capture.claim()?;
+        let is_recording = map.capture.is_recording.load(Relaxed);
+        let recorder = is_recording
+            .then(foreign::recorder)
+            .ok_or_else(not_started)?;
         // SAFETY: the crate's contract.
         with_regions(map, |regions| unsafe {
             write_with(write, user, |mut out| recorder.write_to(&mut out, regions))

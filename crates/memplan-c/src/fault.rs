@@ -4,9 +4,10 @@ use core::cell::Cell;
 use core::ffi::{c_char, c_int, c_void};
 use core::mem;
 use core::ptr::{self, NonNull};
-use std::sync::{Mutex, PoisonError};
 
 use memplan::{Region, Site};
+use memplan_engine::fork::TABLES;
+use memplan_engine::sync::Guarded;
 
 use crate::text::Buffer;
 
@@ -69,10 +70,13 @@ struct Handler {
 // SAFETY: whoever sets a handler promises that any thread may call it with `user`.
 unsafe impl Send for Handler {}
 
-static HANDLER: Mutex<Handler> = Mutex::new(Handler {
-    call: None,
-    user: ptr::null_mut(),
-});
+static HANDLER: Guarded<Handler> = Guarded::new(
+    &TABLES,
+    Handler {
+        call: None,
+        user: ptr::null_mut(),
+    },
+);
 
 thread_local! {
     static AT_FAULT: Cell<Option<NonNull<dyn Region>>> = const { Cell::new(None) };
@@ -90,7 +94,7 @@ pub(crate) fn region_at_fault() -> Option<NonNull<dyn Region>> {
 /// bound to a full heap. It must return, and must not change the region at fault.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memplan_set_fault_handler(handler: FaultFn, user: *mut c_void) {
-    *HANDLER.lock().unwrap_or_else(PoisonError::into_inner) = Handler {
+    *HANDLER.lock() = Handler {
         call: handler,
         user,
     };
@@ -98,7 +102,7 @@ pub unsafe extern "C" fn memplan_set_fault_handler(handler: FaultFn, user: *mut 
 }
 
 fn tell(fault: &memplan::Fault<'_>) {
-    let Handler { call, user } = *HANDLER.lock().unwrap_or_else(PoisonError::into_inner);
+    let Handler { call, user } = *HANDLER.lock();
     // A fault that the handler itself causes must not call it again, and again.
     let Some(call) = call.filter(|_| AT_FAULT.get().is_none()) else {
         return memplan::print_fault(fault);

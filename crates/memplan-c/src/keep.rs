@@ -5,9 +5,10 @@
 
 use core::mem::{self, MaybeUninit};
 use core::{iter, slice};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use memplan::{CHECKED, KIB, StaticBytes};
+use memplan_engine::fork::TABLES;
+use memplan_engine::sync::{Guarded, Locked};
 
 use crate::status::{Outcome, Status};
 use crate::text::{self, Lossy};
@@ -15,10 +16,13 @@ use crate::text::{self, Lossy};
 /// Only the pages in use cost anything.
 static BYTES: StaticBytes<{ (if CHECKED { 1024 } else { 64 }) * KIB }> = StaticBytes::new();
 
-static STORE: Mutex<Store> = Mutex::new(Store {
-    free: &mut [],
-    newest: None,
-});
+static STORE: Guarded<Store> = Guarded::new(
+    &TABLES,
+    Store {
+        free: &mut [],
+        newest: None,
+    },
+);
 
 pub(crate) struct Store {
     free: &'static mut [MaybeUninit<u8>],
@@ -30,8 +34,8 @@ struct KeptText {
     older: Option<&'static KeptText>,
 }
 
-pub(crate) fn store() -> MutexGuard<'static, Store> {
-    let mut store = STORE.lock().unwrap_or_else(PoisonError::into_inner);
+pub(crate) fn store() -> Locked<'static, Store> {
+    let mut store = STORE.lock();
     if let Some(bytes) = BYTES.take() {
         store.free = bytes;
     }
@@ -40,7 +44,8 @@ pub(crate) fn store() -> MutexGuard<'static, Store> {
 
 /// A copy of `name`, with a terminator after it.
 pub(crate) fn name(name: &str) -> Outcome<&'static str> {
-    store().text(name.as_bytes()).ok_or_else(|| {
+    let kept = store().text(name.as_bytes());
+    kept.ok_or_else(|| {
         Status::Unsupported.because(format_args!(
             "there is no room to keep the name `{name}`: the program has used too many different ones"
         ))

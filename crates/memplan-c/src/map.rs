@@ -8,11 +8,11 @@ use core::ffi::c_void;
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 use core::slice;
-use std::sync::Mutex;
 
 use memplan::report::Commas;
-use memplan::{MapErrorKind, Monitor, Recorder};
+use memplan::{MapErrorKind, Monitor};
 
+use crate::capture::Capture;
 use crate::plan::{MEMPLAN_MAX_REGIONS, Plan};
 use crate::region::Region;
 use crate::status::{Outcome, Status, required, status_of};
@@ -26,8 +26,7 @@ pub struct Map {
     pub(crate) monitor: Monitor<'static>,
     /// They are initialised, and last as long as the buffer.
     regions: NonNull<[Region]>,
-    /// Threads may share a map whose regions are all shared heaps or have their own thread.
-    pub(crate) recorder: Mutex<Option<Recorder>>,
+    pub(crate) capture: Capture,
 }
 
 #[repr(C)]
@@ -142,7 +141,7 @@ unsafe fn create(
         Ok((*control).map.write(Map {
             monitor: bytes.monitor(),
             regions: NonNull::slice_from_raw_parts(first, plan.count),
-            recorder: Mutex::new(None),
+            capture: Capture::default(),
         }))
     }
 }

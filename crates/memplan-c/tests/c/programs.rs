@@ -121,8 +121,15 @@ fn handlers_may_read_the_stack_at_fault_and_share_a_capture() {
 }
 
 #[test]
-fn a_forked_childs_threads_take_turns_at_the_capture() {
+fn neither_a_frame_nor_a_forked_child_waits_for_a_writer() {
     passes_with_both_libraries("forked");
+}
+
+#[test]
+fn a_refusal_is_safe_from_cancellation_and_fork() {
+    let program = Program::build("refused", Library::Shared);
+    expect_success(&program.run(&[]));
+    expect_success(&program.run(&["handler"]));
 }
 
 #[test]

@@ -1,26 +1,16 @@
-// A forked child shares its copy of a capture among its own threads, and waits for no other.
+// Neither a frame nor a forked child waits for a thread that is writing the capture.
 
 #define _POSIX_C_SOURCE 200809L
 
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "support.h"
 
 static memplan_map *map;
-static sem_t is_writing, may_go_on, has_paused;
-
-static bool pause_briefly(void *user, const char *text, size_t size) {
-    const struct timespec pause = {.tv_nsec = 100 * 1000 * 1000};
-    (void)user, (void)text, (void)size;
-    sem_post(&is_writing);
-    nanosleep(&pause, NULL);
-    sem_post(&has_paused);
-    return false;
-}
+static sem_t is_writing, may_go_on;
 
 static bool pause_until_told(void *user, const char *text, size_t size) {
     (void)user, (void)text, (void)size;
@@ -55,27 +45,30 @@ static void in_child(void (*body)(void)) {
     CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
-// Ending the capture waits in the same way, and only then is its buffer the program's again.
-static void waits_for_the_writer(void) {
+static void ends_a_frame(void) {
     memplan_end_frame(NULL);
-    CHECK(sem_trywait(&has_paused) == 0);
+    FAILS(memplan_capture_finish(map), MEMPLAN_IN_USE, "being written");
+    sem_post(&may_go_on);
 }
 
-static void takes_turns(void) { while_writing(pause_briefly, waits_for_the_writer); }
+static void shares_its_copy(void) { while_writing(pause_until_told, ends_a_frame); }
 
-static void ends_a_frame(void) { memplan_end_frame(NULL); }
+static void ends_its_copy(void) {
+    memplan_end_frame(NULL);
+    OK(memplan_capture_finish(map));
+    OK(memplan_capture_start(map, "child", NULL, NULL, 0));
+}
 
 static void forks_without_the_writer(void) {
-    in_child(ends_a_frame);
+    in_child(ends_its_copy);
     sem_post(&may_go_on);
 }
 
 int main(void) {
     map = new_map();
     CHECK(!sem_init(&is_writing, 0, 0) && !sem_init(&may_go_on, 0, 0));
-    CHECK(!sem_init(&has_paused, 0, 0));
     OK(memplan_capture_start(map, "game", NULL, NULL, 0));
-    in_child(takes_turns);
+    in_child(shares_its_copy);
     while_writing(pause_until_told, forks_without_the_writer);
     OK(memplan_destroy(map));
     return 0;
