@@ -1,10 +1,10 @@
 //! Writing output files.
 
-use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use memplan::foreign::output::write_file;
 
 /// Refuses outputs that could not be written, or that would replace `input` or each other.
 pub fn ensure_writable(outputs: &[&Path], input: &Path) -> Result<()> {
@@ -30,23 +30,8 @@ pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
 
 /// Like [`write`], for contents that may not fit in memory.
 pub fn copy(path: &Path, mut contents: impl Read) -> Result<()> {
-    // A rename would replace a pipe or a device, not write to it.
-    let written = if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-        let copied = fs::File::create(path).and_then(|mut it| io::copy(&mut contents, &mut it));
-        copied.map(drop).map_err(Into::into)
-    } else {
-        resolve(path).and_then(|target| replace(&target, contents))
-    };
-    written.with_context(|| format!("{}: cannot write there", path.display()))
-}
-
-fn replace(target: &Path, mut contents: impl Read) -> Result<()> {
-    let folder = target.parent().context("it has no folder")?;
-    // `File::create_new` gives the usual permissions, where a temporary file's are private.
-    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    io::copy(&mut contents, &mut file)?;
-    file.persist(target).map_err(|failure| failure.error)?;
-    Ok(())
+    write_file(path, |file| io::copy(&mut contents, file).map(drop))
+        .with_context(|| format!("{}: cannot write there", path.display()))
 }
 
 /// The absolute path of a file that may not exist yet, with links followed.

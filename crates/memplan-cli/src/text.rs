@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use memplan::foreign::output;
 use memplan::report::Commas;
 use unicode_width::UnicodeWidthStr;
 
@@ -90,23 +91,9 @@ pub fn write_columns<const N: usize>(
 ) -> fmt::Result {
     let titles = headings.map(|heading| heading.trim_start_matches('>').to_owned());
     let rows: Vec<_> = [titles].into_iter().chain(rows).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .fold(0, |most, row| row[column].width().max(most))
-    });
-    for row in &rows {
-        let mut line = indent.to_owned();
-        for ((cell, heading), width) in row.iter().zip(headings).zip(widths) {
-            let padding = " ".repeat(width - cell.width());
-            line += &if heading.starts_with('>') {
-                format!("{padding}{cell}  ")
-            } else {
-                format!("{cell}{padding}  ")
-            };
-        }
-        writeln!(f, "{}", line.trim_end())?;
-    }
-    Ok(())
+    let is_left = headings.map(|heading| !heading.starts_with('>'));
+    output::write_columns(f, indent, is_left, |cell| cell.width(), rows.iter())?;
+    writeln!(f)
 }
 
 /// Says how many of `total` items were left out after the first `shown`, if any were.

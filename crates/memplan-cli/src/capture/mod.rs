@@ -1,4 +1,6 @@
 //! A capture, as `docs/capture-format.md` defines it.
+//!
+//! The library writes captures. `Serialize` only passes on what has been read, to the inspector.
 
 mod block;
 mod read;
@@ -8,10 +10,10 @@ mod validate;
 use serde::{Deserialize, Serialize};
 
 pub use self::block::Block;
+#[cfg(can_preload)]
+pub use self::read::parse;
 pub use self::read::read;
 pub use self::slots::Slot;
-
-pub const FORMAT: &str = "memplan-capture";
 
 /// One run of a program.
 #[derive(Debug, Deserialize, Serialize)]
@@ -48,7 +50,7 @@ pub struct Map {
     pub total: u64,
 }
 
-#[derive(Debug, Default, Deserialize, Serialize)]
+#[derive(Debug, Deserialize, Serialize)]
 pub struct Region {
     pub name: String,
     /// Text, since a later recorder may know kinds that this program does not.

@@ -5,14 +5,14 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use memplan::foreign::output::{FORMAT, VERSION as NEWEST_VERSION};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::error::Category;
 
+use super::Capture;
 use super::validate::validate;
-use super::{Capture, FORMAT};
 
-const NEWEST_VERSION: u64 = 1;
 const LIMIT_MIB: u64 = 256;
 
 /// The fields that every version has.
@@ -48,7 +48,7 @@ fn bytes_of(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn parse(text: &str) -> Result<Capture> {
+pub fn parse(text: &str) -> Result<Capture> {
     ensure!(!text.trim().is_empty(), "empty, not a capture");
     // The header is judged first, since a newer capture may have any shape.
     let header: Header = serde_json::from_str(text).map_err(|error| explain(&error, text))?;

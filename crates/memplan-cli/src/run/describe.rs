@@ -4,97 +4,92 @@ use std::collections::BTreeMap;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
+use std::{fmt, iter};
+
+use memplan::foreign::output::{
+    self, Ending, FaultEntry, Head, Process, RegionEntry, SiteEntry, write_capture,
+};
+use memplan::{Kind, Usage};
 
 use super::ledger::{Fault as Cause, FaultKind, LARGEST_BUDGET};
 use super::observer::{Incident, Observer};
 use super::sites::Labels;
-use crate::capture::{Capture, FORMAT, Fault, Process, Region, Site};
 use crate::commands::run::Args;
 use crate::sizing;
 use crate::text::{count, number};
 
 const REGION: &str = "malloc";
 
-pub fn capture(args: &Args, run: &Observer<'_>, status: ExitStatus) -> Capture {
+type Fault = FaultEntry<'static, String, String>;
+
+pub fn capture(args: &Args, run: &Observer<'_>, status: ExitStatus) -> Result<String, fmt::Error> {
     let labels = &mut run.sites.labels();
     let mut faults: Vec<_> = (run.incidents.iter())
         .map(|it| fault(it, args.budget, labels))
         .collect();
-    faults.sort_by_key(|fault| fault.fatal);
-    let region = region(args.budget, run, labels);
-    let described = faults
-        .iter()
-        .filter(|fault| fault.requested.is_some())
-        .count();
+    faults.sort_by_key(|fault| fault.is_fatal);
+    let totals = &run.ledger.totals;
+    let mut usage = Usage::new(REGION, Kind::Heap, args.budget.unwrap_or(Usage::NO_BUDGET));
+    usage.used = totals.used.get();
+    usage.peak = run.timeline.samples().max().unwrap_or(0);
+    usage.failures = totals.refusals.get();
+    usage.high_water = Some(totals.footprint.get());
+
     let program = match &run.programs[..] {
         [_, .., last] => last,
         _ => Path::new(&args.command[0]),
     };
-    let ending = match status.signal() {
-        _ if faults.iter().any(|fault| fault.fatal) => "fault",
-        Some(_) => "signal",
-        None => "finished",
-    };
-    Capture {
-        format: FORMAT.to_owned(),
-        version: 1,
-        program: program
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned(),
-        checked: true,
-        ending: ending.to_owned(),
+    let head = Head {
+        program: &program.file_name().unwrap_or_default().to_string_lossy(),
+        is_checked: true,
+        ending: match status.signal() {
+            _ if faults.iter().any(|fault| fault.is_fatal) => Ending::Fault,
+            Some(_) => Ending::Signal,
+            None => Ending::Finished,
+        },
         process: Some(Process {
             status: status.code(),
             signal: status.signal(),
-            canaries: args.checked,
-            needs: needs(&region, &run.incidents),
+            has_canaries: args.checked,
+            needs: needs(totals.footprint.get(), args.budget, &run.incidents),
         }),
         map: None,
-        frames: run.timeline.frames,
+        frames: run.timeline.frame + 1,
         frames_per_sample: run.timeline.frames_per_sample,
-        moments: Vec::new(),
-        moments_omitted: 0,
-        faults_omitted: region.failures.saturating_sub(described as u64),
-        faults,
-        regions: vec![region],
-    }
+    };
+    let (mut timeline, mut sites) = (run.timeline.samples(), sites(run, usage.peak, labels));
+    let mut region = RegionEntry::new(usage);
+    region.timeline = Some(&mut timeline);
+    region.sites = Some(&mut sites);
+
+    let is_damage = |it: &&Fault| matches!(it.kind, output::FaultKind::Corruption { .. });
+    let fault_count =
+        (usage.failures).saturating_add(faults.iter().filter(is_damage).count() as u64);
+    let (mut json, moments) = (String::new(), (iter::empty::<(u64, &str)>(), 0));
+    let faults = (faults.into_iter(), fault_count);
+    write_capture(&mut json, &head, |list| list.add(region), moments, faults)?;
+    Ok(json)
 }
 
 /// A budget for the same run, with slack for a program that varies; unknown if the budget was blown.
-fn needs(region: &Region, incidents: &[Incident]) -> Option<u64> {
+fn needs(high_water: u64, budget: Option<u64>, incidents: &[Incident]) -> Option<u64> {
     let was_blown = incidents
         .iter()
         .any(|it| it.fault.kind == FaultKind::OverBudget);
-    let enough =
-        sizing::from_high_water(region.high_water?).min(region.budget.unwrap_or(LARGEST_BUDGET));
+    let enough = sizing::from_high_water(high_water).min(budget.unwrap_or(LARGEST_BUDGET));
     (!was_blown).then(|| {
         enough
             .next_multiple_of(1024)
-            .min(region.budget.unwrap_or(u64::MAX))
+            .min(budget.unwrap_or(u64::MAX))
     })
 }
 
-fn region(budget: Option<u64>, run: &Observer<'_>, labels: &mut Labels<'_>) -> Region {
-    let totals = &run.ledger.totals;
-    let peak = run.timeline.samples.iter().copied().max().unwrap_or(0);
-    Region {
-        name: REGION.to_owned(),
-        kind: "heap".to_owned(),
-        budget,
-        used: totals.used.get(),
-        peak,
-        failures: totals.refusals.get(),
-        high_water: Some(totals.footprint.get()),
-        timeline: Some(run.timeline.samples.clone()),
-        sites: Some(sites(run, peak, labels)),
-        ..Region::default()
-    }
-}
-
 /// Calls that have one label, as when a function is inlined twice, have their figures added.
-fn sites(run: &Observer<'_>, peak: u64, labels: &mut Labels<'_>) -> Vec<Site> {
+fn sites(
+    run: &Observer<'_>,
+    peak: u64,
+    labels: &mut Labels<'_>,
+) -> impl Iterator<Item = SiteEntry<String>> + use<> {
     let mut sums = BTreeMap::<String, [u64; 4]>::new();
     for (site, tally) in run.tallies().filter(|(_, it)| it.allocations.get() > 0) {
         let figures = [
@@ -112,16 +107,15 @@ fn sites(run: &Observer<'_>, peak: u64, labels: &mut Labels<'_>) -> Vec<Site> {
             *sum = sum.saturating_add(figure);
         }
     }
-    let sites = sums
-        .into_iter()
-        .map(|(label, [peaks, allocations, bytes, blocks])| Site {
+    sums.into_iter().map(
+        move |(label, [peaks, allocations, bytes, blocks])| SiteEntry {
             site: Some(label),
             peak: peaks.min(peak),
             allocations,
             bytes,
             blocks,
-        });
-    sites.collect()
+        },
+    )
 }
 
 fn fault(incident: &Incident, budget: Option<u64>, labels: &mut Labels<'_>) -> Fault {
@@ -169,14 +163,16 @@ fn fault(incident: &Incident, budget: Option<u64>, labels: &mut Labels<'_>) -> F
     }
     let is_overrun = matches!(kind, FaultKind::Overrun | FaultKind::OverrunAtExit);
     Fault {
-        kind: if is_refusal { "full" } else { "corruption" }.to_owned(),
+        kind: if is_refusal {
+            output::FaultKind::Full { requested: size }
+        } else {
+            output::FaultKind::Corruption { offset: None }
+        },
         frame: incident.frame,
-        region: REGION.to_owned(),
-        fatal: !is_refusal && kind != FaultKind::OverrunAtExit,
+        region: REGION,
+        is_fatal: !is_refusal && kind != FaultKind::OverrunAtExit,
         message,
         site: Some(if is_overrun { owner } else { site }),
-        requested: is_refusal.then_some(size),
-        offset: None,
         layout: None,
     }
 }

@@ -13,7 +13,6 @@ mod observer;
 mod program;
 mod shared;
 mod sites;
-mod timeline;
 mod trace;
 
 use std::path::Path;
@@ -30,7 +29,7 @@ use self::shared::Shared;
 use self::trace::Trace;
 use crate::commands::report;
 use crate::commands::run::Args;
-use crate::{console, files};
+use crate::{capture, console, files};
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     ensure!(
@@ -84,12 +83,13 @@ fn report(args: &Args, mut observer: Observer<'_>, status: ExitStatus) -> Result
         bail!("{name}: nothing was measured: {reason}");
     }
     let trace = observer.finish();
-    let capture = describe::capture(args, &observer, status);
+    let json = describe::capture(args, &observer, status)?;
     // The files come first, as standard error may be a pipe that nobody reads.
-    let capture_written = args.output.as_ref().map_or(Ok(()), |path| {
-        files::write(path, &serde_json::to_vec(&capture)?)
-    });
+    let capture_written = args
+        .output
+        .as_ref()
+        .map_or(Ok(()), |path| files::write(path, json.as_bytes()));
     let trace_written = (trace.zip(args.trace.as_ref())).map_or(Ok(()), |(it, path)| it.save(path));
-    console::print_aside(report::text(&capture).trim_end());
+    console::print_aside(report::text(&capture::parse(&json)?).trim_end());
     capture_written.and(trace_written)
 }

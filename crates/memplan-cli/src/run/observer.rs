@@ -9,12 +9,12 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
+use memplan::foreign::output::Timeline;
 use rustix::thread::futex::{self, Flags, Timespec};
 
 use super::ledger::{DESCRIBED_REFUSALS, Fault, Ledger, Mailbox, Question, SiteId, Tally};
 use super::program::{self, Unfit};
 use super::sites::Sites;
-use super::timeline::Timeline;
 use super::trace::Trace;
 
 /// Room for the refusals that are described, and for damage found after them.

@@ -23,7 +23,11 @@ fn every_ending_passes_through_and_leaves_a_capture() {
     ] {
         let status = folder.run(&format!("./process {case}")).status;
         assert_eq!((status.code(), status.signal()), (code, signal));
-        assert_eq!(folder.capture()["process"]["signal"], json!(signal));
+        assert_eq!(
+            folder.capture()["process"].get("signal"),
+            Some(&json!(signal))
+        );
+        assert_eq!(folder.heap().get("budget"), Some(&json!(null)));
         assert_eq!(folder.heap()["peak"], SPIKE);
         assert!(
             folder.heap()["timeline"]
