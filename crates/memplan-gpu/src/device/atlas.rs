@@ -7,7 +7,7 @@ use memplan::Shortage;
 
 use super::backend::Texture;
 use super::error::within;
-use super::{Backend, Gpu, GpuError, TexelFormat, region_by_field};
+use super::{Backend, Gpu, GpuError, TexelFormat, device_region};
 use crate::{Mark, OffsetStack};
 
 /// The packer counts an area in an `i32`.
@@ -40,7 +40,7 @@ pub struct Atlas<B: Backend> {
     /// The packer as it was at each live mark. Freeing one by one would leave its shelves cut up.
     marked: Vec<AtlasAllocator>,
     /// The images' bytes end to end, for the figures, the marks and the call sites.
-    ledger: OffsetStack,
+    offsets: OffsetStack,
 }
 
 /// Where an image lies in an [`Atlas`].
@@ -87,7 +87,7 @@ impl<B: Backend> Atlas<B> {
             border: 0,
             packer: AtlasAllocator::new(packer_size(size)),
             marked: Vec::new(),
-            ledger: OffsetStack::of_kind(name, "atlas", bytes_of(size, format)),
+            offsets: OffsetStack::of_kind(name, "atlas", bytes_of(size, format)),
         })
     }
 
@@ -146,7 +146,7 @@ impl<B: Backend> Atlas<B> {
 
     /// What the atlas holds now.
     pub fn mark(&mut self) -> Mark {
-        let mark = self.ledger.mark();
+        let mark = self.offsets.mark();
         if mark.depth == self.marked.len() {
             self.marked.push(self.packer.clone());
         }
@@ -157,7 +157,7 @@ impl<B: Backend> Atlas<B> {
     /// It is refused while a frame is being recorded.
     pub fn rewind(&mut self, mark: Mark) -> Result<(), GpuError> {
         self.gpu.expect_no_recording()?;
-        self.ledger.rewind(mark)?;
+        self.offsets.rewind(mark)?;
         self.marked.truncate(mark.depth + 1);
         self.packer.clone_from(&self.marked[mark.depth]);
         Ok(())
@@ -166,7 +166,7 @@ impl<B: Backend> Atlas<B> {
     /// Like [`rewind`](Self::rewind), for every image. Every [`Mark`] goes stale.
     pub fn reset(&mut self) -> Result<(), GpuError> {
         self.gpu.expect_no_recording()?;
-        self.ledger.reset();
+        self.offsets.reset();
         self.marked.clear();
         self.packer.clear();
         Ok(())
@@ -176,11 +176,13 @@ impl<B: Backend> Atlas<B> {
     fn place(&mut self, size: [u32; 2]) -> Result<[u32; 2], GpuError> {
         let format = self.texture.format;
         let Some(room) = self.packer.allocate(packer_size(size)) else {
-            let full = self.ledger.refuse(bytes_of(size, format), Shortage::Budget);
+            let full = self
+                .offsets
+                .refuse(bytes_of(size, format), Shortage::Budget);
             return Err(full.into());
         };
         let taken = room.rectangle.size().to_u32().to_array();
-        (self.ledger.try_alloc(bytes_of(taken, format), 1))
+        (self.offsets.try_alloc(bytes_of(taken, format), 1))
             .inspect_err(|_| self.packer.deallocate(room.id))?;
         Ok(room.rectangle.min.to_u32().to_array())
     }
@@ -197,7 +199,7 @@ impl<B: Backend> Atlas<B> {
     }
 }
 
-region_by_field!(Atlas, ledger);
+device_region!(Atlas);
 
 fn packer_size(size: [u32; 2]) -> Size {
     size.map(|side| side.try_into().unwrap_or(i32::MAX)).into()

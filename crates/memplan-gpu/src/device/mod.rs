@@ -21,29 +21,12 @@ pub use self::gpu::Gpu;
 #[cfg(feature = "assets")]
 pub use self::tiles::TileStore;
 
-/// Makes a region of a type by passing every call on to a field.
-macro_rules! region_by_field {
-    ($type:ident, $field:ident) => {
-        impl<B: $crate::Backend> memplan::Region for $type<B> {
-            fn usage(&self) -> memplan::Usage<'static> {
-                memplan::Region::usage(&self.$field)
-            }
-
-            fn verify(&self) -> Result<(), memplan::Corruption> {
-                self.$field.verify()
-            }
-
-            fn next_block(&self, after: Option<&memplan::Block>) -> Option<memplan::Block> {
-                memplan::Region::next_block(&self.$field, after)
-            }
-
-            fn fail_allocation(&self, nth: usize) -> Result<(), memplan::NotChecked> {
-                self.$field.fail_allocation(nth)
-            }
-        }
-
-        $crate::offset::region_methods!([B: $crate::Backend] $type<B>);
+/// Makes a region of a type that keeps its figures in the offset allocator `offsets`.
+macro_rules! device_region {
+    ($type:ident) => {
+        memplan::__region_by_field!([B: $crate::Backend] $type<B>, offsets);
+        $crate::offset::gpu_region_methods!([B: $crate::Backend] $type<B>);
     };
 }
 
-use region_by_field;
+use device_region;

@@ -6,7 +6,7 @@ use memplan::{
 use portable_atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::Span;
-use super::row::Tenancy;
+use super::row::RowHandle;
 
 pub(crate) struct Account {
     name: &'static str,
@@ -15,7 +15,7 @@ pub(crate) struct Account {
     used: u64,
     peak: u64,
     failures: u64,
-    row: Tenancy,
+    row: RowHandle,
     /// How many requests from now a test wants one to fail, or 0.
     countdown: AtomicUsize,
 }
@@ -30,7 +30,7 @@ impl Account {
             used: 0,
             peak: 0,
             failures: 0,
-            row: Tenancy::new(name, kind, budget),
+            row: RowHandle::new(name, kind, budget),
             countdown: AtomicUsize::new(0),
         }
     }
@@ -129,65 +129,15 @@ pub(super) fn new_identity() -> usize {
     NEXT.fetch_add(1, Relaxed)
 }
 
-/// Gives a type that implements [`Region`] the methods that all regions share, and `Debug`.
-macro_rules! region_methods {
+/// Gives a type that implements [`Region`] the methods that all GPU regions share, and `Debug`.
+macro_rules! gpu_region_methods {
     ([$($generics:tt)*] $type:ty) => {
+        memplan::__region_methods!([$($generics)*] $type, u64);
+
         impl<$($generics)*> $type {
-            /// The name that reports and errors use.
-            pub fn name(&self) -> &'static str {
-                memplan::Region::usage(self).name
-            }
-
-            /// The most bytes it may use.
-            pub fn budget(&self) -> u64 {
-                memplan::Region::usage(self).budget
-            }
-
-            /// The bytes in use now, with any padding that nothing else can have.
-            pub fn used(&self) -> u64 {
-                memplan::Region::usage(self).used
-            }
-
             /// The bytes that are not in use. They may not lie in one piece.
             pub fn remaining(&self) -> u64 {
                 self.budget() - self.used()
-            }
-
-            /// The most bytes it has used.
-            pub fn peak(&self) -> u64 {
-                memplan::Region::usage(self).peak
-            }
-
-            /// How many requests it has refused.
-            pub fn failures(&self) -> u64 {
-                memplan::Region::usage(self).failures
-            }
-
-            /// Looks for damage to the region's own records, which lie in CPU memory.
-            pub fn verify(&self) -> Result<(), memplan::Corruption> {
-                memplan::Region::verify(self)
-            }
-
-            /// Lists what is allocated.
-            pub fn blocks(&self) -> memplan::Blocks<'_> {
-                memplan::Blocks::of(self)
-            }
-
-            /// Sums what is still allocated by call site, largest first. It needs a checked build.
-            pub fn leaks(&self) -> memplan::report::Sites<'_> {
-                memplan::report::Sites::of(self)
-            }
-
-            /// Makes the `nth` allocation from now fail, counting from 1, to test how a program
-            /// copes. Zero calls it off.
-            pub fn fail_allocation(&self, nth: usize) -> Result<(), memplan::NotChecked> {
-                memplan::Region::fail_allocation(self, nth)
-            }
-        }
-
-        impl<$($generics)*> core::fmt::Debug for $type {
-            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-                memplan::Region::usage(self).fmt(f)
             }
         }
     };
@@ -235,9 +185,9 @@ macro_rules! offset_region {
             }
         }
 
-        $crate::offset::account::region_methods!([] $type);
+        $crate::offset::account::gpu_region_methods!([] $type);
     };
 }
 
+pub(crate) use gpu_region_methods;
 pub(super) use offset_region;
-pub(crate) use region_methods;

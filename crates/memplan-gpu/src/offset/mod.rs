@@ -8,7 +8,7 @@ mod span;
 mod stack;
 
 #[cfg(any(feature = "wgpu", feature = "gl"))]
-pub(crate) use self::account::{Account, region_methods};
+pub(crate) use self::account::{Account, gpu_region_methods};
 pub use self::heap::{BadSpan, OffsetHeap};
 pub use self::ring::OffsetRing;
 pub use self::span::Span;

@@ -11,22 +11,22 @@ static FIRST: OnceBox<Row> = OnceBox::new();
 struct Row {
     figures: External,
     /// How many regions have had it.
-    tenants: AtomicUsize,
+    handles: AtomicUsize,
     next: OnceBox<Row>,
 }
 
-/// A region's hold on a row. One that is made again for each level takes up the row that it had.
-pub(super) struct Tenancy {
+/// A region's way to its row. A region that is made again, as for each level, gets the same row.
+pub(super) struct RowHandle {
     row: &'static Row,
     number: usize,
 }
 
-impl Tenancy {
+impl RowHandle {
     pub(super) fn new(name: &'static str, kind: Kind, budget: u64) -> Self {
         let new_row = || {
             Box::new(Row {
                 figures: External::new(name, kind),
-                tenants: AtomicUsize::new(0),
+                handles: AtomicUsize::new(0),
                 next: OnceBox::new(),
             })
         };
@@ -34,7 +34,7 @@ impl Tenancy {
         while (row.figures.usage().name, row.figures.usage().kind) != (name, kind) {
             row = row.next.get_or_init(new_row);
         }
-        let (earlier, mut usage) = (row.tenants.fetch_add(1, Relaxed), row.figures.usage());
+        let (earlier, mut usage) = (row.handles.fetch_add(1, Relaxed), row.figures.usage());
         // The row keeps its peak and its failures, and so must keep the largest budget too.
         usage.budget = if earlier == 0 {
             budget
@@ -59,10 +59,10 @@ impl Tenancy {
     }
 }
 
-impl Drop for Tenancy {
+impl Drop for RowHandle {
     fn drop(&mut self) {
         // A new level is often loaded before the old one is dropped.
-        if self.row.tenants.load(Relaxed) == self.number {
+        if self.row.handles.load(Relaxed) == self.number {
             self.set_used(0);
         }
     }

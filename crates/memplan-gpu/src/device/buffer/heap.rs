@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use memplan::Shortage;
 
 use super::{Destination, Memory, upload_verbs};
-use crate::device::region_by_field;
+use crate::device::device_region;
 use crate::{Backend, Gpu, GpuError, OffsetHeap, Span};
 
 /// A GPU buffer that an [`OffsetHeap`] divides up.
@@ -97,4 +97,4 @@ impl<B: Backend> Destination<B> for HeapBuffer<B> {
     }
 }
 
-region_by_field!(HeapBuffer, offsets);
+device_region!(HeapBuffer);

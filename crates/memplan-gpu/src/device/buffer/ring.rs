@@ -1,8 +1,8 @@
 //! A buffer for data that lasts one frame.
 
 use super::{Destination, Memory, upload_verbs};
+use crate::device::device_region;
 use crate::device::gpu::FRAMES_IN_FLIGHT;
-use crate::device::region_by_field;
 use crate::{Backend, Gpu, GpuError, OffsetRing, Span};
 
 /// A GPU buffer that an [`OffsetRing`] divides up. What is uploaded lasts until its frame ends.
@@ -83,4 +83,4 @@ impl<B: Backend> Destination<B> for RingBuffer<B> {
     }
 }
 
-region_by_field!(RingBuffer, offsets);
+device_region!(RingBuffer);

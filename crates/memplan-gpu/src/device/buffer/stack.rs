@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::{Destination, Memory, upload_verbs};
-use crate::device::region_by_field;
+use crate::device::device_region;
 use crate::{Backend, Gpu, GpuError, Mark, OffsetStack, Span};
 
 /// A GPU buffer that an [`OffsetStack`] divides up.
@@ -96,7 +96,7 @@ impl<B: Backend> Destination<B> for StackBuffer<B> {
     }
 }
 
-region_by_field!(StackBuffer, offsets);
+device_region!(StackBuffer);
 
 impl<B: Backend> HighEnd<'_, B> {
     upload_verbs!(|end| end.0);
