@@ -533,6 +533,7 @@ fn every_buffer_either_records_or_says_what_it_needs() {
     let Err(RecorderError::BufferTooSmall { needed }) = start(0, 0) else {
         panic!("an empty buffer records")
     };
+    assert!(needed <= 9216, "the first release took a smaller buffer");
     assert_eq!(
         start(needed - 1, 0).unwrap_err(),
         RecorderError::BufferTooSmall { needed }

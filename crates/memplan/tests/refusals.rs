@@ -108,6 +108,15 @@ fn threads_that_fill_the_heap_leave_one_map_one_file_and_the_fault() {
 }
 
 #[test]
+fn a_refusal_that_one_thread_survived_does_not_hide_anothers() {
+    let outcome = run(None, || {
+        assert!(!gets(8 * MIB));
+        _ = thread::spawn(|| AUDIO.scope(|| insist_on(2 * KIB))).join();
+    });
+    assert_eq!(outcome.capture["faults"][1]["region"], "audio");
+}
+
+#[test]
 fn many_refusals_are_mostly_counted() {
     let outcome = run(None, || assert!((0..5000).all(|_| !gets(8 * MIB))));
     assert!(outcome.succeeded, "{}", outcome.printed);

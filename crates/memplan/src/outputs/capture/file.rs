@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{self, Path, PathBuf};
 use std::time::SystemTime;
-use std::{env, format};
+use std::{env, format, thread};
 
 use super::format::Ending;
 use super::locks::{self, Reader, Sinks};
@@ -25,6 +25,8 @@ use crate::outputs::file::write_file;
 const BUFFER_BYTES: usize = 32 * MIB;
 /// A thread that has not aborted this long after a refusal is taken to have survived it.
 const TIME_TO_ABORT: Duration = Duration::from_secs(1);
+/// A region's first fault is always written, but gives such a thread this long first.
+const USUAL_TIME_TO_ABORT: Duration = Duration::from_millis(100);
 
 pub(super) struct FileSink {
     /// Absolute, since a program may change its directory.
@@ -61,10 +63,18 @@ impl FileSink {
             return false;
         }
         self.is_stale = true;
-        // An abort on another thread would leave a draft behind. A region's first fault is worth that.
-        let is_safe = !self.may_another_thread_abort();
-        let is_wanted = |number| number == 1 || is_safe;
-        fault.is_fatal || (!self.is_aborting && self.throttle.admit(fault).is_some_and(is_wanted))
+        let is_risky = self.may_another_thread_abort();
+        if fault.is_fatal || self.is_aborting {
+            return fault.is_fatal;
+        }
+        // An abort in the middle of the writing would leave a draft behind.
+        match self.throttle.admit(fault) {
+            Some(1) if is_risky => {
+                thread::sleep(USUAL_TIME_TO_ABORT);
+                true
+            }
+            number => number.is_some() && !is_risky,
+        }
     }
 
     fn may_another_thread_abort(&mut self) -> bool {
