@@ -1,6 +1,6 @@
 //! What a program prints and captures when its global allocator refuses it, once or many times.
-
-#![cfg(all(feature = "std", not(miri)))]
+//!
+//! It has no harness, whose own thread would be refused too.
 
 use std::hint::black_box;
 use std::process::{self, Command};
@@ -19,6 +19,39 @@ static ALLOCATOR: Tagged<GlobalHeap> = Tagged::new(GlobalHeap::from_map("heap", 
     map.take("heap").ok()
 }));
 static AUDIO: Tag = Tag::new("audio").with_budget(KIB);
+
+macro_rules! named {
+    ($($test:ident),* $(,)?) => { [$((stringify!($test), $test as fn())),*] };
+}
+
+/// The test to run, in a child.
+const CHILD: &str = "MEMPLAN_TEST_CHILD";
+
+fn main() {
+    let tests = named![
+        threads_that_fill_the_heap_leave_one_map_one_file_and_the_fault,
+        a_refusal_that_one_thread_survived_does_not_hide_anothers,
+        many_refusals_are_mostly_counted,
+        a_handler_hears_of_every_refusal_and_the_system_serves_none,
+        a_last_refusal_of_a_new_size_is_described,
+        a_heap_that_is_full_to_the_last_byte_gets_its_backtrace,
+        a_full_tag_gets_its_backtrace,
+        a_last_refusal_that_was_only_counted_comes_with_the_backtrace,
+    ];
+    if let Ok(wanted) = env::var(CHILD) {
+        return tests.iter().find(|(name, _)| *name == wanted).unwrap().1();
+    }
+    let sees_aborts = cfg!(any(target_os = "linux", target_os = "macos"));
+    let filter = env::args().nth(1).filter(|word| !word.starts_with('-'));
+    for (name, test) in tests {
+        let is_wanted = filter.as_ref().is_none_or(|word| name.contains(word));
+        if is_wanted && !cfg!(miri) && (sees_aborts || !name.ends_with("backtrace")) {
+            let thread = thread::Builder::new().name(name.into()).spawn(test);
+            thread.unwrap().join().unwrap();
+            println!("test {name} ... ok");
+        }
+    }
+}
 
 struct Outcome {
     succeeded: bool,
@@ -40,7 +73,7 @@ impl Outcome {
 
 /// Starts the current test again in a child, which runs `program` under a recorder that it never ends.
 fn run(backtrace: Option<&str>, program: fn()) -> Outcome {
-    if env::var_os("IS_CHILD").is_some() {
+    if env::var_os(CHILD).is_some() {
         mem::forget(Recorder::start("child", None).unwrap());
         program();
         process::exit(0);
@@ -49,8 +82,8 @@ fn run(backtrace: Option<&str>, program: fn()) -> Outcome {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("run.json");
         let mut child = Command::new(env::current_exe().unwrap());
-        child.args([thread::current().name().unwrap(), "--exact", "--nocapture"]);
-        child.env("IS_CHILD", "1").env("MEMPLAN_CAPTURE", &path);
+        child.env(CHILD, thread::current().name().unwrap());
+        child.env("MEMPLAN_CAPTURE", &path);
         child.env_remove("RUST_BACKTRACE");
         child.envs(backtrace.map(|style| ("RUST_BACKTRACE", style)));
         let output = child.output().unwrap();
@@ -77,7 +110,6 @@ fn insist_on(size: usize) {
     black_box(());
 }
 
-#[test]
 fn threads_that_fill_the_heap_leave_one_map_one_file_and_the_fault() {
     for backtrace in [None, Some("0"), None, Some("1"), None, None] {
         let outcome = run(backtrace, || {
@@ -107,7 +139,6 @@ fn threads_that_fill_the_heap_leave_one_map_one_file_and_the_fault() {
     }
 }
 
-#[test]
 fn a_refusal_that_one_thread_survived_does_not_hide_anothers() {
     let outcome = run(None, || {
         assert!(!gets(8 * MIB));
@@ -116,7 +147,6 @@ fn a_refusal_that_one_thread_survived_does_not_hide_anothers() {
     assert_eq!(outcome.capture["faults"][1]["region"], "audio");
 }
 
-#[test]
 fn many_refusals_are_mostly_counted() {
     let outcome = run(None, || assert!((0..5000).all(|_| !gets(8 * MIB))));
     assert!(outcome.succeeded, "{}", outcome.printed);
@@ -129,7 +159,6 @@ fn many_refusals_are_mostly_counted() {
     assert_eq!(outcome.capture["faults_omitted"], 1000 - 32);
 }
 
-#[test]
 fn a_handler_hears_of_every_refusal_and_the_system_serves_none() {
     static HEARD: AtomicUsize = AtomicUsize::new(0);
     let outcome = run(Some("1"), || {
@@ -142,7 +171,6 @@ fn a_handler_hears_of_every_refusal_and_the_system_serves_none() {
     assert!(outcome.succeeded, "{}", outcome.printed);
 }
 
-#[test]
 fn a_last_refusal_of_a_new_size_is_described() {
     let outcome = run(None, || {
         assert!((0..50).all(|_| !gets(8 * MIB)));
@@ -152,52 +180,44 @@ fn a_last_refusal_of_a_new_size_is_described() {
     assert!(outcome.requests().last() > Some(&50_000_000));
 }
 
-#[cfg(any(target_os = "linux", target_os = "macos"))]
-mod with_a_backtrace {
-    use super::*;
+/// The child died of its last fault, which asked for `size` bytes and a tag's trailer.
+fn died_of(size: u64, program: fn()) -> Outcome {
+    let outcome = run(Some("1"), program);
+    let last = *outcome.requests().last().unwrap();
+    assert!(
+        (size..=size + 8).contains(&last),
+        "{last}: {}",
+        outcome.printed
+    );
+    assert!(
+        outcome.times("refusals::insist_on") == 1,
+        "{}",
+        outcome.printed
+    );
+    assert_eq!(outcome.times("memory allocation of"), 1);
+    outcome
+}
 
-    /// The child died of its last fault, which asked for `size` bytes and a tag's trailer.
-    fn died_of(size: u64, program: fn()) -> Outcome {
-        let outcome = run(Some("1"), program);
-        let last = *outcome.requests().last().unwrap();
-        assert!(
-            (size..=size + 8).contains(&last),
-            "{last}: {}",
-            outcome.printed
-        );
-        assert!(
-            outcome.times("refusals::insist_on") == 1,
-            "{}",
-            outcome.printed
-        );
-        assert_eq!(outcome.times("memory allocation of"), 1);
-        outcome
-    }
+fn a_heap_that_is_full_to_the_last_byte_gets_its_backtrace() {
+    died_of(777, || {
+        for size in [4096, 256, 1] {
+            while gets(size) {}
+        }
+        insist_on(777);
+    });
+}
 
-    #[test]
-    fn a_heap_that_is_full_to_the_last_byte_prints_it() {
-        died_of(777, || {
-            for size in [4096, 256, 1] {
-                while gets(size) {}
-            }
-            insist_on(777);
-        });
-    }
+fn a_full_tag_gets_its_backtrace() {
+    let outcome = died_of(777, || {
+        AUDIO.scope(|| [KIB, 777].into_iter().for_each(insist_on));
+    });
+    assert_eq!(outcome.requests(), [777]);
+}
 
-    #[test]
-    fn a_full_tag_prints_it() {
-        let outcome = died_of(777, || {
-            AUDIO.scope(|| [KIB, 777].into_iter().for_each(insist_on));
-        });
-        assert_eq!(outcome.requests(), [777]);
-    }
-
-    #[test]
-    fn a_last_refusal_that_was_only_counted_is_described() {
-        let outcome = died_of(9_000_000, || {
-            assert!((0..50).all(|_| !gets(8 * MIB)));
-            insist_on(9_000_000);
-        });
-        assert_eq!(outcome.times("for 9,000,0"), 1, "{}", outcome.printed);
-    }
+fn a_last_refusal_that_was_only_counted_comes_with_the_backtrace() {
+    let outcome = died_of(9_000_000, || {
+        assert!((0..50).all(|_| !gets(8 * MIB)));
+        insist_on(9_000_000);
+    });
+    assert_eq!(outcome.times("for 9,000,0"), 1, "{}", outcome.printed);
 }

@@ -138,10 +138,13 @@ impl Recorder {
     }
 }
 
-/// The first thread that is known to be aborting writes the file for the last time.
+/// The first thread that is known to be aborting writes the file for the last time, unless another
+/// may be too: std aborts a second one at once.
 pub(super) fn save_before_abort() {
     locks::with_sinks(|reader, sinks| {
-        if !core::mem::replace(&mut sinks.file.is_aborting, true) && sinks.file.is_stale {
+        let file = &mut sinks.file;
+        let is_first = !core::mem::replace(&mut file.is_aborting, true);
+        if is_first && file.is_stale && !file.may_another_thread_abort() {
             save_or_complain(reader, sinks, Ending::Fault);
         }
     });
