@@ -7,6 +7,7 @@
 #define MEMPLAN_MALLOC_H
 
 #include <malloc.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "memplan.h"
@@ -59,6 +60,21 @@ MEMPLAN_REPLACE(void *, pvalloc, (size_t size)) {
 }
 MEMPLAN_REPLACE(size_t, malloc_usable_size, (void *block)) {
     return memplan_libc_malloc_usable_size(block);
+}
+
+MEMPLAN_REPLACE(struct mallinfo, mallinfo, (void)) {
+    return memplan_libc_mallinfo();
+}
+#if __GLIBC_PREREQ(2, 33)
+MEMPLAN_REPLACE(struct mallinfo2, mallinfo2, (void)) {
+    return memplan_libc_mallinfo2();
+}
+#endif
+MEMPLAN_REPLACE(void, malloc_stats, (void)) {
+    memplan_libc_malloc_stats();
+}
+MEMPLAN_REPLACE(int, malloc_info, (int options, FILE *stream)) {
+    return memplan_libc_malloc_info(options, stream);
 }
 
 #undef MEMPLAN_REPLACE

@@ -11,7 +11,7 @@ use memplan::report::Commas;
 use crate::origin::Origin;
 use crate::plan::or_default;
 use crate::region::{Form, Region};
-use crate::status::{self, Outcome, Status, or_null, required, status_of};
+use crate::status::{self, Outcome, Status, or_null, status_of};
 use crate::text::Text;
 
 /// A request for `size` bytes has failed; without a `cause`, because no block is that large.
@@ -138,7 +138,7 @@ pub unsafe extern "C" fn memplan_alloc_at(
 ) -> *mut c_void {
     let origin = Origin { file, line };
     or_null(|| {
-        let region = required(region, "region")?;
+        let region = Region::for_sized_call(region)?;
         match &region.form {
             Form::Arena(arena) => allocate(arena, size, align, origin),
             Form::Stack(stack) => allocate(&Packed(stack.get()), size, align, origin),
@@ -176,7 +176,7 @@ pub unsafe extern "C" fn memplan_resize_at(
         None => (NonNull::dangling(), [0, new_size]),
     };
     or_null(|| {
-        let region = required(region, "region")?;
+        let region = Region::for_sized_call(region)?;
         // SAFETY: by the crate's contract the block is live and has the old size, or has no size.
         unsafe {
             match &region.form {
@@ -202,7 +202,7 @@ pub unsafe extern "C" fn memplan_dealloc_at(
 ) -> Status {
     let origin = Origin { file, line };
     status_of(|| {
-        let region = required(region, "region")?;
+        let region = Region::for_sized_call(region)?;
         let Some(block) = NonNull::new(block.cast()) else {
             return Ok(());
         };

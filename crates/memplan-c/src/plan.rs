@@ -25,6 +25,10 @@ pub const MEMPLAN_PINNED: u32 = 1;
 /// meanwhile. Reports show it as of its last reset, rewind, failure or `memplan_get_usage`.
 pub const MEMPLAN_OWN_THREAD: u32 = 2;
 
+/// A flag of a heap of either kind: only `memplan_malloc` and its family, or a bound `malloc`, use it.
+/// A block's header then takes 8 bytes of the budget, and not 16.
+pub const MEMPLAN_MALLOC_ONLY: u32 = 4;
+
 /// cbindgen:ignore
 const SPARE_IN_USE: &str = "sets `spare`, which this version needs to be zero";
 
@@ -64,7 +68,7 @@ pub struct Spec {
     pub align: usize,
     /// For a growing pool, the name of an arena or heap that comes earlier in the plan.
     pub parent: Text,
-    /// `MEMPLAN_PINNED`, `MEMPLAN_OWN_THREAD`, both or neither.
+    /// Any of `MEMPLAN_PINNED`, `MEMPLAN_OWN_THREAD` and `MEMPLAN_MALLOC_ONLY`.
     pub flags: u32,
     /// Where a pinned region starts. It counts the plan's origin.
     pub offset: usize,
@@ -208,13 +212,17 @@ impl Entry<'_> {
             "is in the plan twice",
         )?;
         require(
-            !self.has(!(MEMPLAN_PINNED | MEMPLAN_OWN_THREAD)),
+            !self.has(!(MEMPLAN_PINNED | MEMPLAN_OWN_THREAD | MEMPLAN_MALLOC_ONLY)),
             "has a flag that this version does not know",
         )?;
         require(self.spec.spare == [0; 4], SPARE_IN_USE)?;
         require(
             self.spec.offset == 0 || self.has(MEMPLAN_PINNED),
             "has an `offset` but not the flag MEMPLAN_PINNED",
+        )?;
+        require(
+            !self.has(MEMPLAN_MALLOC_ONLY) || matches!(self.kind, Kind::Heap | Kind::SharedHeap),
+            "has the flag MEMPLAN_MALLOC_ONLY, which only a heap can have",
         )?;
         if self.kind != Kind::GrowingPool {
             return require(
@@ -227,6 +235,7 @@ impl Entry<'_> {
             "is a growing pool, which cannot be pinned",
         )?;
         let can_be_parent = |parent: Entry<'_>| match parent.kind {
+            _ if parent.has(MEMPLAN_MALLOC_ONLY) => false,
             Kind::Arena | Kind::Heap => {
                 parent.has(MEMPLAN_OWN_THREAD) == self.has(MEMPLAN_OWN_THREAD)
             }
@@ -236,7 +245,7 @@ impl Entry<'_> {
             earlier
                 .find(|other| self.is_child_of(other.name))
                 .is_some_and(can_be_parent),
-            "needs a `parent`: an earlier shared heap, or an earlier arena or heap that agrees with it on MEMPLAN_OWN_THREAD",
+            "needs a `parent`: an earlier shared heap, or an earlier arena or heap that agrees with it on MEMPLAN_OWN_THREAD, and not one for malloc only",
         )
     }
 

@@ -7,10 +7,11 @@ use core::ptr;
 
 use memplan::foreign::{self, AnyParent, ObjectLayout, UntypedGrowingPool, UntypedPool};
 use memplan::{Arena, Heap, Reserved, SharedHeap};
+use memplan_engine::malloc::Format;
 
 use crate::map::Bytes;
 use crate::origin::Origin;
-use crate::plan::{Entry, Kind, MEMPLAN_OWN_THREAD};
+use crate::plan::{Entry, Kind, MEMPLAN_MALLOC_ONLY, MEMPLAN_OWN_THREAD};
 use crate::stack::Stack;
 use crate::status::{Outcome, Status, or_null, required, status_of};
 use crate::text::Text;
@@ -21,6 +22,8 @@ pub struct Region {
     /// A terminator follows it.
     pub(crate) name: &'static str,
     pub(crate) has_own_thread: bool,
+    /// Of its `malloc` blocks. A skewed heap can serve no others.
+    pub(crate) format: Format,
     /// The chain of an arena's growing pools.
     first_child: Cell<Option<&'static Region>>,
     next_sibling: Cell<Option<&'static Region>>,
@@ -66,7 +69,7 @@ impl Region {
         bytes: &'static Bytes,
         earlier: &'static [Self],
     ) -> Outcome<Self> {
-        let name = entry.name;
+        let (name, is_skewed) = (entry.name, entry.has(MEMPLAN_MALLOC_ONLY));
         let form = match entry.kind {
             Kind::Arena => Form::Arena(bytes.take(name)?),
             Kind::Stack => Form::Stack(Stack::new(bytes.take(name)?)),
@@ -82,6 +85,12 @@ impl Region {
                     object,
                 )
             }
+            // SAFETY: `format` keeps every call but `malloc`'s from it, and the plan every pool.
+            Kind::Heap if is_skewed => Form::Heap(unsafe { foreign::skewed_heap(bytes, name) }?),
+            Kind::SharedHeap if is_skewed => {
+                // SAFETY: as above.
+                Form::SharedHeap(unsafe { foreign::skewed_shared_heap(bytes, name) }?)
+            }
             Kind::Heap => Form::Heap(bytes.take(name)?),
             Kind::SharedHeap => Form::SharedHeap(bytes.take(name)?),
             Kind::Reserved => Form::Reserved(bytes.take(name)?),
@@ -90,6 +99,11 @@ impl Region {
             form,
             name,
             has_own_thread: entry.has(MEMPLAN_OWN_THREAD),
+            format: if is_skewed {
+                Format::Skewed
+            } else {
+                Format::Plain
+            },
             first_child: Cell::new(None),
             next_sibling: Cell::new(None),
         })
@@ -146,6 +160,17 @@ impl Region {
         Status::WrongKind.because(format_args!(
             "region `{name}` is {actual}, and this call needs {wanted}"
         ))
+    }
+
+    /// `region`, for a call that passes sizes.
+    #[inline(always)]
+    pub(crate) fn for_sized_call(region: Option<&Self>) -> Outcome<&Self> {
+        match required(region, "region")? {
+            region if region.format == Format::Skewed => {
+                Err(region.is_not("one without the flag MEMPLAN_MALLOC_ONLY"))
+            }
+            region => Ok(region),
+        }
     }
 
     fn as_parent(&'static self) -> Outcome<AnyParent<'static>> {

@@ -9,7 +9,6 @@ use memplan::{CHECKED, External, foreign};
 
 use crate::blocks::{allocate, impossible_size};
 use crate::fault::region_at_fault;
-use crate::malloc::Block;
 use crate::origin::Origin;
 use crate::plan::Kind;
 use crate::region::{Form, Region};
@@ -29,8 +28,8 @@ pub(crate) struct Stack {
     stack: UnsafeCell<memplan::Stack<'static>>,
     /// Whether `change` has the stack borrowed. Only a checked build can raise a fault meanwhile.
     is_changing: Cell<bool>,
-    /// The highest block from `memplan_malloc` that still has its bytes, if that is known.
-    pub(crate) newest: Cell<Option<Block>>,
+    /// The highest payload from `memplan_malloc` that still has its bytes, if that is known.
+    pub(crate) newest: Cell<Option<NonNull<u8>>>,
 }
 
 impl Stack {

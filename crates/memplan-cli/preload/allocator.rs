@@ -1,256 +1,263 @@
 //! Allocating, resizing and freeing, with the counting and the checks.
 
-use core::cell::Cell;
+use core::cell::UnsafeCell;
+use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 use core::sync::atomic::AtomicBool;
-use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::Ordering::{Acquire, Release};
 
-use crate::block::{self, Block, State};
-use crate::callers::{Caller, Callers};
+use memplan_engine::fork;
+use memplan_engine::heap::GRANULE;
+use memplan_engine::malloc::{Backing, Block, Format, Pointer, State};
+
+use crate::callers::{self, Caller};
+use crate::command::Command;
+use crate::heap::Heap;
 use crate::ledger::{Fault, FaultKind, Question, SiteId, UNKNOWN_SITE};
-use crate::lock::Lock;
-use crate::quarantine::Quarantine;
-use crate::raw::GRANULE;
-use crate::region::Region;
 use crate::system;
-use crate::watch::Watch;
 
-pub static ALLOCATOR: Lock<Option<Allocator>> = Lock::new(None);
-static CHECKED: AtomicBool = AtomicBool::new(false);
+struct Global(UnsafeCell<MaybeUninit<Allocator>>);
 
-/// Runs `act` under the lock. The first call, whenever it comes, makes the heap.
+// SAFETY: it is written once, before there is a second thread, and its parts guard themselves.
+unsafe impl Sync for Global {}
+
+static ALLOCATOR: Global = Global(UnsafeCell::new(MaybeUninit::uninit()));
+static HAS_STARTED: AtomicBool = AtomicBool::new(false);
+
+/// The first call makes the heap. That is no later than this library's constructor, the first of all.
 #[inline(always)]
-pub fn with<R>(act: impl FnOnce(&mut Allocator) -> R) -> R {
-    ALLOCATOR.with(
-        #[inline(always)]
-        |slot| {
-            act(match slot {
-                Some(allocator) => allocator,
-                None => start(slot),
-            })
-        },
-    )
-}
-
-/// Whether blocks have canaries. This takes no lock.
-pub fn is_checked() -> bool {
-    CHECKED.load(Relaxed)
+pub fn get() -> &'static Allocator {
+    if !HAS_STARTED.load(Acquire) {
+        start();
+    }
+    // SAFETY: it has been written, and never is again.
+    unsafe { (*ALLOCATOR.0.get()).assume_init_ref() }
 }
 
 #[cold]
 #[inline(never)]
-fn start(slot: &mut Option<Allocator>) -> &mut Allocator {
+fn start() {
     let Some(allocator) = Allocator::new() else {
         system::die("memplan: there is no address space for a heap\n")
     };
-    CHECKED.store(allocator.checked, Relaxed);
-    slot.insert(allocator)
+    // SAFETY: nothing refers to it before the flag is set.
+    unsafe { (*ALLOCATOR.0.get()).write(allocator) };
+    HAS_STARTED.store(true, Release);
 }
 
+/// The pointer is from outside the heap, perhaps from glibc's own malloc.
+pub struct Foreign;
+
 /// Why a pointer was not taken back.
-pub enum Rejected {
-    /// It is from outside the heap, perhaps from glibc's own malloc.
+enum Rejected {
     Foreign,
-    /// The program must abort, once the lock is released: its signal handler may allocate.
-    Corrupt { reported: bool },
+    /// The program must abort, once no lock is held: its signal handler may allocate.
+    Corrupt {
+        reported: bool,
+    },
 }
 
 pub struct Allocator {
-    region: Region,
-    /// In a page that is zero in a child.
-    watch: &'static Cell<Watch>,
-    callers: Callers,
-    checked: bool,
-    quarantine: Quarantine,
+    pub heap: Heap,
+    /// In a page that is zero in a child. It is written only while there is one thread.
+    command: NonNull<Command>,
+    /// Whether calls are made one at a time, under `fork::RECORDING`, for the checks or a trace.
+    is_serial: bool,
 }
 
 impl Allocator {
     fn new() -> Option<Self> {
-        // SAFETY: the page is never unmapped, and zeroes are a valid `Watch`.
-        let watch = unsafe { system::map_wiped_on_fork()?.cast::<Cell<Watch>>().as_ref() };
-        watch.set(Watch::join());
+        let (page, command) = (
+            system::map_wiped_on_fork()?.cast::<Command>(),
+            Command::join(),
+        );
+        // SAFETY: the page is new.
+        unsafe { page.write(command) };
+        let format = if command.is_checked() {
+            Format::Guarded
+        } else {
+            Format::Skewed
+        };
+        let is_serial = command.is_checked() || command.is_traced();
         Some(Self {
-            region: Region::new()?,
-            watch,
-            callers: Callers::new()?,
-            checked: watch.get().is_checked(),
-            quarantine: Quarantine::new(),
+            heap: Heap::new(format, !is_serial)?,
+            command: page,
+            is_serial,
         })
     }
 
-    #[inline]
-    pub fn watch(&self) -> Watch {
-        self.watch.get()
+    #[inline(always)]
+    pub fn command(&self) -> Command {
+        // SAFETY: the page is never unmapped, and zeroes are a valid `Command`.
+        unsafe { self.command.read() }
     }
 
-    pub fn stop_watching(&mut self) {
-        self.watch.set(Watch::NONE);
+    /// # Safety
+    ///
+    /// The process must have one thread.
+    pub unsafe fn leave_command(&self) {
+        // SAFETY: the caller's promise.
+        unsafe { self.command.write(Command::NONE) };
     }
 
-    pub fn forget_addresses(&mut self) {
-        self.callers.forget_all();
-        self.watch().ask(Question::Unloaded);
+    pub fn forget_addresses(&self) {
+        self.command().ask(Question::Unloaded);
+        callers::forget_all();
     }
 
-    /// Memory from this address on has never been written.
-    #[inline]
-    pub fn zero_from(&self) -> usize {
-        self.region.zero_from()
+    /// Like [`alloc`](Self::alloc), with a short path for a block that the thread has cached.
+    #[inline(always)]
+    pub fn malloc(&self, size: usize, caller: Caller) -> Pointer {
+        let site = self.site_of(caller);
+        let caches = self.heap.ready_caches();
+        match caches
+            .and_then(|caches| Block::allocate_cached(caches, Format::Skewed, size, site.into()))
+        {
+            Some(block) => {
+                self.command().count(None, Some(block));
+                Some(block.payload)
+            }
+            None => self.alloc_for(size, GRANULE, site),
+        }
     }
 
     /// `align` is a power of two, and at least a granule.
-    #[inline(always)]
-    pub fn alloc(&mut self, size: usize, align: usize, caller: Caller) -> Option<NonNull<u8>> {
-        let site = self.site_of(caller);
-        let block = self.place(size, align, site)?;
-        self.watch().count(None, Some(block));
-        Some(block.payload)
+    pub fn alloc(&self, size: usize, align: usize, caller: Caller) -> Pointer {
+        self.alloc_for(size, align, self.site_of(caller))
     }
 
     #[inline(always)]
-    pub fn free(&mut self, payload: NonNull<u8>, caller: Caller) -> Result<(), Rejected> {
-        let block = self.claim(payload, caller)?;
-        self.watch().count(Some(block), None);
-        self.retire(block);
-        Ok(())
+    pub fn free(&self, payload: NonNull<u8>, caller: Caller) -> Result<(), Foreign> {
+        if let Some(caches) = self.heap.ready_caches()
+            && let Some(block) = self.find(payload, State::Live)
+            // SAFETY: the block's seal shows it live, and a heap with caches is skewed.
+            && unsafe { block.free_cached(caches, Format::Skewed) }
+        {
+            self.command().count(Some(block), None);
+            return Ok(());
+        }
+        self.free_uncached(payload, caller)
     }
 
     /// `Ok(None)` leaves the block as it was.
-    #[inline(always)]
     pub fn resize(
-        &mut self,
+        &self,
         payload: NonNull<u8>,
         size: usize,
         caller: Caller,
-    ) -> Result<Option<NonNull<u8>>, Rejected> {
-        let old = self.claim(payload, caller)?;
+    ) -> Result<Pointer, Foreign> {
         let site = self.site_of(caller);
-        let new = self.resize_in_place(old, size, site).or_else(|| {
-            let new = self.place(size, GRANULE, site)?;
-            // SAFETY: both blocks are live, so they are apart, and each holds this much.
-            unsafe {
-                new.payload
-                    .copy_from_nonoverlapping(payload, size.min(old.header.size))
-            };
-            self.retire(old);
-            Some(new)
-        });
-        Ok(new.map(|new| {
-            self.watch().count(Some(old), Some(new));
-            new.payload
+        or_abort(self.in_turn(|| {
+            let old = self.claim(payload, caller)?;
+            // SAFETY: the block's seal showed it live.
+            let new = unsafe { old.resize(&self.heap, size, site.into()) };
+            let new = new
+                .map_err(|kind| self.command().refuse(kind, site, size))
+                .ok();
+            Ok(new.map(|new| self.note(Some(old), new, GRANULE)))
         }))
     }
 
     /// The size that a live block was asked for with.
     pub fn size_of(&self, payload: NonNull<u8>) -> Option<usize> {
-        Some(self.find(payload, State::Live)?.header.size)
+        Some(self.find(payload, State::Live)?.size)
     }
 
     /// Looks for an overrun in the blocks that were never freed.
     pub fn check_at_exit(&self) {
-        if let Some(block) = self.first_overrun() {
+        // Without the checks this takes no lock, as a program may exit from a signal handler.
+        if self.is_checked()
+            && let Some(block) = self.in_turn(|| self.first_overrun())
+        {
             self.report(FaultKind::OverrunAtExit, UNKNOWN_SITE, Some(block));
         }
     }
 
     #[inline(always)]
-    fn site_of(&mut self, caller: Caller) -> SiteId {
+    fn is_checked(&self) -> bool {
+        self.heap.format() == Format::Guarded
+    }
+
+    #[inline(always)]
+    fn in_turn<R>(&self, call: impl FnOnce() -> R) -> R {
+        let _turn = self.is_serial.then(|| fork::RECORDING.lock());
+        call()
+    }
+
+    #[inline(always)]
+    fn site_of(&self, caller: Caller) -> SiteId {
         // SAFETY: only the entry points make a `Caller`, and they do not keep it.
-        unsafe { self.callers.site_of(caller, self.watch.get()) }
-    }
-
-    #[inline(always)]
-    fn place(&mut self, size: usize, align: usize, site: SiteId) -> Option<Block> {
-        match self.try_place(size, align, site) {
-            Ok(block) => Some(block),
-            Err(_) => self.place_or_refuse(size, align, site),
-        }
-    }
-
-    #[inline(always)]
-    fn try_place(&mut self, size: usize, align: usize, site: SiteId) -> Result<Block, FaultKind> {
-        let layout = block::layout_for(size, align, self.checked).ok_or(FaultKind::NoMemory)?;
-        let start = self.region.alloc(layout, self.watch())?;
-        // SAFETY: `start` has just been allocated with the layout for these arguments.
-        Ok(unsafe { Block::new(start, size, align, site, self.checked) })
-    }
-
-    #[cold]
-    fn place_or_refuse(&mut self, size: usize, align: usize, site: SiteId) -> Option<Block> {
-        while let Some(block) = self.quarantine.pop() {
-            self.release(block);
-        }
-        let placed = self.try_place(size, align, site);
-        placed
-            .map_err(|kind| self.watch().refuse(kind, site, size))
-            .ok()
-    }
-
-    #[inline(always)]
-    fn resize_in_place(&mut self, old: Block, size: usize, site: SiteId) -> Option<Block> {
-        let (start, old_size) = old.allocation(self.checked);
-        let new_size = block::layout_for(size, old.align(), self.checked)?.size();
-        // SAFETY: `old` is live, with this start and size. If it is resized, it has the layout for
-        // the new block.
-        unsafe {
-            (self.region.resize(start, old_size, new_size, self.watch()))
-                .then(|| Block::new(start, size, old.align(), site, self.checked))
-        }
-    }
-
-    #[inline(always)]
-    fn retire(&mut self, block: Block) {
-        if self.checked {
-            self.detain(block);
-        } else {
-            self.release(block);
-        }
+        unsafe { caller.site(self.command()) }
     }
 
     #[inline(never)]
-    fn detain(&mut self, block: Block) {
-        while self.quarantine.is_full()
-            && let Some(oldest) = self.quarantine.pop()
-        {
-            self.release(oldest);
-        }
-        block.mark(State::Quarantined);
-        self.quarantine.push(block);
+    fn alloc_for(&self, size: usize, align: usize, site: SiteId) -> Pointer {
+        self.in_turn(
+            #[inline(always)]
+            || {
+                let block = Block::allocate(&self.heap, size, align, site.into());
+                let block = block
+                    .map_err(|kind| self.command().refuse(kind, site, size))
+                    .ok()?;
+                Some(self.note(None, block, align))
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn free_uncached(&self, payload: NonNull<u8>, caller: Caller) -> Result<(), Foreign> {
+        or_abort(self.in_turn(
+            #[inline(always)]
+            || {
+                let block = self.claim(payload, caller)?;
+                self.command().count(Some(block), None);
+                if self.is_serial {
+                    self.command().trace(Some(block), None, 0);
+                }
+                // SAFETY: the block's seal showed it live.
+                unsafe { block.free(&self.heap) };
+                Ok(())
+            },
+        ))
     }
 
     #[inline(always)]
-    fn release(&mut self, block: Block) {
-        let (start, size) = block.allocation(self.checked);
-        block.mark(State::Gone);
-        // SAFETY: the block's seal showed it live, and since then it has been given up only once.
-        unsafe { self.region.free(start, size) };
+    fn note(&self, old: Option<Block>, new: Block, align: usize) -> NonNull<u8> {
+        self.command().count(old, Some(new));
+        if self.is_serial {
+            self.command().trace(old, Some(new), align);
+        }
+        new.payload
     }
 
     #[inline(always)]
     fn find(&self, payload: NonNull<u8>, state: State) -> Option<Block> {
-        let (address, extent) = (payload.addr().get(), self.region.extent());
+        let (address, extent) = (payload.addr().get(), self.heap.extent());
         if !address.is_multiple_of(GRANULE) || address <= extent.start || address >= extent.end {
             return None;
         }
-        // SAFETY: the header lies in the extent, which is mapped along with a margin.
-        unsafe { Block::find(payload, state, extent.end) }
+        // SAFETY: the header lies in the extent or the tables, which are mapped.
+        unsafe { Block::find(payload, state) }.filter(|block| block.size <= extent.end - address)
     }
 
     /// The live and undamaged block that the program is giving back.
     #[inline(always)]
-    fn claim(&mut self, payload: NonNull<u8>, caller: Caller) -> Result<Block, Rejected> {
+    fn claim(&self, payload: NonNull<u8>, caller: Caller) -> Result<Block, Rejected> {
         match self.find(payload, State::Live) {
-            Some(block) if !(self.checked && block.is_overrun()) => Ok(block),
+            Some(block) if !(self.is_checked() && block.is_overrun()) => Ok(block),
             _ => Err(self.diagnose(payload, caller)),
         }
     }
 
     #[cold]
-    fn diagnose(&mut self, payload: NonNull<u8>, caller: Caller) -> Rejected {
-        if !self.checked && !self.region.extent().contains(&payload.addr().get()) {
+    fn diagnose(&self, payload: NonNull<u8>, caller: Caller) -> Rejected {
+        if !self.is_checked() && !self.heap.extent().contains(&payload.addr().get()) {
             return Rejected::Foreign;
         }
-        let (kind, block) = if let Some(block) = self.find(payload, State::Quarantined) {
+        let freed = self
+            .find(payload, State::Gone)
+            .filter(|_| self.is_checked());
+        let (kind, block) = if let Some(block) = freed {
             (FaultKind::DoubleFree, Some(block))
         } else if let Some(block) = self
             .find(payload, State::Live)
@@ -268,14 +275,16 @@ impl Allocator {
 
     /// Blocks are in no list, so this finds them by their seals.
     fn first_overrun(&self) -> Option<Block> {
-        let mut rest = self.region.extent();
-        while self.checked && !rest.is_empty() {
+        let mut rest = self.heap.extent();
+        while self.is_checked() && !rest.is_empty() {
             let payload = NonNull::new(core::ptr::with_exposed_provenance_mut(rest.start))?;
-            let block = self.find(payload, State::Live);
+            let block = self
+                .find(payload, State::Live)
+                .filter(|block| block.is_long());
             if block.is_some_and(Block::is_overrun) {
                 return block;
             }
-            rest.start += (block.map_or(0, |it| it.header.size) + 1).next_multiple_of(GRANULE);
+            rest.start += (block.map_or(0, |it| it.size) + 1).next_multiple_of(GRANULE);
         }
         None
     }
@@ -284,9 +293,20 @@ impl Allocator {
         let fault = Fault {
             kind,
             site,
-            owner: block.map_or(UNKNOWN_SITE, |it| it.header.site),
-            size: block.map_or(0, |it| it.header.size as u64),
+            owner: block.map_or(UNKNOWN_SITE, |it| it.owner as SiteId),
+            size: block.map_or(0, |it| it.size as u64),
         };
-        self.watch().ask(Question::Fault(fault)).is_some()
+        self.command().ask(Question::Fault(fault)).is_some()
     }
+}
+
+#[inline(always)]
+fn or_abort<T>(outcome: Result<T, Rejected>) -> Result<T, Foreign> {
+    outcome.map_err(|rejected| match rejected {
+        Rejected::Foreign => Foreign,
+        Rejected::Corrupt { reported: true } => system::abort(),
+        Rejected::Corrupt { reported: false } => {
+            system::die("memplan: a block was freed twice, overrun or never allocated\n")
+        }
+    })
 }

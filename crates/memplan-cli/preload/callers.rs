@@ -3,14 +3,16 @@
 //! The command reads the symbols and unwind tables, once for each return address. After that a
 //! frame costs one look-up here, and the program needs no frame pointers.
 
-use core::ptr::NonNull;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicU32, AtomicU64};
 
+use memplan_engine::owners::Table;
+
+use crate::command::Command;
 use crate::ledger::{Frame, Question, Role, SiteId, UNKNOWN_SITE};
 use crate::system::{self, Id};
-use crate::watch::Watch;
 
 const DEEPEST: usize = 24;
-const SLOTS: usize = 1 << 16;
 /// A frame that seems larger than this comes from a wrong unwind table, and ends the walk.
 const LARGEST_FRAME: usize = 1 << 20;
 
@@ -22,36 +24,63 @@ pub struct Caller {
     bp: *const usize,
 }
 
-/// A return address and its frame. Zeroed memory is a valid, empty one.
-type Slot = (usize, Frame);
+/// By return address. One that finds no room is unknown code.
+static FRAMES: Table<Known, { 1 << 17 }> = Table::new();
 
-/// An open-addressed table, never more than half full.
-pub struct Callers {
-    slots: NonNull<[Slot; SLOTS]>,
-    len: usize,
+/// Rises whenever addresses may have changed their meaning. It starts above a new entry's.
+static EPOCH: AtomicU32 = AtomicU32::new(1);
+
+/// A frame, as of an epoch.
+#[derive(Default)]
+struct Known {
+    frame: AtomicU64,
+    epoch: AtomicU32,
 }
 
-impl Callers {
-    pub fn new() -> Option<Self> {
-        let slots = system::map(size_of::<[Slot; SLOTS]>())?.cast();
-        Some(Self { slots, len: 0 })
-    }
+pub fn forget_all() {
+    EPOCH.fetch_add(1, Relaxed);
+}
 
+#[inline(always)]
+fn frame_at(address: usize, command: Command) -> Frame {
+    Frame::from_bits(match FRAMES.find([address, 0], || Some(Known::default())) {
+        Some((_, known)) if known.epoch.load(Acquire) == EPOCH.load(Relaxed) => {
+            known.frame.load(Relaxed)
+        }
+        Some((_, known)) => learn(known, address, command),
+        None => Frame::default().to_bits(),
+    })
+}
+
+#[cold]
+fn learn(known: &Known, address: usize, command: Command) -> u64 {
+    let epoch = EPOCH.load(Relaxed);
+    let question = Question::Frame {
+        address: address as u64,
+        thread: system::id(Id::Thread),
+    };
+    let frame = command.ask(question).unwrap_or(Frame::default().to_bits());
+    known.frame.store(frame, Relaxed);
+    known.epoch.store(epoch, Release);
+    frame
+}
+
+impl Caller {
     /// Where no caller is worth reporting, this is the outermost wrapper, or else the first caller.
     ///
     /// # Safety
     ///
-    /// `caller` must be of a call that this thread is still in.
+    /// It must be of a call that this thread is still in.
     #[inline(always)]
-    pub unsafe fn site_of(&mut self, caller: Caller, watch: Watch) -> SiteId {
+    pub unsafe fn site(self, command: Command) -> SiteId {
         let mut fallback = UNKNOWN_SITE;
-        if !watch.is_on() {
+        if !command.is_on() {
             return fallback;
         }
-        let (mut sp, mut bp) = (caller.sp.wrapping_add(1), caller.bp);
+        let (mut sp, mut bp) = (self.sp.wrapping_add(1), self.bp);
         for depth in 0..DEEPEST {
             // SAFETY: `sp` is the end of a live frame, whose last word is its return address.
-            let frame = self.frame_at(unsafe { sp.sub(1).read() }, watch);
+            let frame = frame_at(unsafe { sp.sub(1).read() }, command);
             if frame.role == Role::Site {
                 return frame.site;
             }
@@ -70,56 +99,5 @@ impl Callers {
             sp = end;
         }
         fallback
-    }
-
-    pub fn forget_all(&mut self) {
-        if self.len > 0 {
-            self.slots().fill(Slot::default());
-            self.len = 0;
-        }
-    }
-
-    #[inline(always)]
-    fn frame_at(&mut self, address: usize, watch: Watch) -> Frame {
-        match *self.slot_for(address) {
-            (0, _) => self.learn(address, watch),
-            (_, frame) => frame,
-        }
-    }
-
-    #[cold]
-    fn learn(&mut self, address: usize, watch: Watch) -> Frame {
-        let question = Question::Frame {
-            address: address as u64,
-            thread: system::id(Id::Thread),
-        };
-        let frame = watch
-            .ask(question)
-            .map(Frame::from_bits)
-            .unwrap_or_default();
-        if self.len == SLOTS / 2 {
-            self.forget_all();
-        }
-        *self.slot_for(address) = (address, frame);
-        self.len += 1;
-        frame
-    }
-
-    /// The slot that holds `address`, or the empty one that would.
-    #[inline(always)]
-    fn slot_for(&mut self, address: usize) -> &mut Slot {
-        let slots = self.slots();
-        let mut index =
-            address.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (usize::BITS - SLOTS.ilog2());
-        while slots[index].0 != address && slots[index].0 != 0 {
-            index = (index + 1) % SLOTS;
-        }
-        &mut slots[index]
-    }
-
-    #[inline(always)]
-    fn slots(&mut self) -> &mut [Slot; SLOTS] {
-        // SAFETY: the mapping is this table's alone, and began as zeroes, which are valid slots.
-        unsafe { self.slots.as_mut() }
     }
 }

@@ -8,10 +8,10 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicPtr, AtomicU64};
 use core::{mem, ptr};
 
+use crate::command::Command;
 use crate::environment::{self, Preloading, Strings};
 use crate::ledger::Word;
 use crate::system::{self, Id};
-use crate::watch::Watch;
 
 /// The ID of the measured process. A child of `vfork` shares this memory, but not the ID.
 static MEASURED: AtomicU64 = AtomicU64::new(0);
@@ -28,8 +28,8 @@ unsafe extern "C" {
     safe static environ: AtomicPtr<*mut c_char>;
 }
 
-pub fn prepare(watch: Watch) {
-    if let Some(flag) = watch.between_programs() {
+pub fn prepare(command: Command) {
+    if let Some(flag) = command.between_programs() {
         BETWEEN_PROGRAMS.store(ptr::from_ref(flag).cast_mut(), Relaxed);
         MEASURED.store(system::id(Id::Process), Relaxed);
     }

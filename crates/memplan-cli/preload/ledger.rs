@@ -6,6 +6,10 @@
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU32, AtomicU64};
 
+use memplan_engine::level::{Level, Share};
+use memplan_engine::owners::Owners;
+use memplan_engine::threads::SLOTS;
+
 /// One file holds the library and, from this offset, the ledger.
 pub const LEDGER_OFFSET: usize = 1 << 20;
 
@@ -26,7 +30,9 @@ pub struct Ledger {
     pub settings: Settings,
     pub totals: Totals,
     pub mailbox: Mailbox,
-    pub sites: [Tally; 1 << SiteId::BITS],
+    /// The bytes asked for and not yet freed, in all and by call site.
+    pub used: Level<Padded, SLOTS>,
+    pub sites: Owners<{ 1 << SiteId::BITS }, SLOTS>,
     pub event_count: Word,
     pub events: [Event; 1 << 15],
 }
@@ -43,10 +49,6 @@ pub struct Settings {
 
 #[repr(C, align(64))]
 pub struct Totals {
-    /// The bytes asked for and not yet freed.
-    pub used: Word,
-    /// The most of `used` since the command last took a sample.
-    pub recent_peak: Word,
     /// The least budget that holds every block so far where it was put.
     pub footprint: Word,
     pub refusals: Word,
@@ -54,18 +56,14 @@ pub struct Totals {
     pub between_programs: Word,
 }
 
-/// The figures of one call site.
-#[repr(C)]
-pub struct Tally {
-    pub bytes: Word,
-    pub peak: Word,
-    pub allocations: Word,
-    pub frees: Word,
-}
+/// A share with a pair of cache lines to itself.
+#[repr(C, align(128))]
+pub struct Padded(pub Share);
 
-impl Tally {
-    pub fn blocks(&self) -> u64 {
-        self.allocations.get().saturating_sub(self.frees.get())
+impl AsRef<Share> for Padded {
+    #[inline(always)]
+    fn as_ref(&self) -> &Share {
+        &self.0
     }
 }
 
@@ -241,11 +239,6 @@ impl Word {
         let sum = self.get().wrapping_add(amount);
         self.set(sum);
         sum
-    }
-
-    #[inline]
-    pub fn subtract(&self, amount: u64) {
-        self.add(amount.wrapping_neg());
     }
 
     #[inline]

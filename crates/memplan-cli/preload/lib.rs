@@ -1,30 +1,27 @@
 //! The library that `memplan run` preloads: the malloc family, served from memplan's heap.
 //!
 //! ```text
-//! malloc -> allocator -> block -> region -> raw (the `memplan` crate's own sources)
-//!               '-> watch -> ledger <- the command
+//! malloc -> allocator -> heap -> the engine
+//!               '-> command -> ledger <- the command
 //! ```
 //!
 //! It reads no symbols and writes no files. It counts in the ledger, and asks the command about
-//! each return address that it has not seen before. `build.rs` compiles it with no dependencies.
+//! each return address that it has not seen before. `build.rs` compiles it, and the engine, without Cargo.
 
 #![no_std]
 
 mod allocator;
-mod block;
 mod callers;
+mod command;
 mod environment;
 mod exec;
+mod heap;
 #[allow(dead_code, reason = "the command uses the other half")]
 mod ledger;
-mod lock;
 mod malloc;
 mod process;
 mod quarantine;
-use memplan_engine::heap as raw;
-mod region;
 mod system;
-mod watch;
 
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo<'_>) -> ! {

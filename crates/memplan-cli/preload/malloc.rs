@@ -1,177 +1,144 @@
-//! The malloc family, with glibc's behaviour at the edges.
+//! The exported malloc family.
 
 use core::arch::naked_asm;
-use core::ffi::c_int;
+use core::ffi::{c_int, c_void};
 use core::ptr::NonNull;
 
-use crate::allocator::{self, Rejected};
+use memplan_engine::heap::GRANULE;
+use memplan_engine::malloc::glibc::{self, Mallinfo};
+use memplan_engine::malloc::{Malloc, Pointer};
+
+use crate::allocator::{self, Foreign};
 use crate::callers::Caller;
-use crate::raw::GRANULE;
-use crate::system::{self, EINVAL, ENOMEM, PAGE};
 
-type Pointer = Option<NonNull<u8>>;
+/// From this size on, `calloc` looks for pages that are zero already: writing would make them resident.
+const LARGE: usize = 64 << 10;
 
-unsafe extern "C" {
-    fn __libc_free(block: NonNull<u8>);
-    fn __libc_realloc(block: NonNull<u8>, size: usize) -> Pointer;
+impl Malloc for Caller {
+    fn allocate(self, size: usize, align: usize) -> Pointer {
+        (allocator::get().alloc(size, align, self)).or_else(glibc::out_of_memory)
+    }
+
+    #[inline(always)]
+    fn malloc(self, size: usize) -> Pointer {
+        (allocator::get().malloc(size, self)).or_else(glibc::out_of_memory)
+    }
+
+    fn allocate_zeroed(self, size: usize) -> Pointer {
+        let (block, zero_from) = match size {
+            ..LARGE => (self.malloc(size), usize::MAX),
+            _ => (allocator::get().heap).with_untouched(|| self.allocate(size, GRANULE)),
+        };
+        let dirty = zero_from.saturating_sub(block?.addr().get()).min(size);
+        // SAFETY: the block is new, and has at least `dirty` bytes.
+        block.inspect(|block| unsafe { block.write_bytes(0, dirty) })
+    }
+
+    unsafe fn resize(self, payload: NonNull<u8>, size: usize) -> Pointer {
+        match allocator::get().resize(payload, size, self) {
+            Ok(resized) => resized.or_else(glibc::out_of_memory),
+            // SAFETY: a block that is not from this heap can only be glibc's.
+            Err(Foreign) => unsafe { glibc::__libc_realloc(payload, size) },
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn release(self, payload: NonNull<u8>) {
+        if let Err(Foreign) = allocator::get().free(payload, self) {
+            // SAFETY: a block that is not from this heap can only be glibc's.
+            unsafe { glibc::__libc_free(payload) };
+        }
+    }
 }
 
 /// Exports each name as a jump to its body, which gets a `Caller` in the two registers that follow
 /// the C arguments.
 macro_rules! export {
-    ($($name:ident => $body:ident($sp:ident, $bp:ident);)*) => {$(
-        #[unsafe(naked)]
+    ($($name:ident($($parameter:ident: $type:ty),*) -> $result:ty,
+        $caller:ident in $sp:ident $bp:ident => $body:expr;)*) => {
+        $(#[unsafe(naked)]
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name() {
+            #[allow(unused_unsafe, reason = "only some take a block")]
+            unsafe extern "C" fn body($($parameter: $type,)* $caller: Caller) -> $result {
+                // SAFETY: the program keeps the contract of the function of this name.
+                unsafe { $body }
+            }
             naked_asm!(
                 ".cfi_startproc",
                 concat!("mov ", stringify!($sp), ", rsp"),
                 concat!("mov ", stringify!($bp), ", rbp"),
                 "jmp {}",
                 ".cfi_endproc",
-                sym $body,
+                sym body,
             )
+        })*
+
+        /// Makes a library that looks in glibc first find these too.
+        pub fn redirect() {
+            let names = [
+                $((const { c_name(concat!(stringify!($name), "\0")) }, $name as *const ()),)*
+                (c"malloc_usable_size", malloc_usable_size as _),
+            ];
+            // SAFETY: each has the contract of its name, and this library is never unloaded.
+            unsafe { glibc::redirect(&names) };
         }
-    )*};
+    };
+}
+
+const fn c_name(name: &str) -> &core::ffi::CStr {
+    match core::ffi::CStr::from_bytes_with_nul(name.as_bytes()) {
+        Ok(name) => name,
+        Err(_) => panic!("a name ends in one terminator"),
+    }
 }
 
 export! {
-    malloc => allocate(rsi, rdx);
-    calloc => allocate_zeroed(rdx, rcx);
-    realloc => resize(rdx, rcx);
-    reallocarray => resize_array(rcx, r8);
-    free => release(rsi, rdx);
-    cfree => release(rsi, rdx);
-    aligned_alloc => allocate_aligned(rdx, rcx);
-    memalign => allocate_roughly_aligned(rdx, rcx);
-    posix_memalign => allocate_into(rcx, r8);
-    valloc => allocate_at_page(rsi, rdx);
-    pvalloc => allocate_pages(rsi, rdx);
+    malloc(size: usize) -> Pointer, call in rsi rdx => call.malloc(size);
+    calloc(count: usize, size: usize) -> Pointer, call in rdx rcx => call.calloc(count, size);
+    realloc(block: Pointer, size: usize) -> Pointer, call in rdx rcx => call.realloc(block, size);
+    reallocarray(block: Pointer, count: usize, size: usize) -> Pointer,
+        call in rcx r8 => glibc::reallocarray(call, block, count, size);
+    free(block: Pointer) -> (), call in rsi rdx => call.free(block);
+    cfree(block: Pointer) -> (), call in rsi rdx => call.free(block);
+    aligned_alloc(align: usize, size: usize) -> Pointer,
+        call in rdx rcx => glibc::aligned_alloc(call, align, size);
+    memalign(align: usize, size: usize) -> Pointer,
+        call in rdx rcx => glibc::memalign(call, align, size);
+    posix_memalign(out: *mut Pointer, align: usize, size: usize) -> c_int,
+        call in rcx r8 => glibc::posix_memalign(call, out, align, size);
+    valloc(size: usize) -> Pointer, call in rsi rdx => glibc::valloc(call, size);
+    pvalloc(size: usize) -> Pointer, call in rsi rdx => glibc::pvalloc(call, size);
 }
 
 /// Exactly what was asked for, so that no byte that the program may use goes uncounted.
 #[unsafe(no_mangle)]
 extern "C" fn malloc_usable_size(block: Pointer) -> usize {
-    block
-        .and_then(|block| allocator::with(|it| it.size_of(block)))
-        .unwrap_or(0)
+    (block.and_then(|block| allocator::get().size_of(block))).unwrap_or(0)
 }
 
-extern "C" fn allocate(size: usize, caller: Caller) -> Pointer {
-    let block = allocator::with(
-        #[inline(always)]
-        |it| it.alloc(size, GRANULE, caller),
-    );
-    block.or_else(|| fail(ENOMEM))
+#[unsafe(no_mangle)]
+extern "C" fn mallinfo() -> Mallinfo<c_int> {
+    allocator::get().heap.statistics().mallinfo()
 }
 
-extern "C" fn allocate_zeroed(count: usize, size: usize, caller: Caller) -> Pointer {
-    let Some(size) = count.checked_mul(size) else {
-        return fail(ENOMEM);
-    };
-    let (zero_from, block) =
-        allocator::with(|it| (it.zero_from(), it.alloc(size, GRANULE, caller)));
-    let block = block.or_else(|| fail(ENOMEM))?;
-    // Writing to fresh pages would only make them resident.
-    let dirty = zero_from.saturating_sub(block.addr().get()).min(size);
-    // SAFETY: the block is new, and has at least `dirty` bytes.
-    unsafe { block.write_bytes(0, dirty) };
-    Some(block)
+#[unsafe(no_mangle)]
+extern "C" fn mallinfo2() -> Mallinfo<usize> {
+    allocator::get().heap.statistics().mallinfo2()
 }
 
-unsafe extern "C" fn resize(block: Pointer, size: usize, caller: Caller) -> Pointer {
-    let Some(block) = block else {
-        return allocate(size, caller);
-    };
-    if size == 0 {
-        // SAFETY: the program gives the block up.
-        unsafe { release(Some(block), caller) };
-        return None;
+#[unsafe(no_mangle)]
+extern "C" fn malloc_stats() {
+    allocator::get().heap.statistics().print();
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn malloc_info(options: c_int, stream: *mut c_void) -> c_int {
+    // SAFETY: the program passes an open stream.
+    unsafe {
+        allocator::get()
+            .heap
+            .statistics()
+            .write_xml(options, stream)
     }
-    match allocator::with(|it| it.resize(block, size, caller)) {
-        Ok(resized) => resized.or_else(|| fail(ENOMEM)),
-        // SAFETY: a block that is not from this heap can only be glibc's.
-        Err(Rejected::Foreign) => unsafe { __libc_realloc(block, size) },
-        Err(Rejected::Corrupt { reported }) => abort(reported),
-    }
-}
-
-unsafe extern "C" fn resize_array(
-    block: Pointer,
-    count: usize,
-    size: usize,
-    caller: Caller,
-) -> Pointer {
-    let Some(size) = count.checked_mul(size) else {
-        return fail(ENOMEM);
-    };
-    // SAFETY: the program makes the same promises as for `realloc`.
-    unsafe { resize(block, size, caller) }
-}
-
-unsafe extern "C" fn release(block: Pointer, caller: Caller) {
-    let Some(block) = block else { return };
-    let freed = allocator::with(
-        #[inline(always)]
-        |it| it.free(block, caller),
-    );
-    match freed {
-        Ok(()) => {}
-        // SAFETY: a block that is not from this heap can only be glibc's.
-        Err(Rejected::Foreign) => unsafe { __libc_free(block) },
-        Err(Rejected::Corrupt { reported }) => abort(reported),
-    }
-}
-
-extern "C" fn allocate_aligned(align: usize, size: usize, caller: Caller) -> Pointer {
-    if !align.is_power_of_two() {
-        return fail(EINVAL);
-    }
-    allocator::with(|it| it.alloc(size, align.max(GRANULE), caller)).or_else(|| fail(ENOMEM))
-}
-
-extern "C" fn allocate_roughly_aligned(align: usize, size: usize, caller: Caller) -> Pointer {
-    allocate_aligned(align.checked_next_power_of_two().unwrap_or(0), size, caller)
-}
-
-unsafe extern "C" fn allocate_into(
-    out: *mut Pointer,
-    align: usize,
-    size: usize,
-    caller: Caller,
-) -> c_int {
-    if !align.is_power_of_two() || align < size_of::<Pointer>() {
-        return EINVAL;
-    }
-    let Some(block) = allocator::with(|it| it.alloc(size, align.max(GRANULE), caller)) else {
-        return ENOMEM;
-    };
-    // SAFETY: `posix_memalign` requires a place for the result.
-    unsafe { out.write(Some(block)) };
-    0
-}
-
-extern "C" fn allocate_at_page(size: usize, caller: Caller) -> Pointer {
-    allocate_aligned(PAGE, size, caller)
-}
-
-extern "C" fn allocate_pages(size: usize, caller: Caller) -> Pointer {
-    match size.checked_next_multiple_of(PAGE) {
-        Some(size) => allocate_aligned(PAGE, size, caller),
-        None => fail(ENOMEM),
-    }
-}
-
-#[cold]
-fn fail(code: c_int) -> Pointer {
-    system::set_errno(code);
-    None
-}
-
-#[cold]
-fn abort(reported: bool) -> ! {
-    if reported {
-        system::abort()
-    }
-    system::die("memplan: a block was freed twice, overrun or never allocated\n")
 }

@@ -1,6 +1,9 @@
 //! Freed blocks that are kept from reuse for a while, so that a second free finds them.
 
-use crate::block::Block;
+use core::ptr::NonNull;
+
+/// A start and a size, as the heap knows a block.
+pub type Extent = (NonNull<u8>, usize);
 
 const MOST_BLOCKS: usize = 256;
 /// Only the newest block may take the total past this.
@@ -8,7 +11,7 @@ const MOST_BYTES: usize = 64 << 10;
 
 /// A queue, oldest first.
 pub struct Quarantine {
-    blocks: [Option<Block>; MOST_BLOCKS],
+    blocks: [Option<Extent>; MOST_BLOCKS],
     oldest: usize,
     len: usize,
     bytes: usize,
@@ -29,17 +32,17 @@ impl Quarantine {
         self.len == MOST_BLOCKS || self.bytes > MOST_BYTES
     }
 
-    pub fn push(&mut self, block: Block) {
+    pub fn push(&mut self, block: Extent) {
         self.blocks[(self.oldest + self.len) % MOST_BLOCKS] = Some(block);
         self.len += 1;
-        self.bytes += block.header.size;
+        self.bytes += block.1;
     }
 
-    pub fn pop(&mut self) -> Option<Block> {
+    pub fn pop(&mut self) -> Option<Extent> {
         let block = self.blocks[self.oldest % MOST_BLOCKS].take()?;
         self.oldest += 1;
         self.len -= 1;
-        self.bytes -= block.header.size;
+        self.bytes -= block.1;
         Some(block)
     }
 }

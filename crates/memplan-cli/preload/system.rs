@@ -7,8 +7,6 @@ use core::ptr::{self, NonNull};
 use core::sync::atomic::AtomicU32;
 
 pub const PAGE: usize = 4096;
-pub const ENOMEM: c_int = 12;
-pub const EINVAL: c_int = 22;
 
 const WRITE: usize = 1;
 const OPEN: usize = 2;
@@ -17,7 +15,6 @@ const MMAP: usize = 9;
 const MUNMAP: usize = 11;
 const ACCESS: usize = 21;
 const MADVISE: usize = 28;
-const NANOSLEEP: usize = 35;
 const GETPID: usize = 39;
 const GETRLIMIT: usize = 97;
 const GETPPID: usize = 110;
@@ -38,7 +35,8 @@ const RTLD_NEXT: *mut c_void = ptr::without_provenance_mut(usize::MAX);
 
 #[link(name = "c")]
 unsafe extern "C" {
-    safe fn __errno_location() -> *mut c_int;
+    #[link_name = "pthread_self"]
+    pub safe fn thread() -> usize;
     pub safe fn abort() -> !;
     fn dladdr(address: *const c_void, info: *mut [*const c_char; 4]) -> c_int;
     fn dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_void;
@@ -135,11 +133,6 @@ pub fn id(which: Id) -> u64 {
     unsafe { call(which as usize, []) }.unwrap_or(0) as u64
 }
 
-pub fn nap() {
-    // SAFETY: the array has the layout of a `struct timespec`.
-    unsafe { call(NANOSLEEP, [address(&[0_i64, 20_000])]) };
-}
-
 /// Sleeps while `word` holds `value`, for at most a second.
 pub fn wait(word: &AtomicU32, value: u32) {
     let second = address(&[1_i64, 0]);
@@ -150,11 +143,6 @@ pub fn wait(word: &AtomicU32, value: u32) {
 pub fn wake(word: &AtomicU32) {
     // SAFETY: waking touches no memory.
     unsafe { call(FUTEX, [address(word), FUTEX_WAKE, 1]) };
-}
-
-pub fn set_errno(code: c_int) {
-    // SAFETY: glibc gives each thread an `errno` that lives as long as it does.
-    unsafe { __errno_location().write(code) };
 }
 
 pub fn die(message: &str) -> ! {

@@ -18,8 +18,8 @@ pub static RECORDING: Mutex = Mutex::new();
 /// For the front doors' small tables. A fork waits for it.
 pub static TABLES: Mutex = Mutex::new();
 
-/// How many shared heaps can have a [`HeapLock`] at once.
-pub const HEAP_LOCKS: usize = 64;
+/// How many shared heaps can have a lock that a fork waits for, at once.
+pub const HEAP_LOCKS: usize = if cfg!(hosted) { 64 } else { 0 };
 
 /// One to a cache line, as different threads may use different heaps.
 #[repr(align(64))]
@@ -35,14 +35,26 @@ static HEAPS: [Leasable; HEAP_LOCKS] = [const {
     }
 }; HEAP_LOCKS];
 
-/// One heap's lock, for as long as it lives. A fork waits for it.
-pub struct HeapLock(&'static Leasable);
+/// One heap's lock.
+#[derive(Default)]
+pub struct HeapLock {
+    leased: Option<&'static Leasable>,
+    /// For when there is no other.
+    own: Mutex,
+}
 
 impl HeapLock {
-    /// `None` if all are in use.
-    pub fn lease() -> Option<Self> {
+    /// One that a fork waits for, unless all of those are in use.
+    pub fn lease() -> Self {
         prepare();
-        HEAPS.iter().find(|it| steps::try_lock(&it.lease)).map(Self)
+        Self {
+            leased: HEAPS.iter().find(|it| steps::try_lock(&it.lease)),
+            own: Mutex::new(),
+        }
+    }
+
+    pub(crate) fn is_leased(&self) -> bool {
+        self.leased.is_some()
     }
 }
 
@@ -51,13 +63,15 @@ impl Deref for HeapLock {
 
     #[inline(always)]
     fn deref(&self) -> &Mutex {
-        &self.0.mutex
+        self.leased.map_or(&self.own, |leased| &leased.mutex)
     }
 }
 
 impl Drop for HeapLock {
     fn drop(&mut self) {
-        steps::unlock(&self.0.lease, FREE);
+        if let Some(leased) = self.leased {
+            steps::unlock(&leased.lease, FREE);
+        }
     }
 }
 
@@ -68,6 +82,7 @@ pub fn prepare() {
 }
 
 /// Whether this thread holds the locks for a fork.
+#[cfg(hosted)]
 pub(crate) fn is_under_way_here() -> bool {
     #[cfg(forks)]
     return handlers::is_forker();
@@ -82,7 +97,7 @@ mod handlers {
     use super::{HEAPS, OUTPUT, RECORDING, TABLES};
     use crate::sync::Ordering::Relaxed;
     use crate::sync::{AtomicBool, AtomicUsize, Mutex, claim_once};
-    use crate::{os, threads};
+    use crate::{caches, os, threads};
 
     type Handler = unsafe extern "C" fn();
 
@@ -115,6 +130,7 @@ mod handlers {
         // SAFETY: one of the other two handlers undoes this.
         unsafe { streams::lock() };
         held().for_each(Mutex::hold_for_fork);
+        caches::close_for_fork();
         FORKER.store(pthread_self(), Relaxed);
     }
 

@@ -10,11 +10,13 @@
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
-#[cfg(hosted)]
+pub mod caches;
 pub mod fork;
 pub mod heap;
-#[cfg(hosted)]
+pub mod level;
+pub mod malloc;
 pub mod os;
+pub mod owners;
 pub mod poison;
 pub mod sync;
 pub mod threads;

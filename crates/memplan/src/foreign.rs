@@ -236,6 +236,36 @@ impl<'m> UntypedPool<'m> {
     }
 }
 
+/// A heap of `map` in which a `malloc`'s header costs only its 8 bytes.
+///
+/// # Safety
+///
+/// Its blocks are aligned as the engine's skewed format expects, so only `malloc` may use it.
+pub unsafe fn skewed_heap<'m, const REGIONS: usize>(
+    map: &'m Map<'_, REGIONS>,
+    name: &'static str,
+) -> Result<Heap<'m>, MapError> {
+    // SAFETY: the caller's promise.
+    Ok(unsafe { Heap::skewed(map.grant(name, Kind::Heap, None)?) })
+}
+
+/// # Safety
+///
+/// As for [`skewed_heap`].
+pub unsafe fn skewed_shared_heap<'m, const REGIONS: usize>(
+    map: &'m Map<'_, REGIONS>,
+    name: &'static str,
+) -> Result<SharedHeap<'m>, MapError> {
+    // SAFETY: the caller's promise.
+    Ok(unsafe { SharedHeap::skewed(map.grant(name, Kind::Heap, None)?) })
+}
+
+/// The thread caches of `heap`, for a path that is shorter than [`allocate`]'s.
+#[inline(always)]
+pub fn caches<'a>(heap: &'a SharedHeap<'_>) -> Option<&'a memplan_engine::caches::Caches> {
+    heap.locked.caches()
+}
+
 /// A parent that is chosen at run time.
 #[derive(Clone, Copy, Debug)]
 pub enum AnyParent<'a> {

@@ -4,20 +4,23 @@ use core::error::Error;
 use core::fmt;
 use core::hint::black_box;
 use core::ptr;
-use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use core::sync::atomic::{AtomicBool, AtomicPtr};
+use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::Relaxed;
 
 use memplan::{SharedHeap, foreign};
+use memplan_engine::malloc::Format;
+use memplan_engine::sync::{self, Link};
 
-use super::replacement::glibc_usable_size;
+use super::replacement;
 use crate::plan::Kind;
 use crate::region::{Form, Region};
 use crate::status::{Outcome, Status, required, status_of};
 
 type Heap = SharedHeap<'static>;
 
-/// Null or a `&'static Heap`. It is set once.
-static BOUND: AtomicPtr<Heap> = AtomicPtr::new(ptr::null_mut());
+/// It is set once, after `IS_SKEWED`.
+static BOUND: Link<Heap> = Link::empty();
+static IS_SKEWED: AtomicBool = AtomicBool::new(false);
 
 /// Whether a call of `malloc` has ever come here.
 static IS_REPLACED: AtomicBool = AtomicBool::new(false);
@@ -52,6 +55,12 @@ impl Error for BindError {}
 /// Earlier blocks stay the C library's, and can still be resized and freed. So can those of a panic,
 /// the fault handler and `memplan::with_system_allocator`, which never come out of the budget.
 pub fn bind_malloc(heap: &'static SharedHeap<'static>) -> Result<(), BindError> {
+    bind(heap, Format::Plain)
+}
+
+/// `format` must be the heap's.
+fn bind(heap: &'static Heap, format: Format) -> Result<(), BindError> {
+    static IS_CLAIMED: sync::AtomicBool = sync::AtomicBool::new(false);
     // SAFETY: the block is freed once.
     unsafe {
         libc::free(black_box(libc::malloc as unsafe extern "C" fn(usize) -> _)(
@@ -61,15 +70,13 @@ pub fn bind_malloc(heap: &'static SharedHeap<'static>) -> Result<(), BindError> 
             return Err(BindError::NotReplaced);
         }
     }
-    // From here on `realloc` may need it, at a moment when looking it up would do harm.
-    glibc_usable_size();
-    let bound = BOUND.compare_exchange(
-        ptr::null_mut(),
-        ptr::from_ref(heap).cast_mut(),
-        AcqRel,
-        Acquire,
-    );
-    bound.map(drop).map_err(|_| BindError::AlreadyBound)
+    if !sync::claim_once(&IS_CLAIMED) {
+        return Err(BindError::AlreadyBound);
+    }
+    replacement::prepare();
+    IS_SKEWED.store(format == Format::Skewed, Relaxed);
+    BOUND.set(Some(heap));
+    Ok(())
 }
 
 /// Serves the real `malloc` and its family from a shared heap, for the rest of the program. One file
@@ -81,7 +88,7 @@ pub unsafe extern "C" fn memplan_bind_malloc(heap: Option<&'static Region>) -> S
         let Form::SharedHeap(heap) = &region.form else {
             return Err(region.is_not(Kind::SharedHeap.noun()));
         };
-        bind_malloc(heap).map_err(|error| match error {
+        bind(heap, region.format).map_err(|error| match error {
             BindError::NotReplaced => Status::Unsupported.because(error),
             BindError::AlreadyBound => Status::InUse.because(error),
         })
@@ -89,7 +96,7 @@ pub unsafe extern "C" fn memplan_bind_malloc(heap: Option<&'static Region>) -> S
 }
 
 pub(crate) fn refuse_if_bound(regions: &[Region]) -> Outcome {
-    let is_bound = |region: &&Region| matches!(&region.form, Form::SharedHeap(heap) if ptr::eq(heap, BOUND.load(Acquire)));
+    let is_bound = |region: &&Region| matches!(&region.form, Form::SharedHeap(heap) if BOUND.get().is_some_and(|bound| ptr::eq(heap, bound)));
     regions.iter().find(is_bound).map_or(Ok(()), |region| {
         Err(Status::InUse.because(format_args!(
             "malloc is bound to region `{}` for good",
@@ -99,14 +106,21 @@ pub(crate) fn refuse_if_bound(regions: &[Region]) -> Outcome {
 }
 
 #[inline(always)]
-pub(super) fn bound() -> Option<&'static Heap> {
-    // SAFETY: the static's invariant.
-    unsafe { BOUND.load(Acquire).as_ref() }
+pub(super) fn bound() -> Option<(&'static Heap, Format)> {
+    let heap = BOUND.get()?;
+    Some((
+        heap,
+        if IS_SKEWED.load(Relaxed) {
+            Format::Skewed
+        } else {
+            Format::Plain
+        },
+    ))
 }
 
 /// The heap for a new block, or `None` if that should be the C library's.
 #[inline(always)]
-pub(super) fn heap_in_charge() -> Option<&'static Heap> {
+pub(super) fn heap_in_charge() -> Option<(&'static Heap, Format)> {
     let heap = bound();
     if heap.is_none() && !IS_REPLACED.load(Relaxed) {
         IS_REPLACED.store(true, Relaxed);

@@ -1,8 +1,8 @@
-//! `malloc` and its family, bound to a heap or a stack.
+//! `malloc` and its family, on a heap or a stack.
 
+mod backing;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub(crate) mod binding;
-mod block;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub(crate) mod replacement;
 mod stacked;
@@ -10,19 +10,132 @@ mod stacked;
 use core::ffi::{c_int, c_void};
 use core::ptr::{self, NonNull};
 
-use memplan::foreign::General;
+use memplan_engine::malloc::{Malloc, Pointer};
 
-pub(crate) use self::block::Block;
-use self::block::HEADER;
+use self::backing::Request;
 use crate::origin::Origin;
 use crate::region::{Form, Region};
-use crate::status::{Outcome, Status, or_null, required, status_of};
+use crate::status::{Outcome, Status, required, status_of};
 use crate::text::Text;
 
 const SUITABLE: &str = "a heap or a stack";
 
+/// A call that names its region.
+#[derive(Clone, Copy)]
+struct InRegion<'a> {
+    region: Option<&'a Region>,
+    origin: Origin,
+}
+
+/// Evaluates the first expression with a request on a heap of either kind, or the second with a
+/// stack. All but a plain heap are kept out of line, so that its path stays short.
+macro_rules! by_form {
+    ($call:ident, |$request:ident| $on_heap:expr, |$stack:ident| $on_stack:expr) => {{
+        let (region, origin) = (required($call.region, "region")?, $call.origin);
+        let format = region.format;
+        match &region.form {
+            Form::Heap(region) => {
+                let $request = Request {
+                    region,
+                    format,
+                    origin,
+                };
+                $on_heap
+            }
+            form => out_of_line(move || match form {
+                Form::SharedHeap(region) => {
+                    let $request = Request {
+                        region,
+                        format,
+                        origin,
+                    };
+                    $on_heap
+                }
+                Form::Stack($stack) => $on_stack,
+                _ => Err(region.is_not(SUITABLE)),
+            }),
+        }
+    }};
+}
+
+#[inline(never)]
+fn out_of_line<R>(body: impl FnOnce() -> R) -> R {
+    body()
+}
+
+impl InRegion<'_> {
+    #[inline(always)]
+    fn try_allocate(self, size: usize, align: usize) -> Outcome<NonNull<u8>> {
+        by_form!(
+            self,
+            |heap| heap.new_block(size, align).map(|block| block.payload),
+            |stack| stacked::allocate(stack, size, self.origin)
+        )
+    }
+
+    /// # Safety
+    ///
+    /// `payload` must be that of a live block of the region.
+    #[inline(always)]
+    unsafe fn try_resize(self, payload: NonNull<u8>, size: usize) -> Outcome<NonNull<u8>> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            by_form!(
+                self,
+                |heap| (heap.resized(heap.block_at(payload), size)).map(|block| block.payload),
+                |stack| stacked::resize(stack, payload, size, self.origin)
+            )
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for `try_resize`.
+    #[inline(always)]
+    #[allow(clippy::unit_arg, reason = "each arm of the macro is an expression")]
+    unsafe fn try_release(self, payload: NonNull<u8>) -> Outcome {
+        // SAFETY: the caller's promise.
+        unsafe {
+            by_form!(
+                self,
+                |heap| Ok(heap.block_at(payload).free(&heap)),
+                |stack| Ok(stacked::free(stack, payload, self.origin))
+            )
+        }
+    }
+}
+
+/// A failure is recorded as the thread's last, so its status is not needed.
+impl Malloc for InRegion<'_> {
+    #[inline(always)]
+    fn allocate(self, size: usize, align: usize) -> Pointer {
+        self.try_allocate(size, align).ok()
+    }
+
+    #[inline(always)]
+    unsafe fn resize(self, payload: NonNull<u8>, size: usize) -> Pointer {
+        // SAFETY: the caller's promise.
+        unsafe { self.try_resize(payload, size) }.ok()
+    }
+
+    unsafe fn release(self, payload: NonNull<u8>) {
+        // SAFETY: the caller's promise.
+        let _ = unsafe { self.try_release(payload) };
+    }
+}
+
+#[inline(always)]
+fn to_c(block: Pointer) -> *mut c_void {
+    block.map_or(ptr::null_mut(), |block| block.as_ptr().cast())
+}
+
+#[inline(always)]
+fn from_c(block: *mut c_void) -> Pointer {
+    NonNull::new(block.cast())
+}
+
 /// Like `malloc`, from a heap or a stack. Each block takes 16 bytes more of the budget, for a header
-/// that holds its size.
+/// that holds its size, or 8 in a heap with the flag `MEMPLAN_MALLOC_ONLY`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memplan_malloc_at(
     region: Option<&Region>,
@@ -31,26 +144,7 @@ pub unsafe extern "C" fn memplan_malloc_at(
     line: c_int,
 ) -> *mut c_void {
     let origin = Origin { file, line };
-    match region.map(|region| &region.form) {
-        Some(Form::Heap(heap)) => {
-            or_null(|| Block::allocate(heap, size, HEADER, origin).map(Block::payload))
-        }
-        _ => allocate_elsewhere(region, size, origin),
-    }
-}
-
-/// Kept apart, like the two below, so that a plain heap's path stays short.
-#[inline(never)]
-fn allocate_elsewhere(region: Option<&Region>, size: usize, origin: Origin) -> *mut c_void {
-    or_null(|| {
-        let region = required(region, "region")?;
-        let block = match &region.form {
-            Form::SharedHeap(heap) => Block::allocate(heap, size, HEADER, origin),
-            Form::Stack(stack) => stacked::allocate(stack, size, origin),
-            _ => Err(region.is_not(SUITABLE)),
-        };
-        block.map(Block::payload)
-    })
+    to_c(InRegion { region, origin }.malloc(size))
 }
 
 /// Like `calloc`. A product that overflows is a request that no region can meet.
@@ -62,9 +156,8 @@ pub unsafe extern "C" fn memplan_calloc_at(
     file: Text,
     line: c_int,
 ) -> *mut c_void {
-    let size = count.saturating_mul(size);
-    // SAFETY: the contract is the same, and a block that is not null has `size` bytes.
-    unsafe { zeroed(memplan_malloc_at(region, size, file, line), size) }
+    let origin = Origin { file, line };
+    to_c(InRegion { region, origin }.calloc(count, size))
 }
 
 /// Like `realloc`. A size of 0 frees the block and returns null. On failure the block is untouched.
@@ -78,45 +171,7 @@ pub unsafe extern "C" fn memplan_realloc_at(
 ) -> *mut c_void {
     let origin = Origin { file, line };
     // SAFETY: by the crate's contract the block is null, or a live one of this region.
-    unsafe {
-        let Some(payload) = NonNull::new(block.cast()) else {
-            return memplan_malloc_at(region, size, file, line);
-        };
-        if size == 0 {
-            memplan_free_at(region, block, file, line);
-            return ptr::null_mut();
-        }
-        match region.map(|region| &region.form) {
-            Some(Form::Heap(heap)) => or_null(|| resize(heap, payload, size, origin)),
-            _ => resize_elsewhere(region, payload, size, origin),
-        }
-    }
-}
-
-/// # Safety
-///
-/// `payload` must be that of a live block of `region`.
-#[inline(never)]
-unsafe fn resize_elsewhere(
-    region: Option<&Region>,
-    payload: NonNull<u8>,
-    size: usize,
-    origin: Origin,
-) -> *mut c_void {
-    or_null(|| {
-        let region = required(region, "region")?;
-        // SAFETY: the caller's promise.
-        unsafe {
-            match &region.form {
-                Form::SharedHeap(heap) => resize(heap, payload, size, origin),
-                Form::Stack(stack) => {
-                    let block = Block::of(stack.get(), payload, origin);
-                    stacked::resize(stack, block, size, origin).map(Block::payload)
-                }
-                _ => Err(region.is_not(SUITABLE)),
-            }
-        }
-    })
+    to_c(unsafe { InRegion { region, origin }.realloc(from_c(block), size) })
 }
 
 /// Like `free`, for a block from the three calls above. On a stack, the bytes of a block that is
@@ -128,72 +183,8 @@ pub unsafe extern "C" fn memplan_free_at(
     file: Text,
     line: c_int,
 ) -> Status {
-    let Some(payload) = NonNull::new(block.cast()) else {
-        return Status::Ok;
-    };
     let origin = Origin { file, line };
-    // SAFETY: by the crate's contract the block is a live one of this region.
-    unsafe {
-        match region.map(|region| &region.form) {
-            Some(Form::Heap(heap)) => free(heap, payload, origin),
-            _ => return free_elsewhere(region, payload, origin),
-        }
-    }
-    Status::Ok
-}
-
-/// # Safety
-///
-/// `payload` must be that of a live block of `region`.
-#[inline(never)]
-unsafe fn free_elsewhere(region: Option<&Region>, payload: NonNull<u8>, origin: Origin) -> Status {
-    status_of(|| {
-        let region = required(region, "region")?;
-        // SAFETY: the caller's promise.
-        unsafe {
-            match &region.form {
-                Form::SharedHeap(heap) => free(heap, payload, origin),
-                Form::Stack(stack) => {
-                    stacked::free(stack, Block::of(stack.get(), payload, origin), origin)
-                }
-                _ => return Err(region.is_not(SUITABLE)),
-            }
-        }
-        Ok(())
-    })
-}
-
-/// # Safety
-///
-/// `payload` must be that of a live block of `heap`.
-#[inline(always)]
-unsafe fn resize(
-    heap: &impl General,
-    payload: NonNull<u8>,
-    size: usize,
-    origin: Origin,
-) -> Outcome<NonNull<u8>> {
-    // SAFETY: the caller's promise.
-    unsafe { Block::of(heap, payload, origin).resize(heap, size, origin) }.map(Block::payload)
-}
-
-/// # Safety
-///
-/// `payload` must be that of a live block of `heap`.
-#[inline(always)]
-unsafe fn free(heap: &impl General, payload: NonNull<u8>, origin: Origin) {
-    // SAFETY: the caller's promise.
-    unsafe { Block::of(heap, payload, origin).free(heap, origin) }
-}
-
-/// # Safety
-///
-/// `block` must be null or have `size` bytes.
-#[inline]
-unsafe fn zeroed(block: *mut c_void, size: usize) -> *mut c_void {
-    if !block.is_null() {
-        // SAFETY: the caller's promise.
-        unsafe { block.cast::<u8>().write_bytes(0, size) };
-    }
-    block
+    let call = InRegion { region, origin };
+    // SAFETY: by the crate's contract the block is null, or a live one of this region.
+    status_of(|| from_c(block).map_or(Ok(()), |it| unsafe { call.try_release(it) }))
 }

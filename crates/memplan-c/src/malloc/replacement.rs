@@ -9,22 +9,16 @@ use core::mem;
 use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
-use errno::{Errno, set_errno};
-use memplan::SharedHeap;
+use memplan::{Region, SharedHeap, foreign};
+use memplan_engine::heap::GRANULE;
+pub use memplan_engine::malloc::glibc::Mallinfo;
+use memplan_engine::malloc::glibc::{self, Statistics};
+use memplan_engine::malloc::{Block, Format, Malloc, Pointer, State};
 
+use super::backing::{Request, find, may_own};
 use super::binding::{bound, heap_in_charge};
-use super::block::{Block, HEADER, may_own};
-use super::zeroed;
+use super::{from_c, to_c};
 use crate::origin::Origin;
-use crate::status::or_null;
-
-unsafe extern "C" {
-    safe fn __libc_malloc(size: usize) -> *mut c_void;
-    safe fn __libc_calloc(count: usize, size: usize) -> *mut c_void;
-    safe fn __libc_memalign(align: usize, size: usize) -> *mut c_void;
-    fn __libc_realloc(block: *mut c_void, size: usize) -> *mut c_void;
-    fn __libc_free(block: *mut c_void);
-}
 
 /// Replaces `malloc` and its family in this executable. They stay the C library's in effect until
 /// [`bind_malloc`](crate::bind_malloc) gives them a heap.
@@ -85,191 +79,241 @@ macro_rules! replace_malloc {
             forward!(valloc(size: usize) -> *mut c_void = memplan_libc_valloc(size));
             forward!(pvalloc(size: usize) -> *mut c_void = memplan_libc_pvalloc(size));
             forward!(malloc_usable_size(block: *mut c_void) -> usize = memplan_libc_malloc_usable_size(block));
+            forward!(mallinfo() -> $crate::ffi::Mallinfo<c_int> = memplan_libc_mallinfo());
+            forward!(mallinfo2() -> $crate::ffi::Mallinfo<usize> = memplan_libc_mallinfo2());
+            forward!(malloc_stats() -> () = memplan_libc_malloc_stats());
+            forward!(malloc_info(options: c_int, stream: *mut c_void) -> c_int = memplan_libc_malloc_info(options, stream));
         };
     };
 }
 
+/// The bound heap, and glibc for what is not the heap's.
+#[derive(Clone, Copy)]
+struct Bound;
+
+type HeapRequest = Request<'static, SharedHeap<'static>>;
+
 #[inline(always)]
-fn allocate(heap: &SharedHeap<'_>, size: usize, align: usize) -> *mut c_void {
-    or_null(|| Block::allocate(heap, size, align, Origin::UNKNOWN).map(Block::payload))
-}
-
-/// The heap and `block`, if the one holds the other.
-#[inline(always)]
-fn in_heap(block: *mut c_void) -> Option<(&'static SharedHeap<'static>, NonNull<u8>)> {
-    let payload = NonNull::new(block.cast())?;
-    Some((
-        bound().filter(|&heap| may_own(heap, payload.as_ptr()))?,
-        payload,
-    ))
-}
-
-fn fail(code: c_int) -> *mut c_void {
-    set_errno(Errno(code));
-    ptr::null_mut()
-}
-
-fn page_size() -> usize {
-    // SAFETY: it has no requirements.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
-}
-
-/// `malloc`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn memplan_libc_malloc(size: usize) -> *mut c_void {
-    match heap_in_charge() {
-        Some(heap) => allocate(heap, size, HEADER),
-        None => __libc_malloc(size),
+fn request((region, format): (&'static SharedHeap<'static>, Format)) -> HeapRequest {
+    let origin = Origin::UNKNOWN;
+    Request {
+        region,
+        format,
+        origin,
     }
 }
 
-/// `calloc`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn memplan_libc_calloc(count: usize, size: usize) -> *mut c_void {
-    let bytes = count.saturating_mul(size);
-    match heap_in_charge() {
-        // SAFETY: a block that is not null has these bytes.
-        Some(heap) => unsafe { zeroed(allocate(heap, bytes, HEADER), bytes) },
-        None => __libc_calloc(count, size),
-    }
+/// A request on the heap, if that holds `payload`.
+#[inline(always)]
+fn holder_of(payload: NonNull<u8>) -> Option<HeapRequest> {
+    bound()
+        .filter(|&(heap, _)| may_own(heap, payload))
+        .map(request)
 }
 
-/// `realloc`. The block moves to whichever of the heap and glibc is in charge now.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn memplan_libc_realloc(block: *mut c_void, size: usize) -> *mut c_void {
-    // SAFETY: the block is null or live, and its address tells who made it. A new one overlaps no other.
-    unsafe {
-        if block.is_null() {
-            return memplan_libc_malloc(size);
+impl Malloc for Bound {
+    #[inline(never)]
+    fn allocate(self, size: usize, align: usize) -> Pointer {
+        match heap_in_charge() {
+            Some(heap) => Some(request(heap).new_block(size, align).ok()?.payload),
+            None if align == GRANULE => glibc::__libc_malloc(size),
+            None => glibc::__libc_memalign(align, size),
         }
-        if size == 0 {
-            memplan_libc_free(block);
-            return ptr::null_mut();
+    }
+
+    #[inline(always)]
+    fn malloc(self, size: usize) -> Pointer {
+        let cached = bound().and_then(|(heap, format)| {
+            let caches = foreign::caches(heap).filter(|_| !foreign::is_system_in_charge())?;
+            Block::allocate_cached(caches, format, size, 0)
+        });
+        cached.map_or_else(|| self.allocate(size, GRANULE), |block| Some(block.payload))
+    }
+
+    fn allocate_zeroed(self, size: usize) -> Pointer {
+        match heap_in_charge() {
+            // SAFETY: the block is new, and has `size` bytes.
+            Some(_) => self
+                .malloc(size)
+                .inspect(|block| unsafe { block.write_bytes(0, size) }),
+            None => glibc::__libc_calloc(1, size),
         }
-        match (in_heap(block), heap_in_charge()) {
-            (Some((heap, payload)), Some(_)) => {
-                or_null(|| super::resize(heap, payload, size, Origin::UNKNOWN))
-            }
-            (None, None) => __libc_realloc(block, size),
-            _ => {
-                let moved = memplan_libc_malloc(size);
-                if !moved.is_null() {
-                    let kept = size.min(memplan_libc_malloc_usable_size(block));
-                    moved
-                        .cast::<u8>()
-                        .copy_from_nonoverlapping(block.cast(), kept);
-                    memplan_libc_free(block);
+    }
+
+    /// The block moves to whichever of the heap and glibc is in charge now.
+    unsafe fn resize(self, payload: NonNull<u8>, size: usize) -> Pointer {
+        // SAFETY: the block is live, and its address tells who made it. A new one overlaps no other.
+        unsafe {
+            match (holder_of(payload), heap_in_charge()) {
+                (Some(heap), Some(_)) => {
+                    Some(heap.resized(heap.block_at(payload), size).ok()?.payload)
                 }
-                moved
+                (None, None) => glibc::__libc_realloc(payload, size),
+                _ => self.malloc(size).inspect(|moved| {
+                    moved.copy_from_nonoverlapping(payload, size.min(usable_size(payload)));
+                    self.release(payload);
+                }),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn release(self, payload: NonNull<u8>) {
+        // SAFETY: the block is live, and its address tells who made it.
+        unsafe {
+            match holder_of(payload) {
+                Some(heap) => heap.block_at(payload).free(&heap),
+                None => glibc::__libc_free(payload),
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn free(self, block: Pointer) {
+        let Some(payload) = block else { return };
+        // SAFETY: the block is live, and is found only if it is the heap's.
+        unsafe {
+            let is_cached = bound().and_then(|(heap, format)| {
+                let caches = foreign::caches(heap)?;
+                Some(find(heap, payload, State::Live)?.free_cached(caches, format))
+            });
+            if is_cached != Some(true) {
+                self.release(payload);
             }
         }
     }
 }
 
-/// `reallocarray`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn memplan_libc_reallocarray(
-    block: *mut c_void,
-    count: usize,
-    size: usize,
-) -> *mut c_void {
-    // SAFETY: the contract is the same.
-    unsafe { memplan_libc_realloc(block, count.saturating_mul(size)) }
-}
-
-/// `free`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn memplan_libc_free(block: *mut c_void) {
-    // SAFETY: the block is null or live, and its address tells who made it.
+/// # Safety
+///
+/// `payload` must be a live block's.
+unsafe fn usable_size(payload: NonNull<u8>) -> usize {
+    type UsableSize = unsafe extern "C" fn(NonNull<u8>) -> usize;
+    // SAFETY: the block's address tells who made it, and glibc's function has this type.
     unsafe {
-        match in_heap(block) {
-            Some((heap, payload)) => super::free(heap, payload, Origin::UNKNOWN),
-            None => __libc_free(block),
-        }
-    }
-}
-
-/// `memalign`, which rounds the alignment up to a power of two.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn memplan_libc_memalign(align: usize, size: usize) -> *mut c_void {
-    match (align.checked_next_power_of_two(), heap_in_charge()) {
-        (None, _) => fail(libc::EINVAL),
-        (Some(align), Some(heap)) => allocate(heap, size, align),
-        (Some(align), None) => __libc_memalign(align, size),
-    }
-}
-
-/// `aligned_alloc`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn memplan_libc_aligned_alloc(align: usize, size: usize) -> *mut c_void {
-    if !align.is_power_of_two() {
-        return fail(libc::EINVAL);
-    }
-    // SAFETY: it has no requirements.
-    unsafe { memplan_libc_memalign(align, size) }
-}
-
-/// `posix_memalign`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn memplan_libc_posix_memalign(
-    block: *mut *mut c_void,
-    align: usize,
-    size: usize,
-) -> c_int {
-    if block.is_null() || !align.is_power_of_two() || align < size_of::<*mut c_void>() {
-        return libc::EINVAL;
-    }
-    // SAFETY: `memalign` has no requirements, and by the contract `block` can be written.
-    unsafe {
-        match memplan_libc_memalign(align, size) {
-            made if made.is_null() => return libc::ENOMEM,
-            made => block.write(made),
-        }
-    }
-    0
-}
-
-/// `valloc`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn memplan_libc_valloc(size: usize) -> *mut c_void {
-    // SAFETY: it has no requirements.
-    unsafe { memplan_libc_memalign(page_size(), size) }
-}
-
-/// `pvalloc`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn memplan_libc_pvalloc(size: usize) -> *mut c_void {
-    let pages = size.checked_next_multiple_of(page_size());
-    // SAFETY: it has no requirements.
-    unsafe { memplan_libc_valloc(pages.unwrap_or(usize::MAX)) }
-}
-
-/// `malloc_usable_size`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn memplan_libc_malloc_usable_size(block: *mut c_void) -> usize {
-    // SAFETY: the block is null or live, and its address tells who made it.
-    unsafe {
-        if let Some((heap, payload)) = in_heap(block) {
-            return Block::of(heap, payload, Origin::UNKNOWN).size();
-        }
-        match glibc_usable_size() {
-            Some(usable_size) => usable_size(block),
+        match holder_of(payload) {
+            Some(heap) => heap.block_at(payload).size,
             // Copying too little in `realloc` would lose data without a sign.
-            None => std::process::abort(),
+            None => glibcs::<UsableSize>(Own::UsableSize).unwrap_or_else(|| std::process::abort())(
+                payload,
+            ),
         }
     }
 }
 
-type UsableSize = unsafe extern "C" fn(*mut c_void) -> usize;
+/// `None` until `malloc` is bound.
+fn statistics() -> Option<Statistics> {
+    let usage = bound()?.0.usage();
+    Some(Statistics {
+        reached: usage.high_water.unwrap_or(usage.peak) as usize,
+        used: usage.used as usize,
+    })
+}
 
-/// It is looked up once, since `dlsym` takes the loader's lock and frees the text of `dlerror`.
-pub(super) fn glibc_usable_size() -> Option<UsableSize> {
-    static SYMBOL: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
-    if SYMBOL.load(Relaxed).is_null() {
-        SYMBOL.store(beside_libc_malloc(c"malloc_usable_size")?, Relaxed);
+/// Defines each function, under the crate's contract and that of the name that it ends in.
+macro_rules! export {
+    ($($name:ident($($parameter:ident: $type:ty),*) -> $result:ty = $body:expr;)*) => {$(
+        #[unsafe(no_mangle)]
+        #[allow(missing_docs, unused_unsafe, reason = "they are the C library's functions")]
+        pub unsafe extern "C" fn $name($($parameter: $type),*) -> $result {
+            // SAFETY: a block is null or live, and glibc's function has the type of ours.
+            unsafe { $body }
+        }
+    )*};
+}
+
+export! {
+    memplan_libc_malloc(size: usize) -> *mut c_void = to_c(Bound.malloc(size));
+    memplan_libc_calloc(count: usize, size: usize) -> *mut c_void = to_c(Bound.calloc(count, size));
+    memplan_libc_realloc(block: *mut c_void, size: usize) -> *mut c_void =
+        to_c(Bound.realloc(from_c(block), size));
+    memplan_libc_reallocarray(block: *mut c_void, count: usize, size: usize) -> *mut c_void =
+        to_c(glibc::reallocarray(Bound, from_c(block), count, size));
+    memplan_libc_free(block: *mut c_void) -> () = Bound.free(from_c(block));
+    memplan_libc_memalign(align: usize, size: usize) -> *mut c_void =
+        to_c(glibc::memalign(Bound, align, size));
+    memplan_libc_aligned_alloc(align: usize, size: usize) -> *mut c_void =
+        to_c(glibc::aligned_alloc(Bound, align, size));
+    memplan_libc_posix_memalign(block: *mut *mut c_void, align: usize, size: usize) -> c_int =
+        glibc::posix_memalign(Bound, block.cast(), align, size);
+    memplan_libc_valloc(size: usize) -> *mut c_void = to_c(glibc::valloc(Bound, size));
+    memplan_libc_pvalloc(size: usize) -> *mut c_void = to_c(glibc::pvalloc(Bound, size));
+    memplan_libc_malloc_usable_size(block: *mut c_void) -> usize =
+        from_c(block).map_or(0, |payload| usable_size(payload));
+
+    memplan_libc_mallinfo() -> Mallinfo<c_int> = match statistics() {
+        Some(heap) => heap.mallinfo(),
+        None => glibcs::<extern "C" fn() -> _>(Own::Mallinfo).map_or_else(Mallinfo::default, |own| own()),
+    };
+    memplan_libc_mallinfo2() -> Mallinfo<usize> = match statistics() {
+        Some(heap) => heap.mallinfo2(),
+        None => glibcs::<extern "C" fn() -> _>(Own::Mallinfo2).map_or_else(Mallinfo::default, |own| own()),
+    };
+    memplan_libc_malloc_stats() -> () = match statistics() {
+        Some(heap) => heap.print(),
+        None => glibcs::<extern "C" fn()>(Own::Stats).map_or((), |own| own()),
+    };
+    memplan_libc_malloc_info(options: c_int, stream: *mut c_void) -> c_int = match statistics() {
+        Some(heap) => heap.write_xml(options, stream),
+        None => glibcs::<unsafe extern "C" fn(_, _) -> _>(Own::Info).map_or(-1, |own| own(options, stream)),
+    };
+}
+
+/// Gets ready for `malloc` to be bound.
+pub(super) fn prepare() {
+    // From here on `realloc` may need it, at a moment when looking it up would do harm.
+    address_of(Own::UsableSize);
+    // SAFETY: each has the contract of its name, and a binding is for good.
+    unsafe {
+        glibc::redirect(&[
+            (c"malloc", memplan_libc_malloc as _),
+            (c"calloc", memplan_libc_calloc as _),
+            (c"realloc", memplan_libc_realloc as _),
+            (c"free", memplan_libc_free as _),
+            (c"memalign", memplan_libc_memalign as _),
+            (c"aligned_alloc", memplan_libc_aligned_alloc as _),
+            (c"posix_memalign", memplan_libc_posix_memalign as _),
+            (c"valloc", memplan_libc_valloc as _),
+            (c"pvalloc", memplan_libc_pvalloc as _),
+            (c"malloc_usable_size", memplan_libc_malloc_usable_size as _),
+        ]);
     }
-    // SAFETY: glibc exports its own function under no other name, and that has this type.
-    unsafe { mem::transmute::<*mut c_void, Option<UsableSize>>(SYMBOL.load(Relaxed)) }
+}
+
+/// The functions that glibc exports under no other name than the one that is replaced.
+#[derive(Clone, Copy)]
+enum Own {
+    UsableSize,
+    Mallinfo,
+    Mallinfo2,
+    Stats,
+    Info,
+}
+
+/// # Safety
+///
+/// `F` must be the type of the function.
+unsafe fn glibcs<F: Copy>(function: Own) -> Option<F> {
+    // SAFETY: the caller's promise.
+    address_of(function).map(|address| unsafe { mem::transmute_copy(&address) })
+}
+
+/// Each is looked up once, since `dlsym` takes the loader's lock and frees the text of `dlerror`.
+fn address_of(function: Own) -> Option<NonNull<c_void>> {
+    const NAMES: [&CStr; 5] = [
+        c"malloc_usable_size",
+        c"mallinfo",
+        c"mallinfo2",
+        c"malloc_stats",
+        c"malloc_info",
+    ];
+    static ADDRESSES: [AtomicPtr<c_void>; NAMES.len()] =
+        [const { AtomicPtr::new(ptr::null_mut()) }; NAMES.len()];
+    let address = &ADDRESSES[function as usize];
+    if address.load(Relaxed).is_null() {
+        address.store(beside_libc_malloc(NAMES[function as usize])?, Relaxed);
+    }
+    NonNull::new(address.load(Relaxed))
 }
 
 /// `name` in the library that has `__libc_malloc`. The next definition may be another allocator's.

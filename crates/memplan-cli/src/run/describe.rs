@@ -83,7 +83,7 @@ fn region(budget: Option<u64>, run: &Observer<'_>, labels: &mut Labels<'_>) -> R
         name: REGION.to_owned(),
         kind: "heap".to_owned(),
         budget,
-        used: totals.used.get(),
+        used: run.ledger.used.used() as u64,
         peak,
         failures: totals.refusals.get(),
         high_water: Some(totals.footprint.get()),
@@ -96,12 +96,12 @@ fn region(budget: Option<u64>, run: &Observer<'_>, labels: &mut Labels<'_>) -> R
 /// Calls that have one label, as when a function is inlined twice, have their figures added.
 fn sites(run: &Observer<'_>, peak: u64, labels: &mut Labels<'_>) -> Vec<Site> {
     let mut sums = BTreeMap::<String, [u64; 4]>::new();
-    for (site, tally) in run.tallies().filter(|(_, it)| it.allocations.get() > 0) {
+    for (site, holding) in run.holdings().filter(|(_, it)| it.allocations > 0) {
         let figures = [
-            tally.peak.get(),
-            tally.allocations.get(),
-            tally.bytes.get(),
-            tally.blocks(),
+            holding.peak,
+            holding.allocations,
+            holding.bytes,
+            holding.blocks,
         ];
         for (sum, figure) in sums
             .entry(labels.of(site))

@@ -9,9 +9,10 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
+use memplan_engine::owners::Holding;
 use rustix::thread::futex::{self, Flags, Timespec};
 
-use super::ledger::{DESCRIBED_REFUSALS, Fault, Ledger, Mailbox, Question, SiteId, Tally};
+use super::ledger::{DESCRIBED_REFUSALS, Fault, Ledger, Mailbox, Question, SiteId};
 use super::program::{self, Unfit};
 use super::sites::Sites;
 use super::timeline::Timeline;
@@ -139,10 +140,10 @@ impl<'a> Observer<'a> {
     }
 
     /// The figures of each call site that has been named to the library.
-    pub fn tallies(&self) -> impl Iterator<Item = (SiteId, &'a Tally)> + use<'a> {
-        (0..=SiteId::MAX)
-            .zip(&self.ledger.sites)
-            .take(self.sites.count())
+    pub fn holdings(&self) -> impl Iterator<Item = (SiteId, Holding)> + use<> {
+        let mut holdings = vec![Holding::default(); self.sites.count()];
+        self.ledger.sites.read(&mut holdings);
+        (0..=SiteId::MAX).zip(holdings)
     }
 
     fn frame(&self) -> u64 {
@@ -150,8 +151,8 @@ impl<'a> Observer<'a> {
     }
 
     fn sample(&mut self) {
-        let (totals, frame) = (&self.ledger.totals, self.frame());
-        let (peak, used) = (totals.recent_peak.take(), totals.used.get());
+        let (level, frame) = (&self.ledger.used, self.frame());
+        let (peak, used) = (level.take_frame_peak() as u64, level.used() as u64);
         let (then, level) = std::mem::replace(&mut self.sampled, (frame, used));
         self.timeline.record(then, level, peak.max(level));
         self.timeline.record(frame, level.min(used), used);
@@ -180,17 +181,10 @@ impl<'a> Observer<'a> {
             .push(fs::read_link(&executable).unwrap_or_default());
         self.sites.forget_addresses();
 
-        let totals = &self.ledger.totals;
-        let tallies = self
-            .tallies()
-            .flat_map(|(_, it)| [&it.bytes, &it.peak, &it.allocations, &it.frees]);
-        let others = [
-            &totals.used,
-            &totals.recent_peak,
-            &totals.between_programs,
-            &self.ledger.event_count,
-        ];
-        tallies.chain(others).for_each(|word| word.set(0));
+        self.ledger.sites.clear(self.sites.count());
+        self.ledger.used.restart(0);
+        self.ledger.totals.between_programs.set(0);
+        self.ledger.event_count.set(0);
         (self.start, self.sampled, self.timeline) = (Instant::now(), (0, 0), Timeline::new());
         self.incidents
             .iter_mut()
@@ -215,8 +209,8 @@ impl<'a> Observer<'a> {
         if self.incidents.len() == MOST_FAULTS {
             return;
         }
-        let mut holders: Vec<_> = (self.tallies())
-            .map(|(site, it)| (it.bytes.get(), it.blocks(), site))
+        let mut holders: Vec<_> = (self.holdings())
+            .map(|(site, it)| (it.bytes, it.blocks, site))
             .filter(|&(bytes, ..)| bytes > 0)
             .collect();
         holders.sort_by(|one, other| other.cmp(one));
@@ -224,7 +218,7 @@ impl<'a> Observer<'a> {
         self.incidents.push(Incident {
             fault,
             frame: self.frame(),
-            used: self.ledger.totals.used.get(),
+            used: self.ledger.used.used() as u64,
             holders,
         });
     }

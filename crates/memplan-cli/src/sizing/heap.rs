@@ -15,16 +15,10 @@ pub fn from_high_water(high_water: u64) -> u64 {
 /// Measured footprints are 1.01 to 1.15 times the peak; this allows 1.25.
 pub(super) fn from_peak(peak: u64) -> u64 {
     let blocks = with_holes(peak);
-    blocks.saturating_add(tables(blocks))
+    blocks.saturating_add(memplan_engine::heap::tables_for(blocks))
 }
 
 /// Like [`from_peak`], for GPU memory, whose tables lie elsewhere.
 pub(super) fn with_holes(peak: u64) -> u64 {
     peak.saturating_add(peak.div_ceil(4))
-}
-
-/// At least the bytes of the tables for `blocks` bytes of blocks: a bit for every 16 bytes, and
-/// list heads, whose number levels off.
-fn tables(blocks: u64) -> u64 {
-    blocks.div_ceil(127) + (192 + blocks / 48).min(2048)
 }

@@ -24,20 +24,20 @@ const MASK_BITS: usize = u32::BITS as usize;
 
 /// A stretch of granules.
 #[derive(Clone, Copy)]
-pub(super) struct Span {
-    pub(super) start: usize,
-    pub(super) len: usize,
+pub(crate) struct Span {
+    pub(crate) start: usize,
+    pub(crate) len: usize,
 }
 
 impl Span {
     /// Touches no block, since granule 0 is control data.
-    pub(super) const EMPTY: Self = Self {
+    pub(crate) const EMPTY: Self = Self {
         start: NONE,
         len: 0,
     };
 
     #[inline]
-    pub(super) fn between(start: usize, end: usize) -> Self {
+    pub(crate) fn between(start: usize, end: usize) -> Self {
         let len = end - start;
         Self { start, len }
     }
@@ -56,7 +56,7 @@ impl Span {
     }
 
     #[inline]
-    pub(super) fn end(self) -> usize {
+    pub(crate) fn end(self) -> usize {
         self.start + self.len
     }
 
@@ -83,6 +83,8 @@ pub(super) struct Bins {
     masks: usize,
     /// A mask's bit is set if and only if the mask is not zero.
     summary: usize,
+    /// The span at which the last [`search`](Self::search) would have gone on, or `NONE`.
+    rover: usize,
 }
 
 impl Bins {
@@ -99,6 +101,7 @@ impl Bins {
             heads: at,
             masks: at + bin_of(granules, precision) + 1,
             summary: 0,
+            rover: NONE,
         }
     }
 
@@ -132,6 +135,9 @@ impl Bins {
         let next = words.get(first_word(span.start) + NEXT);
         words.set(back, next);
         words.set(first_word(next) + BACK, back);
+        if span.start == self.rover {
+            self.rover = next;
+        }
 
         let emptied_bin = next == NONE && back < self.masks;
         if emptied_bin {
@@ -159,17 +165,39 @@ impl Bins {
         Some(Span::starting_at(words, words.get(self.heads + bin)))
     }
 
-    /// Every span in the bin of `len` and above, shorter bins first.
-    pub(super) fn candidates(&self, words: Words, len: usize) -> impl Iterator<Item = Span> {
-        let first = self.next_occupied(words, bin_of(len, self.precision));
-        iter::successors(first, move |bin| self.next_occupied(words, bin + 1))
-            .flat_map(move |bin| self.spans_in(words, bin))
+    /// A span that `fits`, from the bin of `len` or above. Each search starts where the last one
+    /// stopped, so that a series of them does not pass over the same spans again and again.
+    pub(super) fn search(
+        &mut self,
+        words: Words,
+        len: usize,
+        fits: impl Fn(Span) -> bool,
+    ) -> Option<Span> {
+        let lowest = bin_of(len, self.precision);
+        let resumed = Self::span_at(words, self.rover).and_then(|rover| {
+            let bin = bin_of(rover.len, self.precision);
+            let mut rest = Self::spans_from(words, self.rover).chain(self.spans_above(words, bin));
+            (bin >= lowest).then(|| rest.find(|&span| fits(span)))?
+        });
+        let found = resumed.or_else(|| {
+            let all = Self::spans_from(words, words.get(self.heads + lowest));
+            all.chain(self.spans_above(words, lowest))
+                .find(|&span| fits(span))
+        })?;
+        self.rover = found.start;
+        Some(found)
+    }
+
+    /// Forgets every span. The words must be zeroed again.
+    pub(super) fn clear(&mut self) {
+        (self.summary, self.rover) = (0, NONE);
     }
 
     pub(super) fn longest(&self, words: Words) -> Option<usize> {
         let mask = self.summary.checked_ilog2()? as usize;
         let bin = mask * MASK_BITS + words.get(self.masks + mask).checked_ilog2()? as usize;
-        self.spans_in(words, bin).map(|span| span.len).max()
+        let spans = Self::spans_from(words, words.get(self.heads + bin));
+        spans.map(|span| span.len).max()
     }
 
     /// Checks the masks and links, and that the bins hold `expected` spans. `span_at` gives the
@@ -224,14 +252,22 @@ impl Bins {
         Some(mask * MASK_BITS + words.get(self.masks + mask).trailing_zeros() as usize)
     }
 
-    fn spans_in(&self, words: Words, bin: usize) -> impl Iterator<Item = Span> {
-        let follow = move |link| match words.get(link) {
-            NONE => None,
-            start => Some(Span::starting_at(words, start)),
-        };
-        iter::successors(follow(self.heads + bin), move |span| {
-            follow(first_word(span.start) + NEXT)
+    fn span_at(words: Words, start: usize) -> Option<Span> {
+        (start != NONE).then(|| Span::starting_at(words, start))
+    }
+
+    /// The span at `start`, if there is one, and those after it in its bin.
+    fn spans_from(words: Words, start: usize) -> impl Iterator<Item = Span> {
+        iter::successors(Self::span_at(words, start), move |span| {
+            Self::span_at(words, words.get(first_word(span.start) + NEXT))
         })
+    }
+
+    /// The spans of every bin above `bin`, shorter bins first.
+    fn spans_above(&self, words: Words, bin: usize) -> impl Iterator<Item = Span> {
+        let next = move |&bin: &usize| self.next_occupied(words, bin + 1);
+        iter::successors(next(&bin), next)
+            .flat_map(move |bin| Self::spans_from(words, words.get(self.heads + bin)))
     }
 }
 

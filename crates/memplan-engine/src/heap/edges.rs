@@ -43,6 +43,11 @@ impl Edges {
         self.end
     }
 
+    /// Clears every bit, and covers no granule.
+    pub(super) fn clear_all(&mut self) {
+        self.sheets = 0;
+    }
+
     /// Makes the bits of all granules below `limit` usable.
     #[inline]
     pub(super) fn cover(&mut self, words: Words, limit: usize) {

@@ -9,19 +9,20 @@
 //! Free memory is in one of two layers:
 //!
 //! - [`Spans`] is coalesced: TLSF bins, then the top. Every operation takes constant time.
-//! - [`Cache`] is not: a list for each small length, and a run to cut new small blocks from.
+//! - [`Lists`] is not: a list for each small length, and a run to cut new small blocks from.
 //!
-//! This file is the policy between the two. The cache may hold up to half as much as the spans do,
-//! so it is large while memory is plentiful and vanishes as the heap fills. Allocations that miss
-//! it coalesce a few of its blocks at a time. Only a request that would otherwise fail does
-//! unbounded work.
+//! This file is the policy between the two. The lists cache up to half as much as the spans hold,
+//! and at most [`MAX_CACHED_BYTES`], so they vanish as the heap fills. Allocations that miss them
+//! coalesce a few of their blocks at a time. Only a request that would otherwise fail does more: it
+//! may coalesce all that is cached, and then try each span that is too short to be sure of.
 //!
 //! Positions and lengths are counted in granules, except where a name says bytes, size or word.
 
 mod bins;
-mod cache;
 mod edges;
+mod lists;
 mod spans;
+mod supply;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -30,16 +31,30 @@ use core::alloc::Layout;
 use core::ops::Range;
 use core::ptr::NonNull;
 
-use self::bins::Span;
-use self::cache::Cache;
+pub(crate) use self::bins::Span;
+use self::lists::Lists;
+pub(crate) use self::lists::MAX_LISTED;
 use self::spans::Spans;
-use self::words::{WORD, Words};
+pub(crate) use self::spans::padding;
+use self::words::WORD;
+pub(crate) use self::words::Words;
+use crate::poison;
 
 /// The unit of allocation, in bytes, and the alignment of every block.
 pub const GRANULE: usize = 16;
 
 /// The most bytes of a buffer that one heap uses: 16 GiB, as its links count words in 32 bits.
 pub const MAX_BYTES: u64 = (WORD as u64) << u32::BITS;
+
+/// How far a skewed heap's blocks start before an aligned address.
+pub const SKEW: usize = GRANULE / 2;
+
+/// The most that the lists hold. Blocks that are freed beyond it are coalesced at once.
+pub const MAX_CACHED_BYTES: usize = 2 << 20;
+
+/// Decides how far blocks may reach, in bytes from the first. It is told the reach that a request
+/// needs and the reach that the heap would like, whenever the latter is a new record.
+pub type Permit = fn(needed: usize, wanted: usize) -> usize;
 
 /// How many cached blocks one step of draining coalesces. This sets the time of the slowest call.
 const DRAIN_STEP: usize = 8;
@@ -50,13 +65,13 @@ const IDLE_FRACTION: usize = 8;
 /// A heap for one thread at a time.
 pub struct RawHeap {
     words: Words,
-    /// Granules in live blocks. What is neither used nor free in `spans` is in `cache`.
+    /// Granules in live blocks. What is neither used nor free in `spans` is cached in `lists`.
     used: usize,
     peak: usize,
     /// The cache is within its limit while `used` is at least this. Moving a block between the
     /// cache and the caller leaves it unchanged, so the fast paths keep only one count.
     cache_floor: usize,
-    cache: Cache,
+    lists: Lists,
     spans: Spans,
     /// The bytes skipped to align `words`.
     skipped_bytes: usize,
@@ -70,23 +85,40 @@ impl RawHeap {
     /// `bytes` must be valid for reads and writes while the heap is used. Nothing else may touch
     /// them, apart from the live blocks.
     pub unsafe fn new(bytes: NonNull<[u8]>) -> Self {
-        let skipped_bytes = (bytes.addr().get().wrapping_neg() % GRANULE).min(bytes.len());
+        // SAFETY: the caller's promise.
+        unsafe { Self::with_skew(bytes, 0) }
+    }
+
+    /// Like [`new`](Self::new). With a `skew` of [`SKEW`], each block starts that far before the
+    /// alignment that it asks for, which leaves room for a header at no cost in padding.
+    ///
+    /// # Safety
+    ///
+    /// As for `new`. `skew` must be 0 or `SKEW`.
+    pub unsafe fn with_skew(bytes: NonNull<[u8]>, skew: usize) -> Self {
+        let skipped_bytes = (skew.wrapping_sub(bytes.addr().get()) % GRANULE).min(bytes.len());
         let usable_bytes = ((bytes.len() - skipped_bytes) as u64).min(MAX_BYTES) as usize;
         let granules = usable_bytes / GRANULE;
         // SAFETY: the skipped bytes and the granules after them lie in `bytes`, which the caller
         // lends to the heap, and the skip aligns the granules if there are any.
         let words = unsafe { Words::new(bytes.cast::<u8>().add(skipped_bytes), granules) };
-        let cache = Cache::new(granules);
-        let spans = Spans::new(words, cache.end(), granules);
+        let lists = Lists::new(granules);
+        let mut spans = Spans::new(lists.end(), granules);
+        spans.clear(words);
         Self {
             words,
             used: 0,
             peak: 0,
             cache_floor: 0,
-            cache,
+            lists,
             spans,
             skipped_bytes,
         }
+    }
+
+    /// Makes the heap ask `permit` before it first touches any more of its buffer than the tables.
+    pub fn set_permit(&mut self, permit: Permit) {
+        self.spans.permit = Some(permit);
     }
 
     /// Fails only if no free span fits `layout` even with the cache drained.
@@ -101,12 +133,12 @@ impl RawHeap {
 
     #[inline(always)]
     fn alloc_granules(&mut self, len: usize) -> Option<NonNull<u8>> {
-        if !self.cache.has_list(len) {
+        if !self.lists.has_list(len) {
             return self.alloc_large(len);
         }
         // Read once, since the optimiser cannot tell that writing a link leaves it alone.
         let words = self.words;
-        match self.cache.pop(words, len).or_else(|| self.cache.cut(len)) {
+        match self.lists.pop(words, len).or_else(|| self.lists.cut(len)) {
             Some(block) => {
                 self.count_out(len);
                 Some(words.pointer_to(block.start))
@@ -122,10 +154,7 @@ impl RawHeap {
     /// `block` must be live in this heap, and `size` what it was allocated or last resized with.
     #[inline(always)]
     pub unsafe fn free(&mut self, block: NonNull<u8>, size: usize) {
-        self.take_back(Span {
-            start: self.words.granule_of(block),
-            len: granules_for(size),
-        });
+        self.take_back(self.words.span_of(block, size));
     }
 
     /// Shrinks `block`, which always succeeds, or grows it without moving. On `false` the block
@@ -152,7 +181,7 @@ impl RawHeap {
         }
         // Moving into a cached block costs less than splitting a neighbour, and cannot fail.
         let move_is_cheaper =
-            self.cache.has_list(new_len) && self.cache.peek(self.words, new_len).is_some();
+            self.lists.has_list(new_len) && self.lists.peek(self.words, new_len).is_some();
         !move_is_cheaper && self.extend(start + old_len, new_len - old_len)
     }
 
@@ -169,10 +198,7 @@ impl RawHeap {
         old_size: usize,
         new_size: usize,
     ) -> Option<NonNull<u8>> {
-        let old = Span {
-            start: self.words.granule_of(block),
-            len: granules_for(old_size),
-        };
+        let old = self.words.span_of(block, old_size);
         // SAFETY: the caller's promise.
         if unsafe { self.resize_in_place(block, old_size, new_size) } {
             return Some(self.words.pointer_to(old.start));
@@ -182,6 +208,58 @@ impl RawHeap {
         unsafe { copy_granules(self.words.pointer_to(old.start), moved, old.len) };
         self.take_back(old);
         Some(moved)
+    }
+
+    /// Grows `block` into the free space on both sides of it, which is for when nothing else has
+    /// room. It drains the cache. On `None` the block is unchanged.
+    ///
+    /// # Safety
+    ///
+    /// As for [`resize_in_place`](Self::resize_in_place).
+    #[cold]
+    pub unsafe fn grow_downwards(
+        &mut self,
+        block: NonNull<u8>,
+        old_size: usize,
+        new: Layout,
+    ) -> Option<NonNull<u8>> {
+        let old = self.words.span_of(block, old_size);
+        let len = granules_for(new.size());
+        if new.size() < old_size || len > self.spans.capacity() - self.used + old.len {
+            return None;
+        }
+        self.drain();
+        self.slide(old, len, new.align())
+    }
+
+    /// Moves the live block `old` to the lowest aligned granule of the free space round it, where it
+    /// gets `len` granules, which is no fewer than it has.
+    fn slide(&mut self, old: Span, len: usize, align: usize) -> Option<NonNull<u8>> {
+        let words = self.words;
+        let below = self.spans.ending_at(words, old.start);
+        let start = below.start.checked_add(padding(words, below, align))?;
+        let new = Span { start, len };
+        if new.end() > old.end() {
+            self.spans
+                .take_at(words, old.end(), new.end() - old.end())?;
+        }
+        if below.len > 0 {
+            self.spans.take_at(words, below.start, below.len);
+        }
+        let (from, to) = (words.pointer_to(old.start), words.pointer_to(start));
+        poison::allow(from, old.len * GRANULE);
+        poison::allow(to, old.len * GRANULE);
+        // SAFETY: both stretches lie in the old block and the space that has just been taken.
+        unsafe { to.copy_from(from, old.len * GRANULE) };
+        for (from, to) in [(below.start, start), (new.end(), old.end())] {
+            if from < to {
+                poison::forbid(words.pointer_to(from), (to - from) * GRANULE);
+                self.spans.release(words, Span::between(from, to));
+            }
+        }
+        self.update_cache_floor();
+        self.count_out(len - old.len);
+        Some(to)
     }
 
     /// Coalesces all cached blocks and the run.
@@ -248,7 +326,7 @@ impl RawHeap {
         let plausible = |block| self.spans.could_be_block(self.words, block);
         self.spans
             .verify(self.words)
-            .and_then(|()| self.cache.verify(self.words, self.cached(), plausible))
+            .and_then(|()| self.lists.verify(self.words, self.cached(), plausible))
             .map_err(|Damage(word)| self.skipped_bytes + word * WORD)
     }
 
@@ -267,11 +345,28 @@ impl RawHeap {
     #[inline(always)]
     fn take_back(&mut self, block: Span) {
         self.used -= block.len;
-        if self.cache.has_list(block.len) && self.used >= self.cache_floor {
-            self.cache.push(self.words, block);
+        if self.lists.has_list(block.len) && self.used >= self.cache_floor {
+            self.lists.push(self.words, block);
         } else {
-            self.release(block);
+            self.release_freed(block);
         }
+    }
+
+    #[inline(never)]
+    fn release_freed(&mut self, block: Span) {
+        if self.used == 0 && self.cache_floor > 0 {
+            return self.clear();
+        }
+        self.spans.release(self.words, block);
+        self.update_cache_floor();
+    }
+
+    /// Frees every block, and leaves the heap as good as new.
+    #[cold]
+    pub(crate) fn clear(&mut self) {
+        self.spans.clear(self.words);
+        self.lists.take_run();
+        (self.used, self.cache_floor) = (0, 0);
     }
 
     #[inline(never)]
@@ -294,9 +389,9 @@ impl RawHeap {
     #[inline(never)]
     fn alloc_from_new_run(&mut self, len: usize) -> Option<NonNull<u8>> {
         self.release_run();
-        let run = self.take(len, self.cache.run_len())?;
+        let run = self.take(len, self.lists.run_len())?;
         let block = Span { len, ..run };
-        self.cache.set_run(Span::between(block.end(), run.end()));
+        self.lists.set_run(Span::between(block.end(), run.end()));
         self.update_cache_floor();
         Some(self.hand_out(block))
     }
@@ -308,11 +403,11 @@ impl RawHeap {
             return None;
         }
         // A program that frees an aligned block often asks for another like it.
-        if self.cache.has_list(len)
-            && let Some(block) = self.cache.peek(self.words, len)
+        if self.lists.has_list(len)
+            && let Some(block) = self.lists.peek(self.words, len)
             && spans::padding(self.words, block, align) == 0
         {
-            self.cache.pop(self.words, len);
+            self.lists.pop(self.words, len);
             return Some(self.hand_out(block));
         }
         if self.used < self.cache_floor || self.should_spare_top(len) {
@@ -331,8 +426,10 @@ impl RawHeap {
             if let Some(block) = self.spans.take_fit(self.words, min, max) {
                 return Some(block);
             }
-            if !self.should_spare_top(min) {
-                return self.spans.take_top(self.words, min, max);
+            if !self.should_spare_top(min)
+                && let Some(block) = self.spans.take_top(self.words, min, max)
+            {
+                return Some(block);
             }
         }
         self.drain_and_take(min, max)
@@ -372,8 +469,8 @@ impl RawHeap {
     /// Adds the `extra` granules at `end` to the live block that ends there, if they are free.
     #[inline(never)]
     fn extend(&mut self, end: usize, extra: usize) -> bool {
-        if end == self.cache.run().start {
-            if let Some(added) = self.cache.cut(extra) {
+        if end == self.lists.run().start {
+            if let Some(added) = self.lists.cut(extra) {
                 self.hand_out(added);
                 return true;
             }
@@ -391,12 +488,12 @@ impl RawHeap {
     #[inline(never)]
     fn drain_step(&mut self) -> bool {
         let release = |block| self.spans.release(self.words, block);
-        self.cache.evict(self.words, DRAIN_STEP, release) > 0
+        self.lists.evict(self.words, DRAIN_STEP, release) > 0
     }
 
     #[inline]
     fn release_run(&mut self) {
-        if let Some(run) = self.cache.take_run() {
+        if let Some(run) = self.lists.take_run() {
             self.release(run);
         }
     }
@@ -406,21 +503,40 @@ impl RawHeap {
         self.spans.capacity() - self.spans.free() - self.used
     }
 
-    /// Solves `cached <= free / 2` for `used`.
+    /// Solves `cached <= min(free / 2, MAX_CACHED_BYTES)` for `used`. Once the heap has outgrown one
+    /// run the floor is at least 1, so that the free that empties it is noticed.
     #[inline]
     fn update_cache_floor(&mut self) {
         let free = self.spans.free();
-        self.cache_floor = (self.spans.capacity() - free).saturating_sub(free / 2);
+        let limit = (free / 2).min(MAX_CACHED_BYTES / GRANULE);
+        let taken = self.spans.capacity() - free;
+        let least = usize::from(taken > self.lists.run_len());
+        self.cache_floor = taken.saturating_sub(limit).max(least);
     }
 
-    fn offset_of(&self, granule: usize) -> usize {
+    pub(crate) fn offset_of(&self, granule: usize) -> usize {
         self.skipped_bytes + granule * GRANULE
+    }
+}
+
+/// The bytes of tables that a heap needs beside `bytes` of blocks.
+pub fn tables_for(bytes: u64) -> u64 {
+    let blocks = bytes.min(MAX_BYTES).div_ceil(GRANULE as u64) as usize;
+    // Larger tables make a larger heap, which needs larger tables, and so on a few times.
+    let mut tables = 1;
+    loop {
+        let granules = blocks + tables;
+        match Spans::new(Lists::new(granules).end(), granules).first() {
+            needed if needed > tables => tables = needed,
+            _ if blocks == 0 => return 0,
+            _ => return tables as u64 * GRANULE as u64,
+        }
     }
 }
 
 /// The granules that hold `size` bytes. A size of 0 wraps to more than any heap has.
 #[inline]
-fn granules_for(size: usize) -> usize {
+pub(crate) fn granules_for(size: usize) -> usize {
     size.wrapping_sub(1) / GRANULE + 1
 }
 
@@ -431,7 +547,7 @@ fn granules_for(size: usize) -> usize {
 ///
 /// `len` must not be zero. Both stretches must be valid, and must not overlap.
 #[inline(always)]
-unsafe fn copy_granules(from: NonNull<u8>, to: NonNull<u8>, len: usize) {
+pub(crate) unsafe fn copy_granules(from: NonNull<u8>, to: NonNull<u8>, len: usize) {
     let (from, to) = (from.cast::<[u8; GRANULE]>(), to.cast::<[u8; GRANULE]>());
     // SAFETY: the caller's promise, and every index is below `len`.
     unsafe {

@@ -9,7 +9,7 @@ use core::{iter, mem};
 use super::bins::{Bins, Span};
 use super::edges::Edges;
 use super::words::{WORDS_PER_GRANULE, Words};
-use super::{Damage, GRANULE};
+use super::{Damage, GRANULE, Permit};
 
 /// No two spans touch, and none touches the top. All but the loose one are filed: they are in
 /// their bins, and their first and last granules are the only ones set in `edges`.
@@ -18,36 +18,53 @@ pub(super) struct Spans {
     edges: Edges,
     /// Possibly `Span::EMPTY`, but never empty otherwise.
     loose: Span,
-    /// Blocks lie in `first..top`, and `first <= top <= high_water <= end`.
+    /// Blocks lie in `first..top`, and `first <= top <= covered <= high_water <= end`.
     first: usize,
     top: usize,
     /// `edges` covers every granule below this.
+    covered: usize,
     high_water: usize,
     end: usize,
     /// Granules in spans and above the top.
     free: usize,
+    /// A length and an alignment that no filed span can hold, so that asking again is quick.
+    hopeless: (usize, usize),
+    pub(super) permit: Option<Permit>,
 }
+
+const NOTHING_HOPELESS: (usize, usize) = (usize::MAX, usize::MAX);
 
 impl Spans {
     /// Places its tables at word `at` and takes the rest of the `granules` granules as free space.
-    /// Zeroes every word before the bitmap, unless no free space is left.
-    pub(super) fn new(words: Words, at: usize, granules: usize) -> Self {
+    /// It must be [cleared](Self::clear) before it is used.
+    pub(super) fn new(at: usize, granules: usize) -> Self {
         let bins = Bins::new(at, granules);
-        let mut edges = Edges::new(bins.end(), granules);
+        let edges = Edges::new(bins.end(), granules);
         let first = edges.end().div_ceil(WORDS_PER_GRANULE).min(granules);
-        if first < granules {
-            words.zero(0, bins.end());
-            edges.cover(words, first);
-        }
         Self {
             bins,
             edges,
             loose: Span::EMPTY,
             first,
             top: first,
+            covered: first,
             high_water: first,
             end: granules,
             free: granules - first,
+            hopeless: NOTHING_HOPELESS,
+            permit: None,
+        }
+    }
+
+    /// Makes all of it free. Zeroes every word before the bitmap, unless there is no room for blocks.
+    pub(super) fn clear(&mut self, words: Words) {
+        if self.capacity() > 0 {
+            words.zero(0, self.bins.end());
+            self.bins.clear();
+            self.edges.clear_all();
+            self.edges.cover(words, self.first);
+            (self.top, self.covered) = (self.first, self.first);
+            (self.loose, self.free) = (Span::EMPTY, self.capacity());
         }
     }
 
@@ -104,17 +121,46 @@ impl Spans {
         if room < min {
             return None;
         }
-        let len = max.min(room);
+        let mut len = max.min(room);
+        if start + len > self.covered {
+            len = self.cover(words, start + min, start + len)? - start;
+        }
         self.top += len;
         self.free -= len;
-        if self.top > self.high_water {
-            self.high_water = self.top;
-            self.edges.cover(words, self.top);
-        }
         Some(Span { start, len })
     }
 
-    /// Takes the `len` granules at `start`, the end of a block, if they are free.
+    /// Lets the top rise to at least `needed` and at most `wanted`, and returns how far.
+    #[inline]
+    fn cover(&mut self, words: Words, needed: usize, mut wanted: usize) -> Option<usize> {
+        if wanted > self.high_water {
+            if let Some(permit) = self.permit {
+                let [needed_bytes, wanted_bytes] =
+                    [needed, wanted].map(|end| (end - self.first) * GRANULE);
+                let permitted = self.first + permit(needed_bytes, wanted_bytes) / GRANULE;
+                wanted = permitted.clamp(self.high_water, wanted);
+            }
+            (wanted >= needed).then_some(())?;
+            self.high_water = wanted;
+        }
+        self.covered = wanted;
+        self.edges.cover(words, wanted);
+        Some(wanted)
+    }
+
+    /// The free span that ends at `end`, the start of a block. It is empty if there is none.
+    #[inline]
+    pub(super) fn ending_at(&self, words: Words, end: usize) -> Span {
+        if end == self.loose.end() {
+            self.loose
+        } else if self.edges.is_set(words, end - 1) {
+            Span::ending_at(words, end)
+        } else {
+            Span::between(end, end)
+        }
+    }
+
+    /// Takes the `len` granules at `start`, the end of a block or the start of a span, if they are free.
     #[inline]
     pub(super) fn take_at(&mut self, words: Words, start: usize, len: usize) -> Option<Span> {
         if start == self.top {
@@ -143,10 +189,13 @@ impl Spans {
     /// Like `take_aligned`, but tries every span that might fit.
     pub(super) fn take_any(&mut self, words: Words, len: usize, align: usize) -> Option<Span> {
         self.file_loose(words);
-        let binned = self
-            .bins
-            .candidates(words, len)
-            .find(|&span| padding(words, span, align) + len <= span.len);
+        let mut binned = None;
+        if len < self.hopeless.0 || align < self.hopeless.1 {
+            binned = (self.bins).search(words, len, |span| holds(words, span, len, align));
+            if binned.is_none() {
+                self.hopeless = (len, align);
+            }
+        }
         self.carve(words, binned.unwrap_or(self.above_top()), len, align)
     }
 
@@ -276,6 +325,9 @@ impl Spans {
         self.edges.set(words, span.start);
         self.edges.set(words, span.end() - 1);
         self.bins.insert(words, span);
+        if span.len >= self.hopeless.0 && holds(words, span, self.hopeless.0, self.hopeless.1) {
+            self.hopeless = NOTHING_HOPELESS;
+        }
     }
 
     #[inline(always)]
@@ -297,8 +349,15 @@ impl Spans {
     }
 }
 
-/// The granules from the start of `span` to the next address that is a multiple of `align`.
-pub(super) fn padding(words: Words, span: Span, align: usize) -> usize {
-    let address = words.pointer_to(span.start).addr().get();
-    (address.wrapping_neg() & (align - 1)) / GRANULE
+#[cold]
+fn holds(words: Words, span: Span, len: usize, align: usize) -> bool {
+    padding(words, span, align) + len <= span.len
+}
+
+/// The granules from the start of `span` to the next that is aligned to `align` bytes.
+#[inline]
+pub(crate) fn padding(words: Words, span: Span, align: usize) -> usize {
+    // In a skewed heap it is the middle of a granule that counts.
+    let address = words.pointer_to(span.start).addr().get() + GRANULE / 2;
+    ((address & !(GRANULE - 1)).wrapping_neg() & (align - 1)) / GRANULE
 }

@@ -2,7 +2,7 @@
 
 use core::ptr::NonNull;
 
-use super::GRANULE;
+use super::{GRANULE, Span, granules_for};
 use crate::poison;
 
 pub(super) const WORD: usize = size_of::<u32>();
@@ -17,13 +17,13 @@ pub(super) const fn first_word(granule: usize) -> usize {
     granule * WORDS_PER_GRANULE
 }
 
-/// The granule-aligned part of the buffer.
+/// The whole granules of the buffer.
 ///
-/// The accessors do not check their arguments. They stay private to `raw`, which upholds the
+/// The accessors do not check their arguments. They stay private to `heap`, which upholds the
 /// *access invariant*: an index names control data or a word of a block that is not live, and a
 /// word is written before it is read.
 #[derive(Clone, Copy)]
-pub(super) struct Words {
+pub(crate) struct Words {
     base: NonNull<u32>,
     #[cfg(test)]
     len: usize,
@@ -32,7 +32,7 @@ pub(super) struct Words {
 impl Words {
     /// # Safety
     ///
-    /// `granules` granules at `base` must be aligned, and valid for reads and writes for as long
+    /// `granules` granules at `base` must be aligned to half a granule, and valid for reads and writes for as long
     /// as any copy of the result is used.
     pub(super) unsafe fn new(base: NonNull<u8>, granules: usize) -> Self {
         #[cfg(not(test))]
@@ -63,14 +63,29 @@ impl Words {
     }
 
     #[inline]
-    pub(super) fn pointer_to(self, granule: usize) -> NonNull<u8> {
+    pub(crate) fn pointer_to(self, granule: usize) -> NonNull<u8> {
         self.range(first_word(granule), 0).cast()
     }
 
     /// Takes only the address of `block`: its provenance may cover no more than its payload.
     #[inline]
-    pub(super) fn granule_of(self, block: NonNull<u8>) -> usize {
+    pub(crate) fn granule_of(self, block: NonNull<u8>) -> usize {
         (block.addr().get() - self.base.addr().get()) / GRANULE
+    }
+
+    /// The granules of a block of `size` bytes.
+    #[inline]
+    pub(crate) fn span_of(self, block: NonNull<u8>, size: usize) -> Span {
+        Span {
+            start: self.granule_of(block),
+            len: granules_for(size),
+        }
+    }
+
+    /// A pointer to `block` that may reach the whole heap.
+    #[inline]
+    pub(crate) fn rebase(self, block: NonNull<u8>) -> NonNull<u8> {
+        self.base.cast().with_addr(block.addr())
     }
 
     /// Sanitizers forbid these words to the program. They track no less than half a granule, so

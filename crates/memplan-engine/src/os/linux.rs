@@ -107,3 +107,50 @@ static ON_UNLOAD: extern "C" fn() = {
     }
     delete_key
 };
+
+/// A pair of fences, of which one is free: see `caches::gate`.
+pub(crate) mod fences {
+    use core::ffi::c_long;
+    use core::sync::atomic::{Ordering::SeqCst, compiler_fence};
+
+    const MEMBARRIER: Option<c_long> =
+        if cfg!(all(target_arch = "x86_64", target_pointer_width = "64")) {
+            Some(324)
+        } else if cfg!(any(target_arch = "aarch64", target_arch = "riscv64")) {
+            Some(283)
+        } else if cfg!(target_arch = "x86") {
+            Some(375)
+        } else if cfg!(target_arch = "arm") {
+            Some(389)
+        } else if cfg!(any(target_arch = "powerpc", target_arch = "powerpc64")) {
+            Some(365)
+        } else {
+            None
+        };
+    const PRIVATE_EXPEDITED: c_long = 8;
+    const REGISTER_PRIVATE_EXPEDITED: c_long = 16;
+
+    fn membarrier(command: c_long) -> bool {
+        unsafe extern "C" {
+            fn syscall(number: c_long, ...) -> c_long;
+        }
+        // SAFETY: this system call touches no memory.
+        let call = |number| unsafe { syscall(number, command, 0 as c_long, 0 as c_long) };
+        MEMBARRIER.is_some_and(|number| super::unnoticed(|| call(number)) == 0)
+    }
+
+    /// Whether [`heavy`] can be expected to work.
+    pub(crate) fn prepare() -> bool {
+        membarrier(REGISTER_PRIVATE_EXPEDITED)
+    }
+
+    #[inline(always)]
+    pub(crate) fn light() {
+        compiler_fence(SeqCst);
+    }
+
+    /// Makes every thread of the process run a full fence. A sandbox may forbid it.
+    pub(crate) fn heavy() -> bool {
+        membarrier(PRIVATE_EXPEDITED) || (prepare() && membarrier(PRIVATE_EXPEDITED))
+    }
+}

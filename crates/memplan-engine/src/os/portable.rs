@@ -1,20 +1,21 @@
-//! Any other system, through std.
+//! Any other system, through std if there is one.
 
 /// Runs `body`. Only on Linux does memplan replace `malloc`, whose callers must not notice it.
 pub fn unnoticed<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 
-#[cfg(not(target_family = "wasm"))]
+#[cfg(all(hosted, not(target_family = "wasm")))]
 pub(crate) use std::thread::yield_now;
 
-#[cfg(not(target_family = "wasm"))]
+#[cfg(all(hosted, not(target_family = "wasm")))]
 pub(crate) fn nap() {
     std::thread::sleep(core::time::Duration::from_micros(50));
 }
 
 /// Arranges for [`threads::exit`](crate::threads::exit) to be called when this thread ends, and
 /// returns whether that worked.
+#[cfg(hosted)]
 pub(crate) fn watch_for_exit() -> bool {
     struct OnExit;
 
@@ -28,4 +29,35 @@ pub(crate) fn watch_for_exit() -> bool {
         static ON_EXIT: OnExit = const { OnExit };
     }
     ON_EXIT.try_with(|_| ()).is_ok()
+}
+
+/// A pair of fences: see `caches::gate`. Where the system cannot fence other threads, each thread
+/// fences itself.
+pub(crate) mod fences {
+    use core::sync::atomic::{Ordering::SeqCst, compiler_fence, fence};
+
+    pub(crate) fn prepare() -> bool {
+        true
+    }
+
+    #[inline(always)]
+    pub(crate) fn light() {
+        match cfg!(windows) {
+            true => compiler_fence(SeqCst),
+            false => fence(SeqCst),
+        }
+    }
+
+    pub(crate) fn heavy() -> bool {
+        #[cfg(windows)]
+        {
+            #[link(name = "kernel32")]
+            unsafe extern "system" {
+                safe fn FlushProcessWriteBuffers();
+            }
+            FlushProcessWriteBuffers();
+        }
+        fence(SeqCst);
+        true
+    }
 }

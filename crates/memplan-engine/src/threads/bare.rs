@@ -15,8 +15,4 @@ pub fn claim() -> Option<usize> {
     None
 }
 
-/// Always zero.
-#[inline(always)]
-pub fn slots_used() -> usize {
-    SLOTS
-}
+pub use claim as claim_eventually;

@@ -1,10 +1,9 @@
 //! Slots where there are threads.
 
 use super::ON_VACATE;
-use crate::sync::Ordering::{Acquire, SeqCst};
+use crate::sync::AtomicU8;
 use crate::sync::steps::{self, FREE};
-use crate::sync::{AtomicU8, AtomicUsize};
-use crate::{fork, os};
+use crate::{caches, fork, os};
 
 /// How many threads can have a slot at once.
 pub const SLOTS: usize = 256;
@@ -16,8 +15,7 @@ const NONE: usize = SLOTS;
 const RELUCTANCE: usize = 32;
 
 /// Each is a lock that a thread holds for life, so the next sees all that the last one wrote.
-static TENANTS: [AtomicU8; SLOTS] = [const { AtomicU8::new(FREE) }; SLOTS];
-static SLOTS_USED: AtomicUsize = AtomicUsize::new(0);
+static OCCUPIED: [AtomicU8; SLOTS] = [const { AtomicU8::new(FREE) }; SLOTS];
 
 /// This thread's slot, or a number of at least [`SLOTS`].
 #[inline(always)]
@@ -45,12 +43,6 @@ pub fn claim_eventually() -> Option<usize> {
     claim()
 }
 
-/// No slot from this one up has ever had a thread.
-#[inline]
-pub fn slots_used() -> usize {
-    SLOTS_USED.load(Acquire).min(SLOTS)
-}
-
 #[cold]
 fn occupy() -> Option<usize> {
     // First, in case the next two calls allocate.
@@ -59,8 +51,7 @@ fn occupy() -> Option<usize> {
     if !os::watch_for_exit() {
         return None;
     }
-    let slot = TENANTS.iter().position(steps::try_lock)?;
-    SLOTS_USED.fetch_max(slot + 1, SeqCst);
+    let slot = OCCUPIED.iter().position(steps::try_lock)?;
     own::set(slot);
     Some(slot)
 }
@@ -77,16 +68,19 @@ pub(crate) fn exit() {
 /// In the child of a `fork`, where the other threads no longer exist.
 #[cfg(forks)]
 pub(crate) fn vacate_others() {
-    (0..slots_used())
-        .filter(|&other| other != slot() && TENANTS[other].load(Acquire) != FREE)
+    (0..SLOTS)
+        .filter(|&other| {
+            other != slot() && OCCUPIED[other].load(core::sync::atomic::Ordering::Acquire) != FREE
+        })
         .for_each(vacate);
 }
 
 fn vacate(slot: usize) {
+    caches::vacate(slot);
     if let Some(hook) = ON_VACATE.get() {
         hook(slot);
     }
-    steps::unlock(&TENANTS[slot], FREE);
+    steps::unlock(&OCCUPIED[slot], FREE);
 }
 
 /// The variable has no destructor, so it works before `main` and until the thread is gone.

@@ -1,9 +1,10 @@
 //! The figures of a mapped region, as other threads see them.
 
-use crate::base::sync::{AtomicUsize, Ordering::Relaxed, raise_to, take_peak};
+use memplan_engine::caches::{self, Group};
+
+use crate::base::sync::{AtomicUsize, Link, Ordering::Relaxed, raise_to, take_peak};
 
 /// The figures that a region has published, for a monitor to read at any time.
-#[derive(Debug)]
 pub struct Gauge {
     pub(crate) used: AtomicUsize,
     pub(crate) peak: AtomicUsize,
@@ -12,6 +13,8 @@ pub struct Gauge {
     pub(crate) high_water: AtomicUsize,
     /// The highest peak published since the recorder last took it.
     pub(crate) recent_peak: AtomicUsize,
+    /// A heap with thread caches keeps `used` and its peaks there, and not here.
+    pub(crate) caches: Link<Group>,
 }
 
 impl Gauge {
@@ -22,18 +25,34 @@ impl Gauge {
             failures: AtomicUsize::new(0),
             high_water: AtomicUsize::new(0),
             recent_peak: AtomicUsize::new(0),
+            caches: Link::empty(),
         }
+    }
+
+    /// What is used, and the most that has been.
+    pub(crate) fn used_and_peak(&self) -> (usize, usize) {
+        self.read_caches(|group| (group.level().used(), group.level().peak()))
+            .unwrap_or_else(|| (self.used.load(Relaxed), self.peak.load(Relaxed)))
     }
 
     /// The peak of the frame so far.
     pub(crate) fn frame_peak(&self) -> usize {
-        self.recent_peak.load(Relaxed).max(self.used.load(Relaxed))
+        self.read_caches(|group| group.level().used().max(group.level().frame_peak()))
+            .unwrap_or_else(|| self.recent_peak.load(Relaxed).max(self.used.load(Relaxed)))
     }
 
     /// The peak of the frame, which ends.
     #[inline]
     pub(crate) fn take_frame_peak(&self) -> usize {
-        take_peak(&self.recent_peak).max(self.used.load(Relaxed))
+        self.read_caches(|group| group.level().take_frame_peak())
+            .unwrap_or_else(|| take_peak(&self.recent_peak).max(self.used.load(Relaxed)))
+    }
+
+    /// `None` too if the heap was dropped meanwhile, as the group may then be another heap's.
+    #[inline]
+    fn read_caches<R>(&self, read: impl FnOnce(&Group) -> R) -> Option<R> {
+        let group = self.caches.get().filter(|_| caches::EXIST)?;
+        Some(read(group)).filter(|_| self.caches.get().is_some())
     }
 
     #[inline]

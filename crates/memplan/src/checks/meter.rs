@@ -1,5 +1,7 @@
 //! A region's name, budget and counters, and how they reach its map.
 
+use memplan_engine::caches::Group;
+
 use crate::base::address::bytes_for_shares;
 use crate::base::gauge::Gauge;
 use crate::base::region::{Kind, Region, Usage};
@@ -85,6 +87,13 @@ impl<'m> Meter<'m> {
     pub(crate) fn record_high_water(&self, high_water: Option<usize>) {
         if let (Outlet::Map(gauge), Some(bytes)) = (self.outlet, high_water) {
             gauge.high_water.store(bytes, Relaxed);
+        }
+    }
+
+    /// Tells the map where to read a heap's figures, or with `None` that they are recorded again.
+    pub(crate) fn read_from(&self, caches: Option<&'static Group>) {
+        if let Outlet::Map(gauge) = self.outlet {
+            gauge.caches.set(caches);
         }
     }
 

@@ -140,6 +140,7 @@ impl BumpRecords {
         &self,
         block: NonNull<u8>,
         _new_size: usize,
+        _owner: Option<Call>,
     ) -> Result<Option<NonNull<u8>>, Corruption> {
         Ok(Some(self.pointer_to(block.addr().get())))
     }
@@ -272,11 +273,11 @@ pub(crate) struct RecordedHeap {
 impl RecordedHeap {
     /// # Safety
     ///
-    /// The grant's bytes must outlive the heap.
-    pub(crate) unsafe fn new(grant: &Grant<'_>, _overdraft: usize) -> Self {
+    /// The grant's bytes must outlive the heap. `skew` is as for `RawHeap::with_skew`.
+    pub(crate) unsafe fn new(grant: &Grant<'_>, _overdraft: usize, skew: usize) -> Self {
         Self {
             // SAFETY: the caller's promise, and a grant is exclusive.
-            raw: unsafe { RawHeap::new(grant.bytes) },
+            raw: unsafe { RawHeap::with_skew(grant.bytes, skew) },
             base: grant.bytes.cast(),
         }
     }
@@ -303,6 +304,7 @@ impl RecordedHeap {
         block: NonNull<u8>,
         size: usize,
         new_size: usize,
+        _owner: Option<Call>,
     ) -> Result<Option<NonNull<u8>>, Corruption> {
         // SAFETY: the caller's promise, as for `Source::resize_in_place`.
         let is_resized = unsafe { self.raw.resize_in_place(block, size, new_size) };
@@ -319,6 +321,23 @@ impl RecordedHeap {
     ) -> Option<NonNull<u8>> {
         // SAFETY: the caller's promise, as for `Source::resize_in_place`.
         unsafe { self.raw.resize(block, size, new_size) }
+    }
+
+    pub(crate) unsafe fn grow_downwards(
+        &mut self,
+        block: NonNull<u8>,
+        old: Layout,
+        new: Layout,
+        _call: Call,
+    ) -> Option<NonNull<u8>> {
+        // SAFETY: the caller's promise, as for `Source::grow_downwards`.
+        unsafe { self.raw.grow_downwards(block, old.size(), new) }
+    }
+
+    /// The algorithm, for thread caches, which only this side has.
+    #[inline(always)]
+    pub(crate) fn raw(&mut self) -> &mut RawHeap {
+        &mut self.raw
     }
 
     #[inline(always)]

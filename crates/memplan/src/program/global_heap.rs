@@ -6,11 +6,13 @@ use core::fmt;
 use core::ops::Deref;
 use core::ptr::{self, NonNull};
 
+use memplan_engine::caches::Caches;
+
 use crate::base::fault::Unmet;
 use crate::base::region::{Region, region_by_field};
 use crate::base::site::Call;
 use crate::base::sync::{self, AtomicBool, DefaultLock, Lock, Ordering};
-use crate::base::system;
+use crate::base::system::{self, Apart};
 use crate::checks::raise;
 use crate::program::map::{Claim, StaticBytes};
 use crate::program::tag;
@@ -104,10 +106,53 @@ impl<L: Lock> GlobalHeap<L> {
         });
     }
 
+    /// Its caches, if it is set up and has some.
+    #[inline(always)]
+    fn caches(&self) -> Option<&Caches> {
+        (self.is_ready.load(Ordering::Acquire)).then(|| self.set_up_heap().locked.caches())?
+    }
+
+    /// Call it only once `is_ready` has been seen.
+    #[inline(always)]
+    fn set_up_heap(&self) -> &SharedHeap<'static, L> {
+        // SAFETY: it is ready, so `heap` is set and never written again.
+        unsafe { (*self.heap.get()).as_ref().unwrap_unchecked() }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`GlobalAlloc::alloc`].
+    #[inline(never)]
+    unsafe fn alloc_uncached(&self, layout: Layout) -> *mut u8 {
+        if tag::notice(layout).is_break() {
+            return ptr::null_mut();
+        }
+        if system::is_in_charge() {
+            // SAFETY: the caller's promise.
+            return unsafe { Apart.alloc(layout) };
+        }
+        self.or_null(source::allocate(&self.locked, layout, Call::Trait))
+    }
+
+    /// # Safety
+    ///
+    /// As for [`GlobalAlloc::dealloc`].
+    #[inline(never)]
+    unsafe fn dealloc_uncached(&self, block: NonNull<u8>, layout: Layout) {
+        // SAFETY: the caller's promise, and the address tells which allocator made the block.
+        unsafe {
+            match self.owns(block.as_ptr()) {
+                true => source::free(&self.locked, block, layout.size(), Call::Trait),
+                false => Apart.dealloc(block.as_ptr(), layout),
+            }
+        }
+    }
+
     /// Whether `block` is of this heap. The others are the system's.
     #[inline]
     fn owns(&self, block: *mut u8) -> bool {
-        !system::EXISTS || (self.is_ready.load(Ordering::Acquire) && self.locked.owns(block))
+        !system::EXISTS
+            || (self.is_ready.load(Ordering::Acquire) && self.set_up_heap().locked.owns(block))
     }
 
     #[inline]
@@ -130,8 +175,7 @@ impl<L: Lock> Deref for GlobalHeap<L> {
         if !self.is_ready.load(Ordering::Acquire) {
             self.set_up();
         }
-        // SAFETY: it is ready, so `heap` is set and never written again.
-        unsafe { (*self.heap.get()).as_ref().unwrap_unchecked() }
+        self.set_up_heap()
     }
 }
 
@@ -140,57 +184,68 @@ impl<L: Lock> Deref for GlobalHeap<L> {
 unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        if tag::notice(layout).is_break() {
-            return ptr::null_mut();
+        if let Some(caches) = self.caches()
+            && !(tag::is_forbidden() || system::is_in_charge())
+            && let Some(block) = caches.try_alloc(layout)
+        {
+            return block.as_ptr();
         }
-        if system::is_in_charge() {
-            // SAFETY: the trait's contract.
-            return unsafe { system::alloc(layout) };
+        // SAFETY: the trait's contract.
+        unsafe { self.alloc_uncached(layout) }
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the trait's contract, and a block that is not null has the layout's bytes.
+        unsafe {
+            if system::is_in_charge() && tag::notice(layout).is_continue() {
+                return Apart.alloc_zeroed(layout);
+            }
+            let block = self.alloc(layout);
+            if !block.is_null() {
+                block.write_bytes(0, layout.size());
+            }
+            block
         }
-        self.or_null(source::allocate(&self.locked, layout, Call::Trait))
     }
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the trait's contract, and the address tells which allocator made the block.
         unsafe {
-            if self.owns(block) {
-                source::free(
-                    &self.locked,
-                    NonNull::new_unchecked(block),
-                    layout.size(),
-                    Call::Trait,
-                );
-            } else {
-                system::dealloc(block, layout);
+            let block = NonNull::new_unchecked(sync::conceal(block));
+            let caches = self
+                .caches()
+                .filter(|_| self.set_up_heap().locked.owns(block.as_ptr()));
+            if !caches.is_some_and(|caches| caches.try_free(block, layout.size(), || ())) {
+                self.dealloc_uncached(block, layout);
             }
         }
     }
 
-    #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        let block = sync::conceal(block);
         // SAFETY: as in `dealloc`. The contract also makes the new layout valid.
         unsafe {
             let new = Layout::from_size_align_unchecked(new_size, layout.align());
-            if self.owns(block) && !system::is_in_charge() {
-                if tag::notice(new).is_break() {
-                    return ptr::null_mut();
-                }
-                let block = NonNull::new_unchecked(block);
-                return self.or_null(source::resize(
-                    &self.locked,
-                    block,
-                    layout,
-                    new,
-                    Call::Trait,
-                ));
+            let is_ours = self.owns(block);
+            if is_ours == system::is_in_charge() {
+                return system::hand_over(self, block, layout, new);
             }
-            let moved = self.alloc(new);
-            if !moved.is_null() {
-                moved.copy_from_nonoverlapping(block, layout.size().min(new_size));
-                self.dealloc(block, layout);
+            if tag::notice(new).is_break() {
+                return ptr::null_mut();
             }
-            moved
+            if !is_ours {
+                return Apart.realloc(block, layout, new_size);
+            }
+            let block = NonNull::new_unchecked(block);
+            self.or_null(source::resize(
+                &self.locked,
+                block,
+                layout,
+                new,
+                Call::Trait,
+            ))
         }
     }
 }

@@ -196,6 +196,7 @@ impl<'a, T, S: Source> Filling<'a, T, S> {
                 self.size(),
                 new_size,
                 self.call,
+                true,
             )
         } {
             Some(block) => (self.items, self.capacity) = (block.cast(), needed),

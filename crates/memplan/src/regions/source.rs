@@ -26,6 +26,8 @@ pub unsafe trait Source: Metered {
     /// Shrinking always succeeds. On `None` the block is unchanged. The pointer returned comes
     /// from the region's base, since the caller's may not cover the bytes gained.
     ///
+    /// The block then belongs to the call `owner`. One that is still being built is given none.
+    ///
     /// # Safety
     ///
     /// As for `give_back`. `new_size` must be at most `isize::MAX`.
@@ -34,7 +36,24 @@ pub unsafe trait Source: Metered {
         block: NonNull<u8>,
         size: usize,
         new_size: usize,
+        owner: Option<Call>,
     ) -> Result<Option<NonNull<u8>>, Corruption>;
+
+    /// The last resort of [`resize`]: grows `block` into free space that includes its own bytes.
+    ///
+    /// # Safety
+    ///
+    /// As for `give_back`.
+    #[inline(always)]
+    unsafe fn grow_downwards(
+        &self,
+        _block: NonNull<u8>,
+        _old: Layout,
+        _new: Layout,
+        _call: Call,
+    ) -> Option<NonNull<u8>> {
+        None
+    }
 
     /// A short cut for the whole of [`resize`], moving included, which goes round the checks. On
     /// `None` the block is unchanged, and the resize takes its separate steps.
@@ -121,12 +140,14 @@ pub(crate) unsafe fn resize_in_place(
     size: usize,
     new_size: usize,
     call: Call,
+    is_being_built: bool,
 ) -> Option<NonNull<u8>> {
+    let owner = (!is_being_built).then_some(call);
     if size == 0 || new_size == 0 {
         return (size == new_size).then_some(block);
     }
     // SAFETY: the caller's promise, and neither size is zero.
-    match unsafe { source.resize_in_place(block, size, new_size) } {
+    match unsafe { source.resize_in_place(block, size, new_size, owner) } {
         Ok(resized) => {
             checks::after_allocation(source, new_size, call);
             resized
@@ -161,7 +182,12 @@ pub(crate) unsafe fn resize(
         Err(unmet) if unmet.is_planned() => return Err(unmet),
         // Before a heap gives up it merges its free blocks, which may have freed the neighbour.
         // SAFETY: the caller's promise, and the block is unchanged.
-        Err(unmet) => return unsafe { refit(source, block, old, new, call) }.ok_or(unmet),
+        Err(unmet) => unsafe {
+            let grow = || (old.size() > 0).then(|| source.grow_downwards(block, old, new, call))?;
+            return refit(source, block, old, new, call)
+                .or_else(grow)
+                .ok_or(unmet);
+        },
     };
     // SAFETY: both blocks are live, so they do not overlap, and each holds the smaller size.
     unsafe {
@@ -189,7 +215,7 @@ unsafe fn refit(
         return None;
     }
     // SAFETY: the caller's promise; a layout's size is at most `isize::MAX`.
-    unsafe { resize_in_place(source, block, old.size(), new.size(), call) }
+    unsafe { resize_in_place(source, block, old.size(), new.size(), call, false) }
 }
 
 #[inline(always)]

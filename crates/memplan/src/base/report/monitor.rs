@@ -71,9 +71,10 @@ pub(crate) struct Entry {
 impl Entry {
     pub(crate) fn usage(&self) -> Usage<'static> {
         let gauge = &self.gauge;
+        let (used, peak) = gauge.used_and_peak();
         Usage {
-            used: gauge.used.load(Relaxed) as u64,
-            peak: gauge.peak.load(Relaxed) as u64,
+            used: used as u64,
+            peak: peak as u64,
             failures: gauge.failures.load(Relaxed) as u64,
             high_water: Some(gauge.high_water.load(Relaxed) as u64).filter(|&bytes| bytes > 0),
             slot_size: self.slot_size.map(|size| size as u64),

@@ -1,6 +1,6 @@
 //! Without std there is no system allocator, so it is never in charge.
 
-use core::alloc::Layout;
+use core::alloc::{GlobalAlloc, Layout};
 use core::ptr;
 
 use crate::base::region::Usage;
@@ -43,11 +43,16 @@ pub(crate) fn is_panicking() -> bool {
     false
 }
 
-pub(crate) unsafe fn alloc(_layout: Layout) -> *mut u8 {
-    ptr::null_mut()
-}
+pub(crate) struct Apart;
 
-pub(crate) unsafe fn dealloc(_block: *mut u8, _layout: Layout) {}
+// SAFETY: it hands out nothing.
+unsafe impl GlobalAlloc for Apart {
+    unsafe fn alloc(&self, _layout: Layout) -> *mut u8 {
+        ptr::null_mut()
+    }
+
+    unsafe fn dealloc(&self, _block: *mut u8, _layout: Layout) {}
+}
 
 pub(crate) fn usage() -> Option<Usage<'static>> {
     None

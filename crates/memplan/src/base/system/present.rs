@@ -84,30 +84,49 @@ pub(crate) fn is_panicking() -> bool {
     std::thread::panicking()
 }
 
-/// # Safety
-///
-/// As for [`GlobalAlloc::alloc`].
-#[cold]
-pub(crate) unsafe fn alloc(layout: Layout) -> *mut u8 {
-    // SAFETY: the caller's promise.
-    let block = unsafe { System.alloc(layout) };
-    if !block.is_null() {
-        raise_to(
-            &PEAK,
-            USED.fetch_add(layout.size(), Relaxed) + layout.size(),
-        );
+/// The system allocator, with its bytes counted.
+pub(crate) struct Apart;
+
+impl Apart {
+    fn count(block: *mut u8, old_size: usize, size: usize) -> *mut u8 {
+        if !block.is_null() {
+            let change = size.wrapping_sub(old_size);
+            raise_to(&PEAK, USED.fetch_add(change, Relaxed).wrapping_add(change));
+        }
+        block
     }
-    block
 }
 
-/// # Safety
-///
-/// `block` must be a live block from [`alloc`], with this layout.
-#[cold]
-pub(crate) unsafe fn dealloc(block: *mut u8, layout: Layout) {
-    USED.fetch_sub(layout.size(), Relaxed);
-    // SAFETY: the caller's promise.
-    unsafe { System.dealloc(block, layout) }
+// SAFETY: every call goes to the system allocator as it is.
+unsafe impl GlobalAlloc for Apart {
+    #[cold]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the trait's contract.
+        Self::count(unsafe { System.alloc(layout) }, 0, layout.size())
+    }
+
+    #[cold]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the trait's contract.
+        Self::count(unsafe { System.alloc_zeroed(layout) }, 0, layout.size())
+    }
+
+    #[cold]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: the trait's contract.
+        Self::count(
+            unsafe { System.realloc(block, layout, size) },
+            layout.size(),
+            size,
+        )
+    }
+
+    #[cold]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        USED.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: the trait's contract.
+        unsafe { System.dealloc(block, layout) }
+    }
 }
 
 pub(crate) fn usage() -> Option<Usage<'static>> {

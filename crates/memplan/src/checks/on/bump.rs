@@ -123,6 +123,7 @@ impl BumpRecords {
         &self,
         block: NonNull<u8>,
         new_size: usize,
+        owner: Option<Call>,
     ) -> Result<Option<NonNull<u8>>, Corruption> {
         let Some((record, old)) = self.located(block) else {
             return Ok(None);
@@ -146,9 +147,10 @@ impl BumpRecords {
                 old.size - new_size,
             );
         }
+        header.size = old.size;
+        let header = header.resized(self.inspector.region, new_size, owner);
         // SAFETY: the record has shrunk, or has grown below the other edge, where no ghost is left.
         unsafe { record.write(self.inspector.key, header) };
-        header.count_as_resized(old.size);
         record.fill_fresh(&header, old.size.min(new_size), Fill::Whole);
         self.count(0, new_size as i64 - old.size as i64);
         Ok(Some(record.payload()))

@@ -58,10 +58,10 @@ pub(crate) struct RecordedHeap {
 }
 
 impl RecordedHeap {
-    pub(crate) unsafe fn new(grant: &Grant<'_>, overdraft: usize) -> Self {
+    pub(crate) unsafe fn new(grant: &Grant<'_>, overdraft: usize, skew: usize) -> Self {
         Self {
             // SAFETY: the caller's promise, and a grant is exclusive.
-            raw: unsafe { RawHeap::new(grant.bytes) },
+            raw: unsafe { RawHeap::with_skew(grant.bytes, skew) },
             inspector: Inspector::new(grant.name, grant.bytes, Fill::FOR_HEAPS),
             live: Chain::default(),
             quarantine: Chain::default(),
@@ -106,8 +106,9 @@ impl RecordedHeap {
         block: NonNull<u8>,
         size: usize,
         new_size: usize,
+        owner: Option<Call>,
     ) -> Result<Option<NonNull<u8>>, Corruption> {
-        match self.try_resize_in_place(block, size, new_size) {
+        match self.try_resize_in_place(block, size, new_size, owner) {
             Ok(is_resized) => Ok(is_resized.then(|| self.inspector.pointer_to(block.addr().get()))),
             Err(_) => Err(self.explain_given(block, size)),
         }
@@ -121,6 +122,50 @@ impl RecordedHeap {
         _new_size: usize,
     ) -> Option<NonNull<u8>> {
         None
+    }
+
+    /// The old block is not quarantined, since the new one may need its bytes.
+    pub(crate) unsafe fn grow_downwards(
+        &mut self,
+        block: NonNull<u8>,
+        old: Layout,
+        new: Layout,
+        call: Call,
+    ) -> Option<NonNull<u8>> {
+        let extra = charge(new.size()).checked_sub(charge(old.size()))?;
+        (self.affords(extra) && new.align() <= old.align() && new.size() >= old.size())
+            .then_some(())?;
+        self.empty_quarantine().ok()?;
+        let (record, before) = self.inspector.find_intact(block, old.size())?;
+        let (lead, align) = (lead_of(&before), 1 << before.align_log2());
+        let whole = Layout::from_size_align(new.size().checked_add(lead + FOOTER)?, align).ok()?;
+        let (from, size) = (self.block_of(record, &before), whole_size(&before));
+        // SAFETY: the record is live, so this is the algorithm's block and size. The block that
+        // comes back is new, has the old one's bytes at its start, and has room for the new record.
+        let (record, header) = unsafe {
+            let to = self.raw.grow_downwards(from, size, whole).or_else(|| {
+                let to = self.raw.alloc(whole)?;
+                poison::allow(to, size);
+                poison::peek(from, size, || to.copy_from_nonoverlapping(from, size));
+                self.raw.free(from, size);
+                Some(to)
+            })?;
+            poison::forbid(to, lead);
+            let mut header = before.resized(self.inspector.region, new.size(), Some(call));
+            header.offset = to.addr().get() + lead - self.inspector.start();
+            let record = Record::before(to.add(lead));
+            record.write(self.inspector.key, header);
+            (record, header)
+        };
+        self.live.unlink(&before);
+        self.live.link(record, &header);
+        record.fill_fresh(&header, old.size(), Fill::FOR_HEAPS);
+        self.set_used(self.used + extra);
+        Some(record.payload())
+    }
+
+    pub(crate) fn raw(&mut self) -> &mut RawHeap {
+        &mut self.raw
     }
 
     #[inline]
@@ -253,6 +298,7 @@ impl RecordedHeap {
         block: NonNull<u8>,
         size: usize,
         new_size: usize,
+        owner: Option<Call>,
     ) -> Result<bool, Damaged> {
         let (record, old) = self
             .inspector
@@ -281,9 +327,9 @@ impl RecordedHeap {
         } {
             return Ok(false);
         }
+        let header = old.resized(self.inspector.region, new_size, owner);
         // SAFETY: the block now has the size for this record.
         unsafe { record.write(self.inspector.key, header) };
-        header.count_as_resized(size);
         record.fill_fresh(&header, size.min(new_size), Fill::FOR_HEAPS);
         self.set_used(self.used - charge(size) + charge(new_size));
         Ok(true)

@@ -13,7 +13,7 @@ use core::ptr::{self, NonNull};
 
 use memplan_engine::poison::{self, peek};
 
-use super::census::{self, Ticket};
+use super::census::{self, Owner};
 use super::fill::{FREED, FRESH, Fill};
 use crate::base::hooks::{self, TagName};
 use crate::base::site::{Call, Site};
@@ -51,20 +51,20 @@ pub(super) struct Header {
 }
 
 /// The small fields, in one word so that they are one term of the check. From the lowest byte up
-/// they are the state, the logarithm of the alignment, and the ticket.
+/// they are the state, the logarithm of the alignment, and the number of the owner.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 struct Details(u32);
 
 impl Details {
     #[inline(always)]
-    fn new(state: u8, ticket: Ticket) -> Self {
-        Self(u32::from(state) | u32::from(ticket) << 16)
+    fn new(state: u8, owner: Owner) -> Self {
+        Self(u32::from(state) | u32::from(owner) << 16)
     }
 
     #[inline(always)]
-    fn ticket(self) -> Ticket {
-        (self.0 >> 16) as Ticket
+    fn owner(self) -> Owner {
+        (self.0 >> 16) as Owner
     }
 
     #[inline(always)]
@@ -94,7 +94,7 @@ impl Header {
             site: ptr::null_mut(),
             tag: ptr::null(),
             frame: 0,
-            details: Details::new(VACANT, 0),
+            details: Details::new(VACANT, census::UNCOUNTED),
             check: 0,
             canary: CANARY,
         }
@@ -142,15 +142,25 @@ impl Header {
         self.details.0 as u8
     }
 
-    /// A live block has been resized from `old_size`.
+    /// The header of this live block once it has `size` bytes, and belongs to the call `owner`.
     #[inline(always)]
-    pub(super) fn count_as_resized(&self, old_size: usize) {
-        census::resize(self.details.ticket(), old_size, self.size);
+    pub(super) fn resized(&self, region: &'static str, size: usize, owner: Option<Call>) -> Self {
+        let Some(call) = owner else {
+            census::adjust(self.details.owner(), self.size, size);
+            return Self { size, ..*self };
+        };
+        self.count_as_freed();
+        let header = Self::live(region, size, self.offset, self.position, call);
+        Self {
+            next: self.next,
+            previous: self.previous,
+            ..header.aligned_to(1 << self.align_log2())
+        }
     }
 
     #[inline(always)]
     pub(super) fn count_as_freed(&self) {
-        census::leave(self.details.ticket(), self.size);
+        census::leave(self.details.owner(), self.size);
     }
 
     /// The header must have come from [`Record::header`].

@@ -87,7 +87,7 @@ impl Context {
 
     #[inline]
     pub(super) fn renew_shortcut(&self) {
-        let account = self.payer().counts.account(Some(threads::slot()));
+        let account = self.payer().counts.account(threads::slot());
         self.shortcut
             .set(account.filter(|_| self.forbidden_at().is_none()));
     }

@@ -36,22 +36,23 @@ impl Listed for Tag {
     }
 }
 
-/// This thread's slot, for a `Tagged` to count in. Until one has asked, tags have no figures to show.
+/// The slot that `claim` gives, or a larger number, for a `Tagged` to count in. Until one has asked,
+/// tags have no figures to show.
 #[inline]
-pub(super) fn own_slot() -> Option<usize> {
+pub(super) fn own_slot(claim: fn() -> Option<usize>) -> usize {
     static FIRST: &dyn Listed = &UNTAGGED;
     if hooks::FIRST_TAG.get().is_none() {
-        threads::ON_VACATE.set(Some(&(settle as fn(usize))));
+        threads::ON_VACATE.set(Some(&(vacate as fn(usize))));
         hooks::FIRST_TAG.set(Some(&FIRST));
     }
-    let slot = threads::claim();
+    let slot = claim().unwrap_or(threads::SLOTS);
     context::with(|context| context.renew_shortcut());
     slot
 }
 
-fn settle(slot: usize) {
+fn vacate(slot: usize) {
     context::with(|context| context.renew_shortcut());
-    counted().for_each(|tag| tag.counts.settle(slot));
+    counted().for_each(|tag| tag.counts.vacate(slot));
 }
 
 pub(super) fn counted() -> impl Iterator<Item = &'static Tag> + Clone {

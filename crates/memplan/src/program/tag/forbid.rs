@@ -60,6 +60,12 @@ pub fn assert_no_allocation<R>(body: impl FnOnce() -> R) -> R {
     result
 }
 
+/// Whether [`notice`] has anything to do under std.
+#[inline(always)]
+pub(crate) fn is_forbidden() -> bool {
+    context::with(|context| context.forbidden_at().is_some())
+}
+
 /// Our global allocators call this first on every request. On `Break` they return null.
 #[inline(always)]
 pub(crate) fn notice(layout: Layout) -> ControlFlow<()> {

@@ -4,7 +4,6 @@ mod context;
 mod counts;
 mod entered;
 mod forbid;
-mod steps;
 mod tagged;
 
 use core::fmt;
@@ -13,7 +12,7 @@ use core::marker::PhantomData;
 use self::context::Position;
 use self::counts::Counts;
 pub use self::forbid::assert_no_allocation;
-pub(crate) use self::forbid::notice;
+pub(crate) use self::forbid::{is_forbidden, notice};
 pub use self::tagged::Tagged;
 use crate::base::region::{Region, Usage};
 use crate::base::site::Site;
@@ -40,9 +39,9 @@ use crate::base::sync::{AtomicBool, Link};
 /// # With several threads
 ///
 /// `used` is exact whenever no thread is in the middle of a call. Each running thread keeps a small
-/// part of it to itself: at most 32 KiB, or 1/64 of the budget if that is less. So `peak` can be too
-/// low, and the budget can be passed, by that much and one request for every *other* running
-/// thread that has allocated or freed the tag's memory. A request that fits is never refused.
+/// part of it to itself: at most 32 KiB, or 1/256 of the budget if that is less. So `peak` can be too
+/// low by that much for each thread. Near its budget a tag counts every request at once, so that one
+/// is refused exactly when it does not fit.
 pub struct Tag {
     name: &'static str,
     counts: Counts,
@@ -56,7 +55,7 @@ impl Tag {
     pub const fn new(name: &'static str) -> Self {
         Self {
             name,
-            counts: Counts::new(None),
+            counts: Counts::new(usize::MAX),
             is_enrolled: AtomicBool::new(false),
             next: Link::empty(),
         }
@@ -66,7 +65,7 @@ impl Tag {
     #[must_use]
     pub const fn with_budget(self, bytes: usize) -> Self {
         Self {
-            counts: Counts::new(Some(bytes)),
+            counts: Counts::new(bytes),
             ..Self::new(self.name)
         }
     }

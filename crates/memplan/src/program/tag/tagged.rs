@@ -14,15 +14,20 @@ use core::alloc::{GlobalAlloc, Layout};
 use core::ops::Deref;
 use core::ptr;
 
+use memplan_engine::threads;
+
+use super::counts::Admission;
 use super::{Tag, context, current, entered, notice};
+use crate::base::sync::conceal;
+use crate::base::system::Apart;
 use crate::base::{fault, system};
 
 /// Who pays for a block. `None` if the system served it, apart from the tags.
-type Owner = Option<&'static Tag>;
+type Payer = Option<&'static Tag>;
 
-/// An [`Owner`] at any address.
+/// An [`Payer`] at any address.
 #[repr(C, packed)]
-struct Trailer(Owner);
+struct Trailer(Payer);
 
 /// Wraps a global allocator, and charges each block to the [`Tag`] that it was made under.
 ///
@@ -88,9 +93,9 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
         let block = conceal(block);
         // SAFETY: by the trait's contract, this wrapper made the block with this layout.
         unsafe {
-            let (owner, whole) = inspect(block, layout);
-            let Some(tag) = owner else {
-                return system::dealloc(block, whole);
+            let (payer, whole) = inspect(block, layout);
+            let Some(tag) = payer else {
+                return Apart.dealloc(block, whole);
             };
             tag.counts.credit(layout.size());
             self.0.dealloc(block, whole);
@@ -104,21 +109,19 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
         // that it still is with a trailer.
         unsafe {
             let new = Layout::from_size_align_unchecked(new_size, layout.align());
-            if let (Some(tag), whole) = inspect(block, layout)
-                && !system::is_in_charge()
-            {
-                if notice(new).is_break() {
-                    return ptr::null_mut();
-                }
-                let resize = |new: Layout| self.0.realloc(block, whole, new.size());
-                return serve(tag, layout.size(), new, resize);
+            let (payer, whole) = inspect(block, layout);
+            if payer.is_some() == system::is_in_charge() {
+                return system::hand_over(self, block, layout, new);
             }
-            let moved = self.alloc(new);
-            if !moved.is_null() {
-                moved.copy_from_nonoverlapping(block, layout.size().min(new_size));
-                self.dealloc(block, layout);
+            if notice(new).is_break() {
+                return ptr::null_mut();
             }
-            moved
+            match payer {
+                Some(tag) => serve(tag, layout.size(), new, |new| {
+                    self.0.realloc(block, whole, new.size())
+                }),
+                None => signed(new, None, |new| Apart.realloc(block, whole, new.size())),
+            }
         }
     }
 }
@@ -132,8 +135,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
 unsafe fn create(layout: Layout, is_zeroed: bool, get: impl FnOnce(Layout) -> *mut u8) -> *mut u8 {
     let size = layout.size();
     let (tag, shortcut) = context::with(|context| (context.payer(), context.shortcut()));
-    let routine =
-        shortcut.filter(|account| !system::is_in_charge() && tag.counts.is_routine(account, size));
+    let routine = shortcut.filter(|account| !system::is_in_charge() && account.try_charge(size));
     // SAFETY: the caller's promise. A routine block is too small for its trailer to make any
     // layout invalid.
     unsafe {
@@ -141,9 +143,11 @@ unsafe fn create(layout: Layout, is_zeroed: bool, get: impl FnOnce(Layout) -> *m
             return create_with_care(layout, is_zeroed, get);
         };
         let block = get(with_trailer_unchecked(layout));
-        if !block.is_null() {
+        if block.is_null() {
+            tag.counts.credit(size);
+        } else {
             sign(block, size, Some(tag));
-            account.charge(size);
+            account.count_allocation();
         }
         block
     }
@@ -162,11 +166,14 @@ unsafe fn create_with_care(
     if notice(layout).is_break() {
         return ptr::null_mut();
     }
-    if system::is_in_charge() {
-        return create_apart(layout, is_zeroed);
+    // SAFETY: the caller's promise, and the system's blocks are as good.
+    unsafe {
+        match (system::is_in_charge(), is_zeroed) {
+            (true, true) => signed(layout, None, |whole| Apart.alloc_zeroed(whole)),
+            (true, false) => signed(layout, None, |whole| Apart.alloc(whole)),
+            (false, _) => serve(context::with(|context| context.payer()), 0, layout, get),
+        }
     }
-    // SAFETY: the caller's promise.
-    unsafe { serve(context::with(|context| context.payer()), 0, layout, get) }
 }
 
 /// Takes a block of `tag` from `old_size` bytes to `layout`, if the budget allows.
@@ -181,15 +188,16 @@ unsafe fn serve(
     layout: Layout,
     get: impl FnOnce(Layout) -> *mut u8,
 ) -> *mut u8 {
-    let (slot, size) = (entered::own_slot(), layout.size());
-    if size > old_size && !tag.counts.admits(slot, size - old_size) && refuses(tag, size) {
+    let (slot, size) = (entered::own_slot(threads::claim), layout.size());
+    let admission = tag.counts.admit(size.saturating_sub(old_size));
+    let Some(admission) = admission.or_else(|| excuse_or_refuse(tag, size)) else {
         return ptr::null_mut();
-    }
-    let block = with_trailer(layout).map_or(ptr::null_mut(), get);
-    if !block.is_null() {
-        // SAFETY: the block has room for a trailer after `size` bytes.
-        unsafe { sign(block, size, Some(tag)) };
-        tag.counts.charge(slot, old_size, size);
+    };
+    // SAFETY: the caller's promise.
+    let block = unsafe { signed(layout, Some(tag), get) };
+    match block.is_null() {
+        true => tag.counts.cancel(admission),
+        false => tag.counts.charge(slot, admission, old_size, size),
     }
     block
 }
@@ -197,34 +205,30 @@ unsafe fn serve(
 /// Decides on a request that is over budget, and reports it if it is refused.
 #[cold]
 #[inline(never)]
-fn refuses(tag: &'static Tag, size: usize) -> bool {
+fn excuse_or_refuse(tag: &'static Tag, size: usize) -> Option<Admission> {
     if system::is_excused() {
-        return false;
+        return Some(Admission::UNRESERVED);
     }
     tag.counts.count_failure();
     // A block may be growing far from its tag's scope.
     let entry = current().filter(|&(entered, _)| ptr::eq(entered, tag));
     fault::report_full_tag(tag, size, entry.map(|(_, site)| site));
-    true
+    None
 }
 
-#[cold]
-#[inline(never)]
-fn create_apart(layout: Layout, is_zeroed: bool) -> *mut u8 {
-    let Some(whole) = with_trailer(layout) else {
-        return ptr::null_mut();
-    };
-    // SAFETY: `whole` is not empty, and has room for the payload and then a trailer.
-    unsafe {
-        let block = system::alloc(whole);
-        if !block.is_null() {
-            if is_zeroed {
-                block.write_bytes(0, layout.size());
-            }
-            sign(block, layout.size(), None);
-        }
-        block
+/// A block from `get` with a trailer that names `payer`, or null.
+///
+/// # Safety
+///
+/// As for [`serve`].
+#[inline(always)]
+unsafe fn signed(layout: Layout, payer: Payer, get: impl FnOnce(Layout) -> *mut u8) -> *mut u8 {
+    let block = with_trailer(layout).map_or(ptr::null_mut(), get);
+    if !block.is_null() {
+        // SAFETY: the block has room for a trailer after its payload.
+        unsafe { sign(block, layout.size(), payer) };
     }
+    block
 }
 
 /// `None` if that is more than any layout can be.
@@ -247,33 +251,26 @@ unsafe fn with_trailer_unchecked(layout: Layout) -> Layout {
 ///
 /// `block` must have room for a trailer after `size` bytes.
 #[inline(always)]
-unsafe fn sign(block: *mut u8, size: usize, owner: Owner) {
+unsafe fn sign(block: *mut u8, size: usize, payer: Payer) {
     // SAFETY: the caller's promise.
     unsafe {
         block
             .add(size)
             .cast::<Trailer>()
-            .write_volatile(Trailer(owner))
+            .write_volatile(Trailer(payer))
     }
 }
 
-/// The same pointer, with nothing known to the optimiser about where it came from.
-#[inline(always)]
-fn conceal(block: *mut u8) -> *mut u8 {
-    // SAFETY: it reads a local variable.
-    unsafe { (&raw const block).read_volatile() }
-}
-
-/// A block's owner, and its layout with the trailer.
+/// A block's payer, and its layout with the trailer.
 ///
 /// # Safety
 ///
 /// `block` must be a live block that a [`Tagged`] made for `layout`.
 #[inline(always)]
-unsafe fn inspect(block: *mut u8, layout: Layout) -> (Owner, Layout) {
+unsafe fn inspect(block: *mut u8, layout: Layout) -> (Payer, Layout) {
     // SAFETY: the block was signed, and was made with this layout and a trailer.
     unsafe {
-        let owner = block.add(layout.size()).cast::<Trailer>().read().0;
-        (owner, with_trailer_unchecked(layout))
+        let payer = block.add(layout.size()).cast::<Trailer>().read().0;
+        (payer, with_trailer_unchecked(layout))
     }
 }

@@ -152,18 +152,19 @@ unsafe impl Source for SharedArena<'_> {
         block: NonNull<u8>,
         size: usize,
         new_size: usize,
+        owner: Option<Call>,
     ) -> Result<Option<NonNull<u8>>, Corruption> {
         self.records_lock.with(|| {
             let start = self.records.locate(block, size)?;
             if new_size <= size {
-                return self.records.resize(block, new_size);
+                return self.records.resize(block, new_size, owner);
             }
             let fits = new_size <= self.limit() - start;
             let grow_if_last = |cursor| (fits && cursor == start + size).then(|| start + new_size);
             if sync::advance(&self.cursor, grow_if_last).is_none() {
                 return Ok(None);
             }
-            let resized = self.records.resize(block, new_size);
+            let resized = self.records.resize(block, new_size, owner);
             if !matches!(resized, Ok(Some(_))) {
                 self.cursor.store(start + size, Relaxed);
             }

@@ -180,6 +180,7 @@ impl<'m> Bump<'m> {
         block: NonNull<u8>,
         size: usize,
         new_size: usize,
+        owner: Option<Call>,
     ) -> Result<Option<NonNull<u8>>, Corruption> {
         let start = self.records.locate(block, size)?;
         let moves_cursor = way == Way::Up && self.is_top_at(way, start, size);
@@ -191,7 +192,7 @@ impl<'m> Bump<'m> {
         if !fits {
             return Ok(None);
         }
-        let resized = self.records.resize(block, new_size)?;
+        let resized = self.records.resize(block, new_size, owner)?;
         if moves_cursor && resized.is_some() {
             if new_size < size {
                 self.lower_cursor(way, start + new_size);

@@ -126,8 +126,12 @@ unsafe impl<E: End> Source for Side<'_, E> {
         block: NonNull<u8>,
         size: usize,
         new_size: usize,
+        owner: Option<Call>,
     ) -> Result<Option<NonNull<u8>>, Corruption> {
         // SAFETY: the caller's promise.
-        unsafe { self.bump.resize_in_place(E::WAY, block, size, new_size) }
+        unsafe {
+            self.bump
+                .resize_in_place(E::WAY, block, size, new_size, owner)
+        }
     }
 }

@@ -1,36 +1,31 @@
-//! The heap's algorithm with its lock, counters and records.
+//! The heap's algorithm with its lock, thread caches, counters and records.
 
 use core::alloc::Layout;
 use core::cell::UnsafeCell;
 use core::ops::Range;
 use core::ptr::NonNull;
 
-#[cfg(feature = "std")]
+use memplan_engine::caches::{self, Caches, Central};
 use memplan_engine::fork::HeapLock;
-use memplan_engine::heap::GRANULE;
+use memplan_engine::heap::{GRANULE, RawHeap};
 
 use crate::base::CHECKED;
-use crate::base::fault::Corruption;
-use crate::base::fault::NotChecked;
-use crate::base::fault::Trouble;
+use crate::base::fault::{Corruption, Damage, NotChecked, Trouble};
 use crate::base::region::{Block, Kind, Region, Usage};
 use crate::base::site::Call;
 use crate::base::sync::Lock;
 use crate::checks::RecordedHeap;
 use crate::checks::grant::Grant;
-use crate::checks::meter::Meter;
-use crate::checks::meter::Metered;
+use crate::checks::meter::{Meter, Metered};
 use crate::regions::source::Source;
 
 const LONGEST_LOCKED_COPY: usize = crate::base::KIB;
 
 pub struct Locked<'m, L: Lock> {
+    caches: Option<Caches>,
     lock: L,
-    /// Takes the place of `lock`, so that a `fork` finds it wherever the heap has moved.
-    #[cfg(feature = "std")]
-    fork_lock: Option<HeapLock>,
-    #[cfg(feature = "std")]
-    spare_lock: crate::base::sync::Mutex,
+    /// Stands in for the default lock under std, so that a `fork` can hold it.
+    engine_lock: HeapLock,
     heap: UnsafeCell<RecordedHeap>,
     addresses: Range<usize>,
     meter: Meter<'m>,
@@ -42,20 +37,35 @@ unsafe impl<L: Lock + Send> Send for Locked<'_, L> {}
 unsafe impl<L: Lock + Sync> Sync for Locked<'_, L> {}
 
 impl<'m, L: Lock> Locked<'m, L> {
-    pub(super) fn new(mut grant: Grant<'m>) -> Self {
+    const HAS_ENGINE_LOCK: bool = L::IS_DEFAULT && cfg!(feature = "std");
+    const MAY_CACHE: bool = L::IS_DEFAULT && caches::EXIST && !CHECKED;
+
+    /// `skew` is as for [`RawHeap::with_skew`].
+    pub(super) fn new(mut grant: Grant<'m>, skew: usize) -> Self {
         let meter = Meter::new(Kind::Heap, &mut grant);
         let start = grant.bytes.addr().get();
+        // SAFETY: the grant lends these bytes for `'m`, which outlasts the heap.
+        let mut heap = unsafe { RecordedHeap::new(&grant, meter.checks.overdraft(), skew) };
+        let engine_lock = Self::HAS_ENGINE_LOCK
+            .then(HeapLock::lease)
+            .unwrap_or_default();
+        let caches = Self::MAY_CACHE
+            .then(|| Caches::lease(heap.raw(), &engine_lock, usize::MAX))
+            .flatten();
+        meter.read_from(caches.as_ref().map(Caches::group));
         Self {
+            caches,
             lock: L::UNLOCKED,
-            #[cfg(feature = "std")]
-            fork_lock: L::IS_DEFAULT.then(HeapLock::lease).flatten(),
-            #[cfg(feature = "std")]
-            spare_lock: Default::default(),
-            // SAFETY: the grant lends these bytes for `'m`, which outlasts the heap.
-            heap: UnsafeCell::new(unsafe { RecordedHeap::new(&grant, meter.checks.overdraft()) }),
+            engine_lock,
+            heap: UnsafeCell::new(heap),
             addresses: start..start + grant.bytes.len(),
             meter,
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn caches(&self) -> Option<&Caches> {
+        self.caches.as_ref().filter(|_| Self::MAY_CACHE)
     }
 
     #[inline(always)]
@@ -64,32 +74,55 @@ impl<'m, L: Lock> Locked<'m, L> {
     }
 
     pub(super) fn drain(&self) {
-        self.with(RecordedHeap::drain);
+        self.uncached(RecordedHeap::drain);
     }
 
     pub(super) fn remaining(&self) -> usize {
-        self.with(|heap| heap.remaining())
+        self.with(|heap| match self.caches() {
+            Some(caches) => (heap.raw().capacity()).saturating_sub(caches.group().level().used()),
+            None => heap.remaining(),
+        })
     }
 
     /// The largest free block, and all the free bytes.
     pub(super) fn free_space(&self) -> (usize, usize) {
-        self.with(|heap| (heap.largest_free(), heap.remaining()))
+        self.uncached(|heap| (heap.largest_free(), heap.remaining()))
+    }
+
+    /// What is used, and the most since it was last recorded.
+    fn used_and_peak(&self, heap: &RecordedHeap) -> (usize, usize) {
+        match self.caches().map(|caches| caches.group().level()) {
+            Some(level) => (level.used(), level.peak()),
+            None => (heap.used(), heap.peak()),
+        }
     }
 
     /// No `section` runs the user's code or raises a fault, so none is entered twice.
     #[inline(always)]
     fn with<R>(&self, section: impl FnOnce(&mut RecordedHeap) -> R) -> R {
-        #[cfg(feature = "std")]
-        if L::IS_DEFAULT {
-            let _guard = self.fork_lock.as_deref().unwrap_or(&self.spare_lock).lock();
-            // SAFETY: the lock keeps other threads out, and this thread does not come back in.
-            return section(unsafe { &mut *self.heap.get() });
+        // SAFETY: either lock keeps other threads out, and this thread does not come back in.
+        let heap = || unsafe { &mut *self.heap.get() };
+        match Self::HAS_ENGINE_LOCK {
+            true => self.engine_lock.with(
+                #[inline(always)]
+                || section(heap()),
+            ),
+            false => self.lock.with(
+                #[inline(always)]
+                || section(heap()),
+            ),
         }
-        // SAFETY: as above.
-        self.lock.with(
-            #[inline(always)]
-            || section(unsafe { &mut *self.heap.get() }),
-        )
+    }
+
+    /// Like `with`, for a section that must see all the free space.
+    fn uncached<R>(&self, section: impl FnOnce(&mut RecordedHeap) -> R) -> R {
+        self.with(|heap| {
+            if let Some(caches) = self.caches() {
+                // SAFETY: they are this heap's, and its lock is held.
+                unsafe { caches.drain(heap.raw()) };
+            }
+            section(heap)
+        })
     }
 
     /// Like `with`, for a section that changes the figures. Next to a lock, publishing them costs
@@ -109,23 +142,48 @@ impl<'m, L: Lock> Locked<'m, L> {
     }
 }
 
+// SAFETY: it holds the engine's lock whenever there are caches, and they were leased with that.
+unsafe impl<L: Lock> Central for Locked<'_, L> {
+    #[inline]
+    fn with<R>(&self, section: impl FnOnce(&mut RawHeap) -> R) -> R {
+        Locked::with(self, |heap| section(heap.raw()))
+    }
+}
+
 // SAFETY: the algorithm hands out disjoint blocks of the grant, which stay until they are freed.
+// If there are caches, every block goes through them, and `self` is their heap.
 unsafe impl<L: Lock> Source for Locked<'_, L> {
     #[inline(always)]
     fn take(&self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
-        self.change(
-            #[inline(always)]
-            |heap| heap.alloc(layout, call),
-        )
+        let Some(caches) = self.caches() else {
+            return self.change(
+                #[inline(always)]
+                |heap| heap.alloc(layout, call),
+            );
+        };
+        // SAFETY: they are this heap's.
+        let block = caches
+            .try_alloc(layout)
+            .or_else(|| unsafe { caches.alloc(self, layout) });
+        block.ok_or(Trouble::FULL)
     }
 
     #[inline(always)]
     unsafe fn give_back(&self, block: NonNull<u8>, size: usize) -> Result<(), Corruption> {
         // SAFETY: the caller's promise.
-        self.change(
-            #[inline(always)]
-            |heap| unsafe { heap.free(block, size) },
-        )
+        unsafe {
+            match self.caches() {
+                Some(caches) if caches.try_free(block, size, || ()) => {}
+                Some(caches) => caches.free(self, block, size),
+                None => {
+                    return self.change(
+                        #[inline(always)]
+                        |heap| heap.free(block, size),
+                    );
+                }
+            }
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -134,15 +192,38 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
         block: NonNull<u8>,
         size: usize,
         new_size: usize,
+        owner: Option<Call>,
     ) -> Result<Option<NonNull<u8>>, Corruption> {
         // SAFETY: the caller's promise.
-        self.change(
-            #[inline(always)]
-            |heap| unsafe { heap.resize_in_place(block, size, new_size) },
-        )
+        unsafe {
+            match self.caches() {
+                Some(caches) => Ok(caches.resize_in_place(self, block, size, new_size)),
+                None => self.change(
+                    #[inline(always)]
+                    |heap| heap.resize_in_place(block, size, new_size, owner),
+                ),
+            }
+        }
     }
 
-    /// Takes the lock once. Only short copies are made under it, so that no thread waits long.
+    #[cold]
+    unsafe fn grow_downwards(
+        &self,
+        block: NonNull<u8>,
+        old: Layout,
+        new: Layout,
+        call: Call,
+    ) -> Option<NonNull<u8>> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.caches() {
+                Some(caches) => caches.grow_downwards(self, block, old.size(), new),
+                None => self.change(|heap| heap.grow_downwards(block, old, new, call)),
+            }
+        }
+    }
+
+    /// Takes the lock at most once. Only short copies are made under it, so that no thread waits long.
     #[inline(always)]
     unsafe fn resize_at_once(
         &self,
@@ -156,16 +237,26 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
             return None;
         }
         // SAFETY: the caller's promise, and neither size is zero.
-        self.change(
-            #[inline(always)]
-            |heap| unsafe { heap.resize(block, old.size(), new.size()) },
-        )
+        unsafe {
+            match self.caches() {
+                Some(caches) => caches.try_resize(block, old.size(), new.size()),
+                None => self.change(
+                    #[inline(always)]
+                    |heap| heap.resize(block, old.size(), new.size()),
+                ),
+            }
+        }
     }
 }
 
 impl<L: Lock> Drop for Locked<'_, L> {
     fn drop(&mut self) {
         self.publish();
+        if let Some(level) = self.caches().map(|caches| caches.group().level()) {
+            let used = level.used();
+            self.meter.record(level.peak(), used);
+            self.meter.read_from(None);
+        }
     }
 }
 
@@ -178,8 +269,8 @@ impl<L: Lock> Metered for Locked<'_, L> {
 
 impl<L: Lock> Region for Locked<'_, L> {
     fn usage(&self) -> Usage<'static> {
-        let (used, peak, high_water) =
-            self.with(|heap| (heap.used(), heap.peak(), heap.high_water()));
+        let ((used, peak), high_water) =
+            self.with(|heap| (self.used_and_peak(heap), heap.high_water()));
         let usage = self.meter.usage(used);
         Usage {
             peak: usage.peak.max(peak as u64),
@@ -190,7 +281,9 @@ impl<L: Lock> Region for Locked<'_, L> {
 
     fn publish(&self) {
         self.with(|heap| {
-            self.meter.record(heap.take_peak(), heap.used());
+            if self.caches().is_none() {
+                self.meter.record(heap.take_peak(), heap.used());
+            }
             self.meter.record_high_water(heap.high_water());
         });
     }
@@ -200,11 +293,23 @@ impl<L: Lock> Region for Locked<'_, L> {
     }
 
     fn verify(&self) -> Result<(), Corruption> {
-        self.with(|heap| heap.verify(self.meter.name))?;
+        let name = self.meter.name;
+        self.with(|heap| {
+            heap.verify(name)?;
+            // SAFETY: they are this heap's, and its lock is held.
+            let cached = self
+                .caches()
+                .map(|caches| unsafe { caches.verify(heap.raw()) });
+            (cached.unwrap_or(Ok(())))
+                .map_err(|offset| Corruption::new(name, Damage::Bookkeeping, offset))
+        })?;
         self.meter.checks.verify()
     }
 
     fn next_block(&self, after: Option<&Block>) -> Option<Block> {
-        self.with(|heap| heap.next_block(after))
+        match after {
+            None => self.uncached(|heap| heap.next_block(None)),
+            Some(_) => self.with(|heap| heap.next_block(after)),
+        }
     }
 }

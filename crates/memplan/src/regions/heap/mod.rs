@@ -44,6 +44,10 @@ pub struct Heap<'m> {
 
 /// A [`Heap`] behind a [`Lock`], for threads to share.
 ///
+/// In a release build on a desktop, one of 1 MiB or more with the [`DefaultLock`] gives each thread
+/// a cache, so that most calls take no lock. The budget stays exact, and so does `used` whenever no
+/// call is under way. With several threads, `peak` can be too low by 32 KiB for each.
+///
 /// ```
 /// use core::mem::MaybeUninit;
 ///
@@ -88,7 +92,15 @@ macro_rules! heap_methods {
     ([$($generics:tt)*] $type:ty, $lock:ty) => {
         impl<'m, $($generics)*> $type {
             pub(crate) fn from_grant(grant: Grant<'m>) -> Self {
-                Self { locked: Locked::new(grant) }
+                Self { locked: Locked::new(grant, 0) }
+            }
+
+            /// # Safety
+            ///
+            /// No block of this heap is aligned, so only `malloc` may use it.
+            #[cfg(feature = "std")]
+            pub(crate) unsafe fn skewed(grant: Grant<'m>) -> Self {
+                Self { locked: Locked::new(grant, memplan_engine::heap::SKEW) }
             }
 
             verbs! {
@@ -145,9 +157,9 @@ macro_rules! heap_methods {
 
             /// Merges all free blocks that can be merged.
             ///
-            /// Small blocks are kept apart for reuse, and a request that would otherwise fail merges
-            /// them all, which is the one step that takes unbounded time. Call this at a quiet
-            /// moment, such as after a level is unloaded, and that request need not.
+            /// Small blocks are cached for reuse, and a request that would otherwise fail merges them
+            /// all, which can take milliseconds. Call this at a quiet moment, such as after a level
+            /// is unloaded, and that request need not.
             pub fn merge_free(&self) {
                 self.locked.drain();
             }

@@ -225,6 +225,7 @@ unsafe impl Source for Slots<'_> {
         block: NonNull<u8>,
         size: usize,
         new_size: usize,
+        _owner: Option<Call>,
     ) -> Result<Option<NonNull<u8>>, Corruption> {
         Ok((new_size <= size).then_some(block))
     }

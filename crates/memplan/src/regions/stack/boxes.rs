@@ -255,8 +255,12 @@ unsafe impl Source for Stack<'_> {
         block: NonNull<u8>,
         size: usize,
         new_size: usize,
+        owner: Option<Call>,
     ) -> Result<Option<NonNull<u8>>, Corruption> {
         // SAFETY: the caller's promise.
-        unsafe { self.bump.resize_in_place(Way::Up, block, size, new_size) }
+        unsafe {
+            self.bump
+                .resize_in_place(Way::Up, block, size, new_size, owner)
+        }
     }
 }

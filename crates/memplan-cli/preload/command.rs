@@ -2,19 +2,21 @@
 
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::block::Block;
+use memplan_engine::malloc::Block;
+use memplan_engine::{fork, level, threads};
+
 use crate::ledger::{
     DESCRIBED_REFUSALS, Fault, FaultKind, LEDGER_OFFSET, Ledger, Mailbox, Question, SiteId,
     UNKNOWN_SITE, Word,
 };
 use crate::system::{self, Id};
 
-/// Zeroed memory is a valid one that watches nothing.
+/// Zeroed memory is a valid one that stands for no command.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Watch(Option<&'static Ledger>);
+pub struct Command(Option<&'static Ledger>);
 
-impl Watch {
+impl Command {
     pub const NONE: Self = Self(None);
 
     /// Joins the command, if it is this process's parent.
@@ -24,9 +26,10 @@ impl Watch {
         // SAFETY: the mapping is aligned, of a ledger's size and never unmapped, and any bits are
         // a ledger.
         let ledger = start.map(|start| unsafe { start.cast::<Ledger>().as_ref() });
-        let watch = Self(ledger.filter(|ledger| is_parent(ledger)));
-        watch.ask(Question::Started);
-        watch
+        let command = Self(ledger.filter(|ledger| is_parent(ledger)));
+        command.ask(Question::Started);
+        threads::ON_VACATE.set(Some(&(vacate as fn(usize))));
+        command
     }
 
     #[inline]
@@ -36,6 +39,10 @@ impl Watch {
 
     pub fn is_checked(self) -> bool {
         self.0.is_some_and(|it| it.settings.checked.get() != 0)
+    }
+
+    pub fn is_traced(self) -> bool {
+        self.0.is_some_and(|it| it.settings.traced.get() != 0)
     }
 
     pub fn budget(self) -> u64 {
@@ -56,34 +63,28 @@ impl Watch {
     #[inline(always)]
     pub fn count(self, old: Option<Block>, new: Option<Block>) {
         let Some(ledger) = self.0 else { return };
-        let totals = &ledger.totals;
-        if let Some(Block { header, .. }) = old {
-            let site = &ledger.sites[usize::from(header.site)];
-            site.bytes.subtract(header.size as u64);
-            site.frees.add(1);
-            totals.used.subtract(header.size as u64);
+        let held = |block: Block| (block.owner, block.size);
+        let (slot, used) = (threads::slot(), &ledger.used);
+        let share = used.get(slot).map(|it| &it.0);
+        if let Some(Block { size, .. }) = old
+            && !share.is_some_and(|share| share.try_subtract(size))
+        {
+            subtract(ledger, size);
         }
-        if let Some(Block { header, .. }) = new {
-            let site = &ledger.sites[usize::from(header.site)];
-            site.peak.raise_to(site.bytes.add(header.size as u64));
-            site.allocations.add(1);
-            totals
-                .recent_peak
-                .raise_to(totals.used.add(header.size as u64));
+        if let Some(Block { size, .. }) = new
+            && !share.is_some_and(|share| share.try_add(size))
+        {
+            add(ledger, size);
         }
-        if ledger.settings.traced.get() != 0 {
-            let address = |block: Option<Block>| block.map_or(0, |it| it.payload.addr().get());
-            let (size, align) = new.map_or((0, 0), |it| (it.header.size, it.align()));
-            self.trace(ledger, [address(old), address(new), size, align]);
-        }
+        ledger.sites.record(slot, old.map(held), new.map(held));
     }
 
     #[cold]
     pub fn refuse(self, kind: FaultKind, site: SiteId, size: usize) {
-        if self
+        let count = self
             .0
-            .is_some_and(|it| it.totals.refusals.add(1) <= DESCRIBED_REFUSALS)
-        {
+            .map(|it| fork::TABLES.with(|| it.totals.refusals.add(1)));
+        if count.is_some_and(|count| count <= DESCRIBED_REFUSALS) {
             self.ask(Question::Fault(Fault {
                 kind,
                 site,
@@ -93,11 +94,12 @@ impl Watch {
         }
     }
 
-    /// Waits for the command's answer; `None` if it has gone. Needs the allocator's lock.
+    /// Waits for the command's answer; `None` if it has gone.
     #[cold]
     pub fn ask(self, question: Question) -> Option<u64> {
         let ledger = self.0?;
         let Ledger { mailbox, .. } = ledger;
+        let _one_at_a_time = fork::TABLES.lock();
         // A thread that an `exec` ended may have left a question.
         await_answer(ledger)?;
         mailbox.post(question);
@@ -109,8 +111,18 @@ impl Watch {
         await_answer(ledger)
     }
 
-    #[inline(never)]
-    fn trace(self, ledger: &Ledger, values: [usize; 4]) {
+    /// Writes a call to the trace, if there is one. Such calls must be made one at a time.
+    pub fn trace(self, old: Option<Block>, new: Option<Block>, align: usize) {
+        let Some(ledger) = self.0.filter(|_| self.is_traced()) else {
+            return;
+        };
+        let address = |block: Option<Block>| block.map_or(0, |it| it.payload.addr().get());
+        let values = [
+            address(old),
+            address(new),
+            new.map_or(0, |it| it.size),
+            align,
+        ];
         if ledger.event_count.get() >= ledger.events.len() as u64 {
             self.ask(Question::EventsFull);
         }
@@ -123,6 +135,23 @@ impl Watch {
             core::sync::atomic::fence(Release);
             ledger.event_count.add(1);
         }
+    }
+}
+
+#[inline(never)]
+fn add(ledger: &Ledger, size: usize) {
+    (ledger.used).add(threads::claim().unwrap_or(threads::SLOTS), size);
+}
+
+#[inline(never)]
+fn subtract(ledger: &Ledger, size: usize) {
+    let slot = threads::claim_eventually().unwrap_or(threads::SLOTS);
+    ledger.used.subtract(slot, size, level::MAX_SLACK);
+}
+
+fn vacate(slot: usize) {
+    if let Some(ledger) = crate::allocator::get().command().0 {
+        ledger.used.vacate(slot);
     }
 }
 

@@ -9,7 +9,7 @@ use super::bins::Span;
 use super::words::{NONE, Words, first_word};
 
 /// The longest block that has a list, in granules: 1 KiB.
-const MAX_LISTED: usize = 64;
+pub(crate) const MAX_LISTED: usize = 64;
 /// The longest run, in granules: 4 KiB.
 const MAX_RUN: usize = 256;
 /// Neither a listed block nor the run exceeds this fraction of the heap.
@@ -19,19 +19,19 @@ const HEAP_FRACTION: usize = 64;
 ///
 /// The list of blocks of `len` granules has its head in word `len` of the heap, and each block's
 /// first word links to the next.
-pub(super) struct Cache {
-    /// Lengths `1..=lists` have a list.
-    lists: usize,
+pub(super) struct Lists {
+    /// Lengths `1..=longest` have a list.
+    longest: usize,
     run_start: usize,
     run_end: usize,
-    /// The length of a fresh run; at least `lists`.
+    /// The length of a fresh run; at least `longest`.
     run_len: usize,
     /// The list that `evict` last took from.
     hand: usize,
 }
 
-impl Cache {
-    /// The cache for a heap of `granules` granules. Its words must be zeroed.
+impl Lists {
+    /// The lists for a heap of `granules` granules. Its words must be zeroed.
     pub(super) fn new(granules: usize) -> Self {
         // Below this, the control data would take most of the heap.
         let share = if granules < 2 * HEAP_FRACTION {
@@ -40,7 +40,7 @@ impl Cache {
             granules / HEAP_FRACTION
         };
         Self {
-            lists: share.min(MAX_LISTED),
+            longest: share.min(MAX_LISTED),
             run_start: NONE,
             run_end: NONE,
             run_len: share.min(MAX_RUN),
@@ -50,12 +50,12 @@ impl Cache {
 
     /// The word after the heads.
     pub(super) fn end(&self) -> usize {
-        self.lists + 1
+        self.longest + 1
     }
 
     #[inline]
     pub(super) fn has_list(&self, len: usize) -> bool {
-        len <= self.lists
+        len <= self.longest
     }
 
     #[inline]
@@ -89,7 +89,7 @@ impl Cache {
     #[inline]
     pub(super) fn evict(&mut self, words: Words, most: usize, mut each: impl FnMut(Span)) -> usize {
         let mut evicted = 0;
-        for len in (self.hand + 1..self.lists + 1).chain(1..self.hand + 1) {
+        for len in (self.hand + 1..self.longest + 1).chain(1..self.hand + 1) {
             while let Some(block) = self.pop(words, len) {
                 each(block);
                 evicted += 1;
@@ -140,7 +140,7 @@ impl Cache {
     ) -> Result<(), Damage> {
         let run = self.run();
         let mut missing = expected.saturating_sub(run.len);
-        for len in 1..=self.lists {
+        for len in 1..=self.longest {
             let mut link = len;
             while words.get(link) != NONE {
                 let start = words.get(link);
