@@ -21,6 +21,8 @@ const RELEASE: &str = "
         #[non_exhaustive] pub enum Problem { Full }
         pub struct Usage { pub peak: u64 }
     }
+    pub use heap::Heap;
+    pub mod prelude { pub use crate::*; }
     #[doc(hidden)] pub fn foreign() {}
 ";
 
@@ -115,6 +117,10 @@ fn moves_and_additions_are_not() {
         (
             "pub fn new(spins",
             "pub fn more() {} pub const fn new(spins",
+        ),
+        (
+            "pub mod heap",
+            "pub mod heap { pub use crate::inner::*; } mod inner",
         ),
         ("{ Full }", "{ Full, Empty }"),
         ("fn with(&self);", "fn with(&self); fn hint(&self) {}"),
