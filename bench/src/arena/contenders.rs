@@ -18,9 +18,25 @@ use crate::malloc::Malloc;
 pub type BumpScope<const MIN_ALIGN: usize, const UP: bool> =
     bump_scope::Bump<Global, BumpSettings<MIN_ALIGN, UP>>;
 
+/// For the arenas whose references implement the `Allocator` of `$api`.
+macro_rules! by_trait {
+    ($api:ident) => {
+        #[inline(always)]
+        fn layout_by_trait(&self, layout: Layout) -> NonNull<u8> {
+            let block = $api::alloc::Allocator::allocate(&self, layout);
+            block.expect("out of memory").cast()
+        }
+
+        #[inline(always)]
+        fn vector(&self) -> impl Vector {
+            $api::vec::Vec::new_in(self)
+        }
+    };
+}
+
 /// For the arenas that have the verbs `alloc` and `alloc_layout`.
 macro_rules! by_verbs {
-    ($([$($generics:tt)*] $arena:ty, $vector:ident;)*) => {$(
+    ($([$($generics:tt)*] $arena:ty, $api:ident;)*) => {$(
         impl<$($generics)*> Allocate for $arena {
             #[inline(always)]
             fn value(&self, value: Value) -> NonNull<Value> {
@@ -32,10 +48,7 @@ macro_rules! by_verbs {
                 self.alloc_layout(layout)
             }
 
-            #[inline(always)]
-            fn vector(&self) -> impl Vector {
-                $vector::vec::Vec::new_in(self)
-            }
+            by_trait!($api);
         }
     )*};
 }
@@ -61,10 +74,7 @@ macro_rules! bump_scope {
                 self.allocate_layout(layout)
             }
 
-            #[inline(always)]
-            fn vector(&self) -> impl Vector {
-                Vec::new_in(self)
-            }
+            by_trait!(allocator_api2);
         }
     )*};
 }
@@ -92,10 +102,7 @@ impl Allocate for BlinkAlloc {
         self.allocate(layout).expect("out of memory").cast()
     }
 
-    #[inline(always)]
-    fn vector(&self) -> impl Vector {
-        Vec::new_in(self)
-    }
+    by_trait!(allocator_api2);
 }
 
 impl Allocate for ByHand {
@@ -106,10 +113,7 @@ impl Allocate for ByHand {
         self.take(layout).expect("out of memory")
     }
 
-    #[inline(always)]
-    fn vector(&self) -> impl Vector {
-        Vec::new_in(self)
-    }
+    by_trait!(allocator_api2);
 }
 
 type Block = (NonNull<u8>, Layout);
@@ -148,6 +152,11 @@ impl<A: GlobalAlloc> Allocate for Listed<A> {
         self.blocks[self.len.get()].set((block, layout));
         self.len.set(self.len.get() + 1);
         block
+    }
+
+    #[inline(always)]
+    fn layout_by_trait(&self, layout: Layout) -> NonNull<u8> {
+        self.layout(layout)
     }
 
     #[inline(always)]

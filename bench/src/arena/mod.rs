@@ -20,14 +20,15 @@ use crate::heap::contenders::{GlobalPeer, MALLOC_NAME};
 use crate::targets::Targets;
 
 /// Holds any frame, so that no peer has to find a second chunk.
-const BUDGET: usize = MIB;
+const BUDGET: usize = 2 * MIB;
 
 /// Below this many nanoseconds, times are unreliable, so instructions are compared too.
 const TOO_SHORT_TO_TIME: f64 = 1.5;
 
 const MEMPLAN: &str = "memplan Arena";
 const BY_HAND: &str = "hand-written bump";
-const PEERS: [&str; 3] = ["bumpalo", "bump-scope", "blink-alloc"];
+const BLINK: &str = "blink-alloc";
+const PEERS: [&str; 3] = ["bumpalo", "bump-scope", BLINK];
 
 memory_map! {
     struct Memory: 4 * BUDGET {
@@ -47,6 +48,15 @@ pub fn run(options: &Options, targets: &mut Targets) -> Result<()> {
     let results = contest.run(&mut Counts::of("arena")?)?;
     for frame in [Frame::Values, Frame::Layouts] {
         judge(&results, frame, targets);
+    }
+    for frame in [
+        Frame::PlainValues,
+        Frame::WideLayouts,
+        Frame::WideLayoutsByTrait,
+    ] {
+        let time = results.of(MEMPLAN, frame).nanos / results.of(BLINK, frame).nanos;
+        let what = format!("arena, {}: time against {BLINK}", frame.name());
+        targets.at_most(&what, time, TIE, "x");
     }
     Ok(())
 }
@@ -89,13 +99,20 @@ fn contest(memory: Memory) -> Contest<'static, Frame> {
             "bump-scope up, padding to 8",
             BumpScope::<8, true>::with_size(BUDGET)
         ),
-        resetting!("blink-alloc", BlinkAlloc::with_chunk_size(BUDGET)),
+        resetting!(BLINK, BlinkAlloc::with_chunk_size(BUDGET)),
         resetting!("mimalloc", Listed::new(MiMalloc)),
         resetting!(MALLOC_NAME, Listed::new(system)),
     ];
     Contest {
         title: "Arena: one of 10,000 operations before a reset",
-        works: &[Frame::Values, Frame::Layouts, Frame::Vectors],
+        works: &[
+            Frame::Values,
+            Frame::PlainValues,
+            Frame::Layouts,
+            Frame::WideLayouts,
+            Frame::WideLayoutsByTrait,
+            Frame::Vectors,
+        ],
         entrants,
     }
 }

@@ -1,6 +1,7 @@
 //! What every arena is asked to do between two resets.
 
 use std::alloc::Layout;
+use std::ops::RangeInclusive;
 use std::ptr::NonNull;
 use std::sync::LazyLock;
 
@@ -10,12 +11,15 @@ use crate::harness::barrier;
 pub const OPERATIONS: usize = 10_000;
 const VECTOR_LEN: usize = 20;
 
-/// Sizes of 1 to 64 B, at alignments of 1 to 16.
-static LAYOUTS: LazyLock<Vec<Layout>> = LazyLock::new(|| {
+static SMALL: LazyLock<Vec<Layout>> = LazyLock::new(|| random_layouts(1..=64));
+static WIDE: LazyLock<Vec<Layout>> = LazyLock::new(|| random_layouts(8..=256));
+
+/// Their alignments are 1 to 16.
+fn random_layouts(sizes: RangeInclusive<usize>) -> Vec<Layout> {
     let mut rng = fastrand::Rng::with_seed(1);
-    let layout = |_| Layout::from_size_align(rng.usize(1..=64), 1 << rng.u32(0..=4)).unwrap();
-    (0..OPERATIONS).map(layout).collect()
-});
+    let layout = |_| Layout::from_size_align(rng.usize(sizes.clone()), 1 << rng.u32(0..=4));
+    (0..OPERATIONS).map(layout).map(Result::unwrap).collect()
+}
 
 pub type Value = [u64; 2];
 
@@ -23,6 +27,8 @@ pub type Value = [u64; 2];
 pub trait Allocate {
     fn value(&self, value: Value) -> NonNull<Value>;
     fn layout(&self, layout: Layout) -> NonNull<u8>;
+    /// By allocator-api2's `Allocator`, as a collection would ask.
+    fn layout_by_trait(&self, layout: Layout) -> NonNull<u8>;
     fn vector(&self) -> impl Vector;
 }
 
@@ -48,7 +54,10 @@ impl<A: allocator_api2_02::alloc::Allocator> Vector for allocator_api2_02::vec::
 #[derive(Clone, Copy, PartialEq)]
 pub enum Frame {
     Values,
+    PlainValues,
     Layouts,
+    WideLayouts,
+    WideLayoutsByTrait,
     Vectors,
 }
 
@@ -56,7 +65,10 @@ impl Frame {
     pub fn fill(self, arena: &impl Allocate) {
         match self {
             Self::Values => values(arena),
-            Self::Layouts => layouts(arena, &LAYOUTS),
+            Self::PlainValues => plain_values(arena),
+            Self::Layouts => layouts(arena, &SMALL),
+            Self::WideLayouts => layouts(arena, &WIDE),
+            Self::WideLayoutsByTrait => layouts_by_trait(arena, &WIDE),
             Self::Vectors => vectors(arena),
         }
     }
@@ -66,7 +78,10 @@ impl Work for Frame {
     fn name(self) -> &'static str {
         match self {
             Self::Values => "16 B value",
+            Self::PlainValues => "16 B, plain loop",
             Self::Layouts => "run-time layout",
+            Self::WideLayouts => "8-256 B",
+            Self::WideLayoutsByTrait => "8-256 B, Allocator",
             Self::Vectors => "push, 20-item vectors",
         }
     }
@@ -85,10 +100,28 @@ fn values(arena: &impl Allocate) {
     }
 }
 
+/// With no barrier in the loop, the compiler does what it would in a program. It can drop no value,
+/// as each points to the one before.
+#[inline(never)]
+fn plain_values(arena: &impl Allocate) {
+    let mut last = 0;
+    for number in 0..OPERATIONS as u64 {
+        last = arena.value([number, last]).as_ptr().expose_provenance() as u64;
+    }
+    barrier(last);
+}
+
 #[inline(never)]
 fn layouts(arena: &impl Allocate, layouts: &[Layout]) {
     for &layout in layouts {
         barrier(arena.layout(layout));
+    }
+}
+
+#[inline(never)]
+fn layouts_by_trait(arena: &impl Allocate, layouts: &[Layout]) {
+    for &layout in layouts {
+        barrier(arena.layout_by_trait(layout));
     }
 }
 
