@@ -5,7 +5,7 @@ use memplan::parent::Parent;
 use memplan::{BoxPool, GrowingPool, Handle, Pool, PoolBox};
 use mimalloc::MiMalloc;
 use slab::Slab;
-use slotmap::{DefaultKey, SlotMap};
+use slotmap::{DefaultKey, DenseSlotMap, SlotMap};
 
 use super::work::{Object, Store, Walk};
 use crate::malloc::Malloc;
@@ -40,6 +40,7 @@ macro_rules! keyed {
 keyed! {
     Pool<'_, Object>, Handle<Object>, remove, |pool| pool.values();
     SlotMap<DefaultKey, Object>, DefaultKey, remove, |map| map.values();
+    DenseSlotMap<DefaultKey, Object>, DefaultKey, remove, |map| map.values();
     Slab<Object>, usize, try_remove, |slab| slab.iter().map(|(_, object)| object);
 }
 

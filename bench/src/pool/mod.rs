@@ -7,7 +7,7 @@ use anyhow::Result;
 use memplan::{Arena, BoxPool, GrowingPool, MIB, Pool, memory_map};
 use mimalloc::MiMalloc;
 use slab::Slab;
-use slotmap::SlotMap;
+use slotmap::{DenseSlotMap, SlotMap};
 
 use self::work::{Churn, Fullness, Object, SLOTS, churning, walking};
 use crate::Options;
@@ -17,13 +17,16 @@ use crate::targets::Targets;
 const HANDLES: &str = "memplan Pool";
 const BOXES: &str = "memplan BoxPool";
 const SLOTMAP: &str = "slotmap";
+const DENSE: &str = "slotmap's DenseSlotMap";
 const MIMALLOC: &str = "Box on mimalloc";
 
 // Each object gets one cache line, as it does from mimalloc.
 memory_map! {
-    struct Memory: 4 * MIB {
+    struct Memory: 5 * MIB {
         #[align(64)]
         handles: Pool<Object> = SLOTS,
+        #[align(64)]
+        full: Pool<Object> = SLOTS,
         #[align(64)]
         half_full: Pool<Object> = SLOTS,
         #[align(64)]
@@ -37,16 +40,16 @@ memory_map! {
 pub fn run(options: &Options, targets: &mut Targets) -> Result<()> {
     let memory = Memory::take()?;
     let growing = GrowingPool::new("growing", &memory.chunks, SLOTS);
-    let (slotmap, slab) = (
-        || SlotMap::with_capacity(SLOTS),
-        || Slab::with_capacity(SLOTS),
-    );
+    let slotmap = || SlotMap::with_capacity(SLOTS);
+    let dense = || DenseSlotMap::with_capacity(SLOTS);
+    let slab = || Slab::with_capacity(SLOTS);
     let churn = Contest {
         title: "Pool: removing one of 10,000 objects and inserting another",
         works: &[Churn::Newest, Churn::Random],
         entrants: vec![
             churning(HANDLES, memory.handles),
             churning(SLOTMAP, slotmap()),
+            churning(DENSE, dense()),
             churning("slab", slab()),
             churning(BOXES, &memory.boxes),
             churning("memplan GrowingPool", &growing),
@@ -55,11 +58,12 @@ pub fn run(options: &Options, targets: &mut Targets) -> Result<()> {
     };
     let iteration = Contest {
         title: "Pool: visiting one object while iterating",
-        works: &[Fullness::Half, Fullness::Tenth],
+        works: &Fullness::ALL,
         entrants: vec![
-            walking(HANDLES, memory.half_full, memory.tenth_full),
-            walking(SLOTMAP, slotmap(), slotmap()),
-            walking("slab", slab(), slab()),
+            walking(HANDLES, [memory.full, memory.half_full, memory.tenth_full]),
+            walking(SLOTMAP, [slotmap(), slotmap(), slotmap()]),
+            walking(DENSE, [dense(), dense(), dense()]),
+            walking("slab", [slab(), slab(), slab()]),
         ],
     };
     if options.under_callgrind {

@@ -74,13 +74,19 @@ fn replace<S: Store>(store: &mut S, keys: &mut [Option<S::Key>], victims: &[u32]
 /// The share of a store's slots that are occupied, chosen at random.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fullness {
+    Full,
     Half,
     Tenth,
+}
+
+impl Fullness {
+    pub const ALL: [Self; 3] = [Self::Full, Self::Half, Self::Tenth];
 }
 
 impl Work for Fullness {
     fn name(self) -> &'static str {
         match self {
+            Self::Full => "full",
             Self::Half => "50% full",
             Self::Tenth => "10% full",
         }
@@ -88,19 +94,21 @@ impl Work for Fullness {
 
     fn operations(self) -> usize {
         match self {
+            Self::Full => SLOTS,
             Self::Half => SLOTS / 2,
             Self::Tenth => SLOTS / 10,
         }
     }
 }
 
-pub fn walking<'a, S: Walk + 'a>(name: &'static str, half: S, tenth: S) -> Entrant<'a, Fullness> {
-    let (half, tenth) = (thin(half, Fullness::Half), thin(tenth, Fullness::Tenth));
+/// Takes an empty store for each fullness.
+pub fn walking<'a, S: Walk + 'a>(name: &'static str, stores: [S; 3]) -> Entrant<'a, Fullness> {
+    let stores = stores.into_iter().zip(Fullness::ALL);
+    let stores: Vec<_> = stores
+        .map(|(store, fullness)| thin(store, fullness))
+        .collect();
     Entrant::new(name, move |fullness| {
-        barrier(sum(match fullness {
-            Fullness::Half => &half,
-            Fullness::Tenth => &tenth,
-        }));
+        barrier(sum(&stores[fullness as usize]));
     })
 }
 
