@@ -5,45 +5,60 @@ mod c;
 mod callgrind;
 mod capture;
 mod contest;
-mod harness;
 mod heap;
 mod malloc;
 mod offsets;
 mod packs;
 mod pool;
+mod programs;
 mod run;
 mod table;
 mod tags;
 mod targets;
+mod threads;
 mod trace;
 mod uploads;
+mod worst_case;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
+use memplan_bench::harness;
 
 use crate::targets::Targets;
 
 /// Prints its tables, and adds its headline figures to the targets.
 type Section = fn(&Options, &mut Targets) -> Result<()>;
 
+/// A name with a slash is a part of a section, and can be run alone.
 const SECTIONS: &[(&str, Section)] = &[
     ("arena", arena::run),
     ("pool", pool::run),
-    ("heap", heap::run),
+    ("heap/roomy", heap::speed::roomy),
+    ("heap/tight", heap::speed::tight),
+    ("heap/footprint", heap::footprint::run),
+    ("heap/slowest", heap::slowest::run),
     ("c", c::run),
+    ("threads/global", threads::global::run),
+    ("threads/malloc", threads::malloc::run),
+    ("threads/footprint", threads::footprint::run),
     ("packs", packs::run),
     // Before the tags, which a recorder would follow too once they have been entered.
     ("capture", capture::run),
     ("tags", tags::run),
     // After the capture, whose frames would have their rows to record.
-    ("offsets", offsets::run),
+    ("offsets/churn", offsets::churn::run),
+    ("offsets/unload", offsets::unload::run),
+    ("worst-case", worst_case::run),
     ("uploads", uploads::run),
     ("checked", heap::checked::run),
-    ("run", run::run),
+    ("run/lua", run::lua::run),
+    ("run/churn", run::churn::run),
+    ("run/python", run::python::run),
 ];
 
 /// Measures memplan against its peers.
@@ -60,7 +75,7 @@ struct Options {
     #[arg(long, value_name = "FILE", requires = "art")]
     stir: Option<PathBuf>,
 
-    /// Run one section
+    /// Run one section, or one part of it
     #[arg(long, value_name = "SECTION", value_parser = section_names())]
     only: Option<String>,
 
@@ -74,9 +89,10 @@ struct Options {
 }
 
 impl Options {
-    fn selects(&self, section: &str) -> bool {
+    fn selects(&self, name: &str) -> bool {
+        let section = section_of(name);
         match &self.only {
-            Some(only) => only == section,
+            Some(only) => only == section || only == name,
             None if self.art.is_some() => section == "packs",
             // Only the heaps replay traces.
             None => self.folder.is_none() || matches!(section, "heap" | "c" | "checked"),
@@ -84,8 +100,15 @@ impl Options {
     }
 }
 
+fn section_of(name: &str) -> &str {
+    name.split_once('/').map_or(name, |(section, _)| section)
+}
+
 fn section_names() -> PossibleValuesParser {
-    PossibleValuesParser::new(SECTIONS.iter().map(|(name, _)| name))
+    let names = SECTIONS
+        .iter()
+        .flat_map(|&(name, _)| [section_of(name), name]);
+    PossibleValuesParser::new(BTreeSet::from_iter(names))
 }
 
 fn main() -> ExitCode {

@@ -3,9 +3,8 @@
 mod family;
 
 use std::path::Path;
-use std::sync::Barrier;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use memplan::MIB;
@@ -13,7 +12,7 @@ use memplan_c::ffi::Kind;
 
 use self::family::{Family, Libc, Memplan, Slots};
 use crate::Options;
-use crate::harness::{Round, geometric_mean, nanos_each, race, time};
+use crate::harness::{Round, geometric_mean, nanos_each, race, side_by_side, time};
 use crate::heap::BUNDLED_TRACES;
 use crate::heap::contenders::MALLOC_NAME;
 use crate::table::Table;
@@ -109,9 +108,9 @@ fn on_two_threads(trace: &Trace, budget: Duration) -> Result<Vec<Duration>> {
     // SAFETY: the two that are used twice are made for sharing.
     let rounds: Vec<Round<'_>> = unsafe {
         vec![
-            Box::new(|| side_by_side(trace, own.each_ref())),
-            Box::new(|| side_by_side(trace, [&shared; 2])),
-            Box::new(|| side_by_side(trace, [&libc; 2])),
+            Box::new(|| replay_on_both(trace, own.each_ref())),
+            Box::new(|| replay_on_both(trace, [&shared; 2])),
+            Box::new(|| replay_on_both(trace, [&libc; 2])),
         ]
     };
     Ok(race(budget, rounds))
@@ -122,27 +121,21 @@ fn on_two_threads(trace: &Trace, budget: Duration) -> Result<Vec<Duration>> {
 /// # Safety
 ///
 /// The families must be different, or made for sharing.
-unsafe fn side_by_side(trace: &Trace, families: [&(impl Family + Sync); 2]) -> Duration {
-    let (ready, done) = (Barrier::new(2), Barrier::new(2));
-    let replay = |family| {
+unsafe fn replay_on_both(trace: &Trace, families: [&(impl Family + Sync); 2]) -> Duration {
+    let ran_out = AtomicBool::new(false);
+    let elapsed = side_by_side(2, |thread, watch| {
         let mut slots = Slots::new(trace.slots());
-        ready.wait();
-        let start = Instant::now();
-        // SAFETY: the caller's promise, and the slots are the trace's.
-        let outcome = unsafe { slots.play(family, trace.events()) };
-        let end = Instant::now();
-        done.wait();
-        // SAFETY: as above.
-        outcome.and_then(|()| unsafe { slots.play(family, trace.leftovers()) })?;
-        Some((start, end))
-    };
-    let spans = thread::scope(|threads| {
-        let running = families.map(|family| threads.spawn(|| replay(family)));
-        running.map(|thread| thread.join().ok().flatten())
+        // SAFETY: the caller's promise, and the slots are the trace's, whose events come in order.
+        let mut play = |events| unsafe { slots.play(families[thread], events) };
+        let outcome = watch.time(|| play(trace.events()));
+        if outcome.and_then(|()| play(trace.leftovers())).is_none() {
+            ran_out.store(true, Relaxed);
+        }
     });
-    match spans {
-        [Some(first), Some(second)] => first.1.max(second.1) - first.0.min(second.0),
-        _ => Duration::MAX,
+    if ran_out.into_inner() {
+        Duration::MAX
+    } else {
+        elapsed
     }
 }
 

@@ -9,8 +9,10 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use memplan::Tag;
 
+use super::footprint::smallest_for_all;
 use super::replay::Memory;
-use super::{BOUNDED, MEMPLAN, TALC, nanos_a_call, read_traces, smallest_region};
+use super::speed::nanos_a_call;
+use super::{BOUNDED, MEMPLAN, TALC, read_traces};
 use crate::Options;
 use crate::harness::geometric_mean;
 use crate::table::Table;
@@ -50,10 +52,7 @@ fn measure(options: &Options) -> Result<f64> {
     let (mut memory, mut ratios) = (Memory::default(), Vec::new());
     for trace in &read_traces(options)? {
         let mut race = || {
-            let mut fits_both = 0;
-            for entrant in entrants {
-                fits_both = fits_both.max(smallest_region(entrant, trace, &mut memory)?);
-            }
+            let fits_both = smallest_for_all(&entrants, trace, &mut memory)?;
             nanos_a_call(&entrants, trace, &mut memory, 2 * fits_both)
         };
         let nanos = race().with_context(|| format!("trace `{}`", trace.name()))?;

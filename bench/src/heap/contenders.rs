@@ -4,7 +4,9 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
+use std::rc::Rc;
 
+use memplan::{Map, MapRegion, Plan, Spec};
 use mimalloc::MiMalloc;
 use talc::source::Manual;
 
@@ -56,6 +58,45 @@ macro_rules! memplan_contender {
 
 memplan_contender!(Memplan);
 memplan_contender!(LockedMemplan);
+
+/// One of memplan's heaps as a map declares it, which also publishes its figures.
+pub struct Mapped<H> {
+    heap: H,
+    /// The heap borrows it. Unlike a `Box`, an `Rc` may be moved meanwhile.
+    _map: Rc<Map<'static, 1>>,
+}
+
+impl<H: Contender + MapRegion<'static>> Contender for Mapped<H> {
+    unsafe fn over(region: &'static mut [MaybeUninit<u8>]) -> Self {
+        let heap = Spec::of::<H>("bench", region.len());
+        let plan = Plan::with_capacity("bench", region.len()).with(heap);
+        let map = Rc::new(Map::over(&plan, region).expect("the region is the plan's total"));
+        // SAFETY: the map outlives the heap, whose field is dropped first.
+        let heap = unsafe { &*Rc::as_ptr(&map) }.take("bench");
+        Self {
+            heap: heap.expect("the plan has this heap"),
+            _map: map,
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn alloc(&mut self, layout: Layout) -> Option<Block> {
+        // SAFETY: the caller's contract is the same.
+        unsafe { self.heap.alloc(layout) }
+    }
+
+    #[inline(always)]
+    unsafe fn free(&mut self, block: Block, layout: Layout) {
+        // SAFETY: the caller's contract is the same.
+        unsafe { self.heap.free(block, layout) }
+    }
+
+    #[inline(always)]
+    unsafe fn resize(&mut self, block: Block, old: Layout, new: Layout) -> Option<Block> {
+        // SAFETY: the caller's contract is the same.
+        unsafe { self.heap.resize(block, old, new) }
+    }
+}
 
 /// A peer that is reached through [`GlobalAlloc`].
 pub struct Global<A>(A);
@@ -138,7 +179,7 @@ impl GlobalPeer for System {
     unsafe fn over(_: &'static mut [MaybeUninit<u8>]) -> Self {
         // Keeping its pages between rounds spares glibc the page faults that no other heap pays.
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        // SAFETY: the calls only set tuning parameters, and the benchmark has one thread.
+        // SAFETY: the calls only set tuning parameters, and no other thread is running.
         unsafe {
             libc::mallopt(libc::M_MMAP_MAX, 0);
             libc::mallopt(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);

@@ -44,6 +44,7 @@ type Replay<T> = fn(&Trace, &mut [MaybeUninit<u8>]) -> Option<T>;
 #[derive(Clone, Copy)]
 pub struct Entrant {
     pub name: &'static str,
+    pub is_bounded: bool,
     /// The control data that the heap keeps outside its region.
     pub struct_size: usize,
     /// The time of the whole trace.
@@ -56,6 +57,7 @@ impl Entrant {
     pub const fn of<H: Contender>(name: &'static str) -> Self {
         Self {
             name,
+            is_bounded: H::BOUNDED,
             struct_size: size_of::<H>(),
             total_time: total_time::<H>,
             call_times: call_times::<H>,

@@ -1,18 +1,17 @@
-//! The offsets section: `OffsetHeap` against offset-allocator, in speed and in fragmentation.
+//! Frees and allocations in turn, in a heap that has long been in use.
 
 use anyhow::Result;
 use fastrand::Rng;
-use memplan_gpu::{OffsetHeap, Span};
-use offset_allocator::{Allocation, Allocator};
+use memplan_gpu::OffsetHeap;
+use offset_allocator::Allocator;
 
+use super::contenders::Offsets;
+use super::{MEMPLAN, PEER, judge_speed, random_size};
 use crate::Options;
 use crate::contest::{Contest, Counts, Entrant, Work};
 use crate::harness::barrier;
 use crate::table::Table;
 use crate::targets::Targets;
-
-const MEMPLAN: &str = "memplan OffsetHeap";
-const PEER: &str = "offset-allocator";
 
 const LIVE: [Live; 2] = [Live(1_000), Live(100_000)];
 const STEPS_A_ROUND: usize = 20_000;
@@ -37,59 +36,6 @@ impl Work for Live {
     }
 }
 
-trait Offsets {
-    type Block: Copy;
-
-    fn new(size: u32, live: u32) -> Self;
-    fn alloc(&mut self, size: u32) -> Option<Self::Block>;
-    fn free(&mut self, block: Self::Block);
-}
-
-impl Offsets for OffsetHeap {
-    type Block = Span;
-
-    fn new(size: u32, live: u32) -> Self {
-        let mut heap = Self::new("offsets", size.into());
-        heap.reserve(live as usize);
-        heap
-    }
-
-    /// The peer has no alignment, and gets this one from the sizes.
-    #[inline(always)]
-    fn alloc(&mut self, size: u32) -> Option<Span> {
-        self.try_alloc(size.into(), 4).ok()
-    }
-
-    #[inline(always)]
-    fn free(&mut self, block: Span) {
-        self.free(block).expect("the span is live");
-    }
-}
-
-macro_rules! peer_with_index {
-    ($($index:ty),*) => {$(
-        impl Offsets for Allocator<$index> {
-            type Block = Allocation<$index>;
-
-            fn new(size: u32, live: u32) -> Self {
-                Self::with_max_allocs(size, 2 * live + 2)
-            }
-
-            #[inline(always)]
-            fn alloc(&mut self, size: u32) -> Option<Self::Block> {
-                self.allocate(size)
-            }
-
-            #[inline(always)]
-            fn free(&mut self, block: Self::Block) {
-                self.free(block);
-            }
-        }
-    )*};
-}
-
-peer_with_index!(u16, u32);
-
 /// The first sizes, and then steps that each free a random block and allocate another.
 struct Script {
     sizes: Vec<u32>,
@@ -98,10 +44,9 @@ struct Script {
 }
 
 impl Script {
-    /// Sizes are multiples of 4 from 64 B to 64 KiB, with each power of two as likely as the next.
     fn new(Live(live): Live) -> Self {
         let (mut victims, mut rng) = (Rng::with_seed(1), Rng::with_seed(2));
-        let mut size = || 4 * (16.0 * 1024f64.powf(rng.f64())) as u32;
+        let mut size = || random_size(&mut rng);
         let sizes: Vec<_> = (0..live).map(|_| size()).collect();
         let steps: Vec<_> = (0..STEPS).map(|_| (victims.u32(..live), size())).collect();
         let (mut held, mut total) = (sizes.clone(), sizes.iter().sum::<u32>());
@@ -197,7 +142,7 @@ pub fn run(options: &Options, targets: &mut Targets) -> Result<()> {
         contest.count();
         return Ok(());
     }
-    let results = contest.run(&mut Counts::of("offsets")?)?;
+    let results = contest.run(&mut Counts::of("offsets/churn")?)?;
 
     let mut table = Table::new(
         "Offset heaps: the smallest that plays the script, over its peak live bytes",
@@ -205,17 +150,7 @@ pub fn run(options: &Options, targets: &mut Targets) -> Result<()> {
     );
     for (live, script) in LIVE.into_iter().zip(scripts) {
         let name = live.name();
-        let best = results
-            .family(PEER, live)
-            .map(|cost| cost.nanos)
-            .fold(f64::MAX, f64::min);
-        let speed = best / results.of(MEMPLAN, live).nanos;
-        targets.at_least(
-            &format!("offset heap speed over {PEER}'s, {name}"),
-            speed,
-            1.3,
-            "x",
-        );
+        judge_speed(&results, live, targets);
 
         let [ours, theirs] = [
             script.footprint::<OffsetHeap>(),

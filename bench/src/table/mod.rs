@@ -1,6 +1,10 @@
 //! Aligned text tables.
 
+mod figures;
+
 use std::fmt;
+
+pub use self::figures::{Figures, Summary};
 
 /// A titled table. The first column is aligned left, and the others right.
 pub struct Table {
