@@ -30,7 +30,7 @@ pub fn capture(args: &Args, run: &Observer<'_>, status: ExitStatus) -> Result<St
     faults.sort_by_key(|fault| fault.is_fatal);
     let totals = &run.ledger.totals;
     let mut usage = Usage::new(REGION, Kind::Heap, args.budget.unwrap_or(Usage::NO_BUDGET));
-    usage.used = totals.used.get();
+    usage.used = run.ledger.used.used() as u64;
     usage.peak = run.timeline.samples().max().unwrap_or(0);
     usage.failures = totals.refusals.get();
     usage.high_water = Some(totals.footprint.get());
@@ -91,12 +91,12 @@ fn sites(
     labels: &mut Labels<'_>,
 ) -> impl Iterator<Item = SiteEntry<String>> + use<> {
     let mut sums = BTreeMap::<String, [u64; 4]>::new();
-    for (site, tally) in run.tallies().filter(|(_, it)| it.allocations.get() > 0) {
+    for (site, holding) in run.holdings().filter(|(_, it)| it.allocations > 0) {
         let figures = [
-            tally.peak.get(),
-            tally.allocations.get(),
-            tally.bytes.get(),
-            tally.blocks(),
+            holding.peak,
+            holding.allocations,
+            holding.bytes,
+            holding.blocks,
         ];
         for (sum, figure) in sums
             .entry(labels.of(site))
