@@ -32,6 +32,10 @@
 // meanwhile. Reports show it as of its last reset, rewind, failure or `memplan_get_usage`.
 #define MEMPLAN_OWN_THREAD 2
 
+// A flag of a heap of either kind: only `memplan_malloc` and its family, or a bound `malloc`, use it.
+// A block's header then takes 8 bytes of the budget, and not 16.
+#define MEMPLAN_MALLOC_ONLY 4
+
 // What sort of region something is. Later versions may add kinds.
 typedef enum {
     // For things that die together.
@@ -110,7 +114,7 @@ typedef struct {
     size_t align;
     // For a growing pool, the name of an arena or heap that comes earlier in the plan.
     const char *parent;
-    // `MEMPLAN_PINNED`, `MEMPLAN_OWN_THREAD`, both or neither.
+    // Any of `MEMPLAN_PINNED`, `MEMPLAN_OWN_THREAD` and `MEMPLAN_MALLOC_ONLY`.
     uint32_t flags;
     // Where a pinned region starts. It counts the plan's origin.
     size_t offset;
@@ -291,7 +295,7 @@ void *memplan_push_at(memplan_region *stack, size_t size, size_t align, const ch
 memplan_status memplan_pop_at(memplan_region *stack, void *block, size_t size, const char *file, int line);
 
 // Like `malloc`, from a heap or a stack. Each block takes 16 bytes more of the budget, for a header
-// that holds its size.
+// that holds its size, or 8 in a heap with the flag `MEMPLAN_MALLOC_ONLY`.
 void *memplan_malloc_at(memplan_region *region, size_t size, const char *file, int line);
 
 // Like `calloc`. A product that overflows is a request that no region can meet.

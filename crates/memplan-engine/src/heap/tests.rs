@@ -11,7 +11,8 @@ use std::{format, vec};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{GRANULE, RawHeap};
+use super::words::reads;
+use super::{GRANULE, MAX_CACHED_BYTES, RawHeap, SKEW, tables_for};
 
 const KIB: usize = 1024;
 const GUARD: usize = 64;
@@ -91,6 +92,24 @@ impl Shadowed {
             self.record(offset, new_size);
         }
         resized
+    }
+
+    fn grow_downwards(&mut self, offset: usize, new_size: usize, align: usize) -> bool {
+        let (size, layout) = (
+            self.live[&offset],
+            Layout::from_size_align(new_size, align).unwrap(),
+        );
+        // SAFETY: the shadow map holds this block with this size.
+        let Some(block) = (unsafe { self.heap.grow_downwards(self.pointer(offset), size, layout) })
+        else {
+            return false;
+        };
+        let moved = block.addr().get() - self.pointer(0).addr().get();
+        assert_eq!(block.addr().get() % align, 0);
+        assert!(self.bytes(moved, size) == vec![stamp(offset); size]);
+        self.live.remove(&offset);
+        self.record(moved, new_size);
+        true
     }
 
     fn record(&mut self, offset: usize, size: usize) {
@@ -178,7 +197,8 @@ impl Shadowed {
             }
             Step::Resize(index, size) => {
                 if let Some(&offset) = pick(index) {
-                    self.resize(offset, size);
+                    _ = self.resize(offset, size)
+                        || self.grow_downwards(offset, size, 16 << (index % 3));
                 }
             }
             Step::FillGap(index) => {
@@ -422,4 +442,108 @@ fn verify_notices_any_flipped_bit_of_the_control_data() {
         .map(|(offset, bit)| format!("{offset}:{bit:#x}"))
         .collect();
     assert_eq!(missed, [""; 0]);
+}
+
+#[test]
+fn a_block_grows_down_into_the_free_space_round_it() {
+    for (align, is_at_top) in [(16, false), (16, true), (256, false)] {
+        let mut heap = Shadowed::new(8 * KIB, 0);
+        let [below, block] = [3072, 1000].map(|size| heap.alloc(size, align).unwrap());
+        if !is_at_top {
+            let above = heap.alloc(500, 16).unwrap();
+            while heap.alloc(16, 16).is_some() {}
+            heap.free(above);
+        }
+        heap.free(below);
+        let room = heap.gaps().iter().map(|&(_, len)| len).sum::<usize>() + 1008;
+        assert!(!heap.grow_downwards(block, room + 1, align));
+        assert!(heap.grow_downwards(block, if align == 16 { room } else { 4000 }, align));
+        heap.finish();
+    }
+}
+
+#[test]
+fn an_emptied_heap_places_blocks_as_a_new_one_does() {
+    let mut heap = Shadowed::new(700 * KIB, 0);
+    let mut level = |seed| {
+        let mut sizes = fastrand::Rng::with_seed(1);
+        let places: Vec<_> = (0..600)
+            .map(|_| heap.alloc(sizes.usize(1..1500), 16).unwrap())
+            .collect();
+        let mut order = places.clone();
+        fastrand::Rng::with_seed(seed).shuffle(&mut order);
+        order.into_iter().for_each(|offset| heap.free(offset));
+        heap.check();
+        places
+    };
+    assert!(level(1) == level(2));
+}
+
+#[test]
+fn aligned_requests_among_holes_read_few_words_each() {
+    let mut heap = Shadowed::new(600 * KIB, 0);
+    let mut holes = Vec::new();
+    for pin in (16..=64)
+        .step_by(16)
+        .cycle()
+        .chain([16])
+        .flat_map(|size| [size, 16])
+    {
+        let Some(hole) = heap.alloc(80, 16) else {
+            break;
+        };
+        holes.push(hole);
+        heap.alloc(pin, 16);
+    }
+    holes.iter().for_each(|&hole| heap.free(hole));
+    heap.heap.drain();
+    let (before, layout) = (reads(), Layout::from_size_align(64, 64).unwrap());
+    let made = core::iter::from_fn(|| heap.heap.alloc(layout)).count();
+    assert!((0..made).all(|_| heap.heap.alloc(layout).is_none()));
+    assert!(
+        made > holes.len() / 4 && reads() - before < 400 * made,
+        "{made}, {}",
+        reads() - before
+    );
+}
+
+#[test]
+fn what_is_cached_has_a_bound_whatever_the_size_of_the_heap() {
+    let mut bytes = vec![JUNK; 64 * KIB * KIB];
+    // SAFETY: the bytes outlive the heap.
+    let mut heap = unsafe { RawHeap::new((&mut *bytes).into()) };
+    let blocks: Vec<_> = (0..100_000)
+        .map(|_| heap.alloc(Layout::new::<[u8; 64]>()).unwrap())
+        .collect();
+    // SAFETY: each is live, and is freed once.
+    blocks[1..]
+        .iter()
+        .for_each(|&block| unsafe { heap.free(block, 64) });
+    assert!(heap.cached() * GRANULE <= MAX_CACHED_BYTES);
+}
+
+#[test]
+fn a_skewed_heap_aligns_what_follows_a_header() {
+    let mut bytes = vec![JUNK; 64 * KIB];
+    // SAFETY: the bytes outlive the heap.
+    let mut heap = unsafe { RawHeap::with_skew((&mut *bytes).into(), SKEW) };
+    for align in [1, 16, 32, 64, 4096, 16, 128] {
+        let block = heap
+            .alloc(Layout::from_size_align(24, align).unwrap())
+            .unwrap();
+        assert_eq!((block.addr().get() + SKEW) % align.max(GRANULE), 0);
+    }
+    assert_eq!((heap.used(), heap.verify()), (7 * 32, Ok(())));
+}
+
+#[test]
+fn the_tables_for_some_blocks_are_just_enough() {
+    for blocks in (16..9000).step_by(16).chain([65_536, 1 << 20, 3_000_000]) {
+        let capacity = |len| Shadowed::new(len, 0).heap.capacity();
+        let len = blocks + tables_for(blocks as u64) as usize;
+        assert!(
+            capacity(len) >= blocks && capacity(len - GRANULE) < blocks,
+            "{blocks}"
+        );
+    }
 }

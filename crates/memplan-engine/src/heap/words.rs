@@ -46,6 +46,8 @@ impl Words {
 
     #[inline]
     pub(super) fn get(self, index: usize) -> usize {
+        #[cfg(test)]
+        READS.set(reads() + 1);
         // SAFETY: by the access invariant the word is the heap's own and has been written.
         self.access(index, 1, |word| unsafe { word.read() }) as usize
     }
@@ -113,4 +115,15 @@ impl Words {
         // SAFETY: by the access invariant `index` is inside the buffer or at its end.
         unsafe { self.base.add(index) }
     }
+}
+
+#[cfg(test)]
+std::thread_local! {
+    static READS: core::cell::Cell<usize> = const { core::cell::Cell::new(0) };
+}
+
+/// How many words this thread has read, for tests of how much work a call does.
+#[cfg(test)]
+pub(super) fn reads() -> usize {
+    READS.get()
 }

@@ -7,6 +7,7 @@ use loom::sync::Arc;
 use loom::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize, Ordering};
 use loom::thread;
 
+mod hand_over;
 #[path = "../../src/sync/steps.rs"]
 mod steps;
 
