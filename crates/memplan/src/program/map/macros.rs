@@ -41,7 +41,7 @@
 /// | on the struct | |
 /// |---|---|
 /// | `#[origin(OFFSET)]` | the offset of the first byte |
-/// | `#[unsafe(link_section = "NAME")]` | puts the bytes in that section, which must be writable |
+/// | `#[unsafe(link_section = "NAME")]` | puts the bytes in that section, which must be writable; the lint `unsafe_code` sees it |
 /// | `#[backing(os)]` | takes the bytes from the operating system, not from a static |
 ///
 /// The fields are as visible as the struct, and it has these items:
@@ -55,11 +55,8 @@
 /// | `publish()`, `verify()` | for every region |
 #[macro_export]
 macro_rules! memory_map {
-    (
-        $(#[$($attribute:tt)*])*
-        $vis:vis struct $name:ident: $($rest:tt)+
-    ) => {
-        $crate::__memory_map! { @attributes [] [] [] [] $([$($attribute)*])* ; {$vis $name} $($rest)+ }
+    ($($declaration:tt)+) => {
+        $crate::__memory_map! { @attributes [] [] [] [] $($declaration)+ }
     };
 }
 
@@ -68,23 +65,33 @@ macro_rules! memory_map {
 #[macro_export]
 macro_rules! __memory_map {
     // The struct's attributes go to one of: [its own] [the plan's] [the static's] [the backing].
-    (@attributes $own:tt [$($plan:tt)*] $section:tt $backing:tt [origin($origin:expr)] $($rest:tt)+) => {
-        $crate::__memory_map! { @attributes $own [$($plan)* .origin($origin)] $section $backing $($rest)+ }
+    (@attributes $own:tt $plan:tt $section:tt $backing:tt $vis:vis struct $name:ident: $($rest:tt)+) => {
+        $crate::__memory_map! { @total {$own $plan $section $backing {$vis $name}} [] $($rest)+ }
     };
-    (@attributes $own:tt $plan:tt [] $backing:tt [unsafe $section:tt] $($rest:tt)+) => {
-        $crate::__memory_map! { @attributes $own $plan [#[unsafe $section]] $backing $($rest)+ }
+    // In one step, or a long comment would reach the recursion limit.
+    (@attributes [$($own:tt)*] $plan:tt $section:tt $backing:tt #[doc $($text:tt)*] $($rest:tt)+) => {
+        $crate::__memory_map! { @attributes [$($own)* #[doc $($text)*]] $plan $section $backing $($rest)+ }
     };
-    (@attributes $own:tt $plan:tt $section:tt [] [backing(os)] $($rest:tt)+) => {
+    // `forbid(unsafe_code)` sees an attribute only if its `#` and its brackets are the caller's own
+    // tokens. So no rule may rebuild one: a copy is matched, and the original is passed on.
+    (@attributes $own:tt $plan:tt $section:tt $backing:tt $hash:tt $attribute:tt $($rest:tt)+) => {
+        $crate::__memory_map! { @sort $hash $attribute [$hash $attribute] $own $plan $section $backing $($rest)+ }
+    };
+
+    (@sort #[origin($origin:expr)] $original:tt $own:tt [$($plan:tt)*] $($rest:tt)+) => {
+        $crate::__memory_map! { @attributes $own [$($plan)* .origin($origin)] $($rest)+ }
+    };
+    (@sort #[unsafe $section:tt] $original:tt $own:tt $plan:tt [] $($rest:tt)+) => {
+        $crate::__memory_map! { @attributes $own $plan $original $($rest)+ }
+    };
+    (@sort #[backing(os)] $original:tt $own:tt $plan:tt $section:tt [] $($rest:tt)+) => {
         $crate::__memory_map! { @attributes $own $plan $section [os] $($rest)+ }
     };
-    (@attributes $own:tt $plan:tt $section:tt $backing:tt [link_section $($name:tt)*] $($rest:tt)+) => {
+    (@sort #[link_section $($name:tt)*] $($rest:tt)+) => {
         ::core::compile_error!("write `#[unsafe(link_section = \"NAME\")]`: the section must be writable");
     };
-    (@attributes [$($own:tt)*] $plan:tt $section:tt $backing:tt [$($other:tt)*] $($rest:tt)+) => {
-        $crate::__memory_map! { @attributes [$($own)* #[$($other)*]] $plan $section $backing $($rest)+ }
-    };
-    (@attributes $own:tt $plan:tt $section:tt $backing:tt ; $head:tt $($rest:tt)+) => {
-        $crate::__memory_map! { @total {$own $plan $section $backing $head} [] $($rest)+ }
+    (@sort #$other:tt [$($original:tt)+] [$($own:tt)*] $($rest:tt)+) => {
+        $crate::__memory_map! { @attributes [$($own)* $($original)+] $($rest)+ }
     };
 
     // An expression may not be followed by braces in a pattern, so the total is gathered by token.
@@ -200,11 +207,13 @@ macro_rules! __memory_map {
     (@backing $name:ident [] [$($section:tt)+]) => {
         $crate::__memory_map! { @static $name ($crate::__private::lean($name::PLAN)) $($section)+ }
     };
-    // Anyone can invoke this rule. Other tokens before `BYTES` could put another static in its place.
-    (@static $name:ident ($plan:expr) $(#[unsafe(link_section = $section:expr)])?) => {
+    // Anyone can invoke `@static`. Other tokens before `BYTES` could put another static in its place.
+    (@only_a_section $(#[unsafe(link_section = $section:expr)])?) => {};
+    (@static $name:ident ($plan:expr) $($section:tt)*) => {
+        $crate::__memory_map! { @only_a_section $($section)* }
         fn __memplan_map() -> ::core::result::Result<&'static $crate::Map<'static, { $name::__REGIONS }>, $crate::MapError> {
             const PLAN: $crate::Plan<{ $name::__REGIONS }> = $plan;
-            $(#[unsafe(link_section = $section)])?
+            $($section)*
             static BYTES: $crate::__private::Storage<
                 { $crate::__private::static_len(&PLAN) },
                 <() as $crate::__private::Aligned<{ $crate::__private::static_align(&PLAN) }>>::Type,
