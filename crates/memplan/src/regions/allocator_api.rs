@@ -25,6 +25,11 @@ fn as_bytes(
     }
 }
 
+/// Keeps the branch that calls it out of the usual path's way.
+#[cold]
+#[inline(always)]
+fn rarely() {}
+
 macro_rules! allocator {
     ($api:ident, [$($generics:tt)*] $type:ty, |$region:ident| $source:expr) => {
         // SAFETY: a source's blocks are valid for as long as it is borrowed, and every copy of the
@@ -33,6 +38,9 @@ macro_rules! allocator {
             #[inline]
             fn allocate(&self, layout: Layout) -> Result<NonNull<[u8]>, $api::alloc::AllocError> {
                 let $region = *self;
+                if layout.size() == 0 {
+                    rarely();
+                }
                 let block = source::allocate($source, layout, Call::Trait);
                 as_bytes($source, layout, block).ok_or($api::alloc::AllocError)
             }

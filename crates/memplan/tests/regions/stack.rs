@@ -85,6 +85,38 @@ fn marks_and_handles_are_foreign_to_a_later_stack_over_the_same_bytes() {
     assert_eq!(second[own], 2);
 }
 
+#[test]
+fn handles_and_marks_are_found_under_hundreds_of_marks() {
+    mapped!(ui: Stack = 256 * KIB);
+    let mut levels = [Vec::new(), Vec::new()];
+    let mut stale = Vec::new();
+    for (height, rewound_to) in [(300, 135), (200, 134), (150, 9), (80, 8), (20, 7), (40, 0)] {
+        for (end, levels) in levels.iter_mut().enumerate() {
+            for depth in levels.len()..height {
+                let mark = [Stack::mark, Stack::mark_high][end](&mut ui);
+                let handle = match end {
+                    0 => ui.keep(depth as u64),
+                    _ => ui.high().keep(depth as u64),
+                };
+                levels.push((mark, handle));
+            }
+            for (depth, &(_, handle)) in (0..).zip(levels.iter()) {
+                assert_eq!(ui.get(handle), Some(&depth));
+            }
+            for &(mark, handle) in &stale {
+                assert_eq!(ui.get(handle), None);
+                assert_eq!(ui.rewind(mark), Err(BadMark::Stale));
+            }
+
+            stale.extend(levels.drain(rewound_to + 1..));
+            let (mark, handle) = levels.pop().unwrap();
+            assert_eq!((ui.rewind(mark), ui.get(handle)), (Ok(()), None));
+        }
+        let records = (rewound_to + 1).saturating_sub(8) * (16 + 2 * size_of::<usize>());
+        assert_eq!(ui.used(), 2 * (8 * rewound_to + records));
+    }
+}
+
 #[derive(Clone, Debug)]
 enum Step {
     Keep { end: usize, len: usize },

@@ -15,6 +15,7 @@ mod side;
 
 use core::alloc::Layout;
 use core::cell::Cell;
+use core::hint;
 use core::ptr::NonNull;
 
 pub use self::alloc::Alloc;
@@ -35,6 +36,9 @@ use crate::checks::meter::Metered;
 use crate::checks::raise;
 use crate::checks::{BumpRecords, Reclaimed};
 
+// Each allocation loads the cursor that the last one stored. With the cursors first, here and in the
+// regions, that takes the shortest form of address, which a processor is likeliest to forward at once.
+#[repr(C)]
 pub struct Bump<'m> {
     /// By [`Way`]. `start <= low <= high <= end`, unless the checks are counting an overflow.
     cursors: [Cursor; 2],
@@ -104,6 +108,22 @@ impl<'m> Bump<'m> {
     }
 
     #[inline]
+    pub(crate) fn is_at_floor(&self, way: Way) -> bool {
+        self.cursor(way) == self.floors[way as usize].get()
+    }
+
+    /// Where the cursor was just after it had made `block`, a live one of that end.
+    #[inline]
+    pub(crate) fn cursor_after(
+        &self,
+        way: Way,
+        block: NonNull<u8>,
+        size: usize,
+    ) -> Result<usize, Corruption> {
+        Ok(past(way, self.records.locate(block, size)?, size))
+    }
+
+    #[inline]
     pub(crate) fn used(&self) -> usize {
         (self.cursor(Way::Up) - self.start) + (self.end - self.cursor(Way::Down))
     }
@@ -138,10 +158,10 @@ impl<'m> Bump<'m> {
         };
         let start = start.ok_or(Trouble::FULL)?;
         let block = self.records.place(way, start, layout, call)?;
-        self.cursors[way as usize].set(match way {
-            Way::Up => start + layout.size(),
-            Way::Down => start,
-        });
+        self.cursors[way as usize].set(past(way, start, layout.size()));
+        // It saves `Allocator`'s callers a test, since their error is a null pointer.
+        // SAFETY: the low end's blocks lie at or above `self.start`, an address in a buffer.
+        unsafe { hint::assert_unchecked(way == Way::Down || start != 0) };
         Ok(block)
     }
 
@@ -270,6 +290,15 @@ impl<'m> Bump<'m> {
             Way::Up => start + size == cursor && start >= floor,
             Way::Down => start == cursor && start + size <= floor,
         }
+    }
+}
+
+/// Where a block at `start` leaves the cursor.
+#[inline(always)]
+fn past(way: Way, start: usize, size: usize) -> usize {
+    match way {
+        Way::Up => start + size,
+        Way::Down => start,
     }
 }
 

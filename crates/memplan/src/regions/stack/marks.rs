@@ -1,14 +1,10 @@
 //! Bookmarks, and the epochs of the handles between them.
-//!
-//! Marks cut an end into levels. Each level has a serial number that changes when the level is
-//! emptied, and a handle is good while its level has the number that it was made with.
 
-use core::cell::Cell;
 use core::error::Error;
 use core::fmt;
-use core::ptr::NonNull;
 
 use super::Stack;
+use super::levels::{Level, Record, Serials, Start};
 use crate::base::address::Way;
 use crate::base::fault::Full;
 use crate::base::fault::Unmet;
@@ -16,9 +12,6 @@ use crate::base::site::Call;
 use crate::checks::raise;
 use crate::regions::bump::{End, Epoch, High, Low};
 use crate::regions::place;
-
-/// How many marks of one end cost no budget.
-const FREE_MARKS: usize = 8;
 
 /// A position in one end of a [`Stack`], to rewind to any number of times.
 ///
@@ -67,85 +60,12 @@ impl fmt::Display for BadMark {
 
 impl Error for BadMark {}
 
-#[derive(Clone, Copy)]
-struct Level {
-    start: usize,
-    /// The serial number of the mark that began it.
-    mark: u64,
-    /// The serial number of the handles in it.
-    contents: u64,
-}
-
-/// A level past the free ones. It lives in the stack, just below its own start.
-struct Spilled {
-    level: Level,
-    below: Option<NonNull<Spilled>>,
-}
-
-/// The levels of one end. Level 0 lies below the first mark.
-pub(super) struct Marks {
-    inline: [Level; FREE_MARKS + 1],
-    /// The chain of levels `FREE_MARKS + 1..=depth`, newest first, each in a live block.
-    spilled: Option<NonNull<Spilled>>,
-    depth: usize,
-    /// Whether the top level may hold a handle. A zero-sized one does not move the cursor.
-    top_has_handles: Cell<bool>,
-}
-
-impl Marks {
-    pub(super) fn new(start: usize, serial: u64) -> Self {
-        let bottom = Level {
-            start,
-            mark: serial,
-            contents: serial,
-        };
-        Self {
-            inline: [bottom; FREE_MARKS + 1],
-            spilled: None,
-            depth: 0,
-            top_has_handles: Cell::new(false),
-        }
-    }
-
-    #[inline]
-    fn level(&self, depth: usize) -> Option<Level> {
-        if depth > self.depth {
-            return None;
-        }
-        // SAFETY: the chain holds live blocks, which change only through `&mut self`.
-        let spilled = || Some(unsafe { self.spilled_at(depth)?.as_ref() }.level);
-        self.inline.get(depth).copied().or_else(spilled)
-    }
-
-    fn top(&self) -> Level {
-        self.level(self.depth).unwrap_or(self.inline[0])
-    }
-
-    /// The record of level `depth`, or `None` for an inline one.
-    fn spilled_at(&self, depth: usize) -> Option<NonNull<Spilled>> {
-        // SAFETY: the chain holds live blocks.
-        (depth..self.depth).try_fold(self.spilled?, |record, _| unsafe { record.as_ref() }.below)
-    }
-
-    /// Drops the levels above `depth`, and replaces that one.
-    fn set_top(&mut self, depth: usize, level: Level) {
-        self.spilled = self.spilled_at(depth);
-        match self.spilled {
-            // SAFETY: the chain holds live blocks, and `self` is borrowed exclusively.
-            Some(mut record) => unsafe { record.as_mut() }.level = level,
-            None => self.inline[depth] = level,
-        }
-        self.depth = depth;
-        self.top_has_handles.set(false);
-    }
-}
-
 impl Stack<'_> {
     /// Bookmarks the low end.
     ///
     /// Each end holds eight marks at no cost. Every further one takes 32 bytes of the budget until
-    /// it goes stale, and adds a step to finding older handles that lie above the eighth. Marking
-    /// where the newest mark already is gives that mark again.
+    /// it goes stale, and finding a handle or mark among `n` such marks takes up to `3 * log2(n)`
+    /// steps. Marking where the newest mark already is gives that mark again.
     ///
     /// # Panics
     ///
@@ -203,76 +123,73 @@ impl Stack<'_> {
         if region != self.identity.get() {
             return Err(BadMark::Foreign);
         }
-        let marks = &mut self.marks[way as usize];
-        let level = marks
-            .level(depth as usize)
-            .filter(|level| level.mark == serial);
-        let level = level.ok_or(BadMark::Stale)?;
+        let level = self.levels[way as usize]
+            .get(depth as usize)
+            .filter(|level| level.serials.mark == serial);
+        let mut level = level.ok_or(BadMark::Stale)?;
+        let start = match level.start {
+            Start::At(start) => start,
+            Start::After(record) => {
+                match self
+                    .bump
+                    .cursor_after(way, record.cast(), size_of::<Record>())
+                {
+                    Ok(start) => start,
+                    Err(corruption) => raise::corruption(self, corruption, call),
+                }
+            }
+        };
 
         self.serial += 1;
-        marks.set_top(
-            depth as usize,
-            Level {
-                contents: self.serial,
-                ..level
-            },
-        );
+        level.serials.contents = self.serial;
+        // SAFETY: the start is the level's own.
+        unsafe { self.levels[way as usize].set_top(depth as usize, level) };
         if way == Way::Up {
-            self.forget_gaps_above(level.start);
+            self.forget_gaps_above(start);
         }
-        self.bump.set_floor(way, level.start);
+        self.bump.set_floor(way, start);
         // SAFETY: the floor kept the cursor at or above a good mark. References to what lies above
         // it borrow `self`, and the handles and records there have just gone stale.
-        let outcome = unsafe { self.bump.rewind(way, level.start) };
+        let outcome = unsafe { self.bump.rewind(way, start) };
         raise::expect_intact(self, outcome, call);
         Ok(())
     }
 
     pub(crate) fn mark_end<E: End>(&mut self, call: Call) -> Result<Mark, Unmet> {
-        let marks = &mut self.marks[E::WAY as usize];
-        let is_marked = marks.depth > 0
-            && marks.top().start == self.bump.cursor(E::WAY)
-            && !marks.top_has_handles.get();
+        let levels = &mut self.levels[E::WAY as usize];
+        // No scope is open, so the floor is the start of the top level.
+        let is_marked =
+            levels.depth() > 0 && self.bump.is_at_floor(E::WAY) && !levels.top_has_handles.get();
         if !is_marked {
-            if marks.depth == u32::MAX as usize {
-                return Err(Unmet::oversized(size_of::<Spilled>()));
+            if levels.depth() == u32::MAX as usize {
+                return Err(Unmet::oversized(size_of::<Record>()));
             }
-            if marks.depth >= FREE_MARKS {
-                let record = Spilled {
-                    level: marks.top(),
-                    below: marks.spilled,
-                };
-                marks.spilled = Some(place::value(self.bump.side::<E>(), call, record)?);
-            }
-            marks.depth += 1;
+            let start = match levels.next_record() {
+                Some(record) => Start::After(place::value(self.bump.side::<E>(), call, record)?),
+                None => Start::At(self.bump.cursor(E::WAY)),
+            };
+            self.bump.set_floor(E::WAY, self.bump.cursor(E::WAY));
             self.serial += 1;
-            let start = self.bump.cursor(E::WAY);
             let (mark, contents) = (self.serial, self.serial);
-            marks.set_top(
-                marks.depth,
-                Level {
-                    start,
-                    mark,
-                    contents,
-                },
-            );
-            self.bump.set_floor(E::WAY, start);
+            let serials = Serials { mark, contents };
+            // SAFETY: the record is new, and lies below the floor until its level is dropped.
+            unsafe { levels.set_top(levels.depth() + 1, Level { serials, start }) };
         }
-        let (depth, serial) = (marks.depth, marks.top().mark);
+        let (depth, serial) = (levels.depth(), levels.top().mark);
         Ok(Mark(self.epoch(E::WAY, depth, serial)))
     }
 
     #[inline]
     pub(super) fn epoch_at(&self, way: Way, depth: u32) -> Option<Epoch> {
-        let level = self.marks[way as usize].level(depth as usize)?;
-        Some(self.epoch(way, depth as usize, level.contents))
+        let level = self.levels[way as usize].get(depth as usize)?;
+        Some(self.epoch(way, depth as usize, level.serials.contents))
     }
 
     #[inline]
     pub(super) fn epoch_on_top(&self, way: Way) -> Epoch {
-        let marks = &self.marks[way as usize];
-        marks.top_has_handles.set(true);
-        self.epoch(way, marks.depth, marks.top().contents)
+        let levels = &self.levels[way as usize];
+        levels.top_has_handles.set(true);
+        self.epoch(way, levels.depth(), levels.top().contents)
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 mod boxes;
 mod high;
+mod levels;
 mod marks;
 
 use core::cell::Cell;
@@ -10,7 +11,7 @@ use core::mem::MaybeUninit;
 use self::boxes::Gap;
 pub use self::boxes::StackBox;
 pub use self::high::HighEnd;
-use self::marks::Marks;
+use self::levels::Levels;
 pub use self::marks::{BadMark, Mark};
 use crate::base::address::Way;
 use crate::base::region::{Kind, region_by_field, region_methods};
@@ -39,17 +40,18 @@ use crate::regions::verbs::{alloc_verbs, keep_verbs};
 /// ```
 ///
 /// Its own verbs use the low end. [`high`](Self::high) and [`ends`](Self::ends) reach the other.
+#[repr(C)] // See `Bump`.
 pub struct Stack<'m> {
     bump: Bump<'m>,
     identity: Identity,
     /// By [`Way`].
-    marks: [Marks; 2],
+    levels: [Levels; 2],
     /// The last serial number given to a mark or an epoch.
     serial: u64,
     top_gap: Cell<Option<Gap>>,
 }
 
-// SAFETY: as for `Bump`; the pointers in `marks` and `top_gap` lead into the stack's own bytes.
+// SAFETY: as for `Bump`; the pointers in `levels` and `top_gap` lead into the stack's own bytes.
 unsafe impl Send for Stack<'_> {}
 
 impl<'m> Stack<'m> {
@@ -61,7 +63,7 @@ impl<'m> Stack<'m> {
     pub(crate) fn from_grant(grant: Grant<'m>) -> Self {
         let bump = Bump::new(Kind::Stack, grant);
         Self {
-            marks: [Way::Up, Way::Down].map(|way| Marks::new(bump.bottom(way), 0)),
+            levels: [Way::Up, Way::Down].map(|way| Levels::new(bump.bottom(way), 0)),
             bump,
             identity: Identity::default(),
             serial: 0,
@@ -73,7 +75,8 @@ impl<'m> Stack<'m> {
     #[track_caller]
     pub fn reset(&mut self) {
         self.serial += 1;
-        self.marks = [Way::Up, Way::Down].map(|way| Marks::new(self.bump.bottom(way), self.serial));
+        self.levels =
+            [Way::Up, Way::Down].map(|way| Levels::new(self.bump.bottom(way), self.serial));
         self.top_gap.set(None);
         self.bump.reset(Way::Up);
         self.bump.reset(Way::Down);
