@@ -211,3 +211,46 @@ fn a_ring_never_hands_out_bytes_of_an_unfinished_frame() {
         }
     });
 }
+
+#[test]
+fn a_heap_with_hundreds_of_like_holes_refuses_only_what_fits_none() {
+    for (seed, alignments) in [(1, 1), (2, 4), (3, 40)] {
+        let mut rng = Rng::with_seed(seed);
+        let (budget, ends) = (700_000, BTreeMap::new());
+        let mut shadow = Shadow { budget, ends };
+        let mut heap = OffsetHeap::new("shadowed", budget);
+        let mut live = Vec::new();
+        // Spans of one byte keep the holes apart.
+        while let (Ok(span), Ok(wall)) =
+            (heap.try_alloc(rng.u64(1024..1050), 1), heap.try_alloc(1, 1))
+        {
+            shadow.admit(span, span.size(), 1);
+            shadow.admit(wall, 1, 1);
+            live.push(span);
+            if heap.remaining() < 1100 {
+                break;
+            }
+        }
+        let mut outcomes = [0, 0];
+        for step in 0..2500 {
+            while live.len() > 250 {
+                let span = live.swap_remove(rng.usize(..live.len()));
+                assert_eq!(heap.free(span), Ok(()));
+                shadow.forget(span);
+            }
+            let largest = shadow.gaps().map(|(start, end)| end - start).max().unwrap();
+            assert_eq!(heap.largest_free(), largest);
+
+            let (size, align) = (rng.u64(1020..1052), 100 + 4 * rng.u64(..alignments));
+            let has_room = shadow.gaps().any(|gap| fits(gap, size, align));
+            let outcome = heap.try_alloc(size, align);
+            assert_eq!(outcome.is_ok(), has_room, "{size} at {align}");
+            live.extend(outcome.inspect(|&span| shadow.admit(span, size, align)));
+            outcomes[usize::from(has_room)] += 1;
+            if step % 500 == 0 {
+                shadow.compare(&heap);
+            }
+        }
+        assert!(outcomes.iter().all(|&count| count > 100), "{outcomes:?}");
+    }
+}

@@ -1,5 +1,8 @@
 //! Offsets for things that come and go in any order.
 
+mod bins;
+mod index;
+mod node;
 mod ranges;
 mod stamp;
 
@@ -21,7 +24,9 @@ const SMALL_SHARE: u64 = 64;
 /// Hands out offsets and takes them back in any order.
 ///
 /// A request that fits any free range succeeds, and the padding in front of an aligned span stays
-/// free. Both calls take constant time, but for a request that few ranges or none can hold.
+/// free. Both calls take constant time, but for a request that few ranges or none can hold. Where
+/// many nearly can, that asks an index, which takes one pass over the records to build and amortised
+/// logarithmic time to search and keep up.
 ///
 /// When one small span is freed between two allocations, its bytes are offered again only after the
 /// next free, or as soon as nothing else will do.
@@ -90,7 +95,7 @@ impl OffsetHeap {
         }
     }
 
-    /// Makes room in CPU memory for the records of `spans` live spans, at 64 bytes each, so that a
+    /// Makes room in CPU memory for the records of `spans` live spans, at 68 bytes each, so that a
     /// release build allocates nothing while it has no more.
     pub fn reserve(&mut self, spans: usize) {
         // Each, and the one that is not yet joined, may have a free range on either side.
@@ -116,12 +121,7 @@ impl OffsetHeap {
         let Some((node, padding)) = found.or_else(|| self.search(size, align)) else {
             return Err(self.refuse(size, Shortage::Budget));
         };
-        let stamp = self.stamps.issue(node);
-        let span = Span {
-            offset: self.ranges.take(node, padding, size, stamp),
-            size,
-            stamp,
-        };
+        let span = self.ranges.take(node, padding, size, &mut self.stamps);
         self.account.add(size);
         if CHECKED {
             self.keep_record(span);
@@ -150,7 +150,8 @@ impl OffsetHeap {
         Ok(())
     }
 
-    /// The size of the largest free range.
+    /// The size of the largest free range. Among many of nearly that size it asks the index, as a
+    /// refusal does.
     pub fn largest_free(&self) -> u64 {
         let joined = self.unjoined.map_or(0, |node| {
             self.ranges.node(node).size + self.ranges.free_around(node).iter().sum::<u64>()

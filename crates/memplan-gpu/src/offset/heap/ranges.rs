@@ -7,67 +7,33 @@
 
 use alloc::vec::Vec;
 use core::iter;
+use core::mem::replace;
+use core::panic::RefUnwindSafe;
 
-use super::stamp::{MOST_NODES, Stamp, Stamps};
-use crate::offset::span::padding_to_fit;
+use spin::mutex::SpinMutex;
 
-/// Each power of two is cut into `1 << FINENESS` bins.
-const FINENESS: u32 = 5;
-const WORDS: usize = 32;
-const _: () = assert!(bin_of(u64::MAX) + 1 < 64 * WORDS as u32);
+use super::bins::{Bins, bin_of, in_bin};
+use super::index::{GROUP, Index};
+use super::node::{FREE, Node};
+use super::stamp::{MOST_NODES, Stamps};
+use crate::offset::span::{Span, padding_to_fit};
 
-/// Set in a link to a neighbour that is free, which saves fetching that neighbour to find out.
-const FREE: u32 = 1 << 31;
-
-#[derive(Clone, Copy, Default)]
-#[repr(align(32))]
-pub(super) struct Node {
-    pub(super) offset: u64,
-    pub(super) size: u64,
-    /// A free range's neighbours in its bin. In a taken one these two hold its stamp, and in a spare
-    /// node `next` is the next spare.
-    next: u32,
-    previous: u32,
-    /// The ranges on either side, each with [`FREE`] or without.
-    below: u32,
-    above: u32,
-}
-
-impl Node {
-    #[inline(always)]
-    pub(super) fn stamp(&self) -> Stamp {
-        Stamp(u64::from(self.previous) << 32 | u64::from(self.next))
-    }
-
-    #[inline(always)]
-    pub(super) fn set_stamp(&mut self, Stamp(stamp): Stamp) {
-        (self.previous, self.next) = ((stamp >> 32) as u32, stamp as u32);
-    }
-
-    #[inline(always)]
-    pub(super) fn is_taken(&self) -> bool {
-        self.stamp().is_issued()
-    }
-}
-
-/// The bin of ranges of `size`: its exponent and first digits as a float. A larger size never has a
-/// lower bin, and converting is quicker than counting zeros.
-#[inline(always)]
-const fn bin_of(size: u64) -> u32 {
-    // Halved, it is a signed number, which takes one instruction to convert.
-    let float = ((size >> 1) as i64 | 1) as f32;
-    (float.to_bits() - 1f32.to_bits()) >> (f32::MANTISSA_DIGITS - 1 - FINENESS)
-}
+/// How many ranges are tried one by one before the index is asked.
+const LONGEST_WALK: usize = GROUP;
 
 pub(super) struct Ranges {
     nodes: Vec<Node>,
-    /// A bit for each bin that holds a range.
-    filled: [u64; WORDS],
+    bins: Bins,
     /// Also the number of bins.
     edge: u32,
     /// The first node that is not in use, or 0.
     spare: u32,
+    /// Locked only by `largest_free`, which has `&self`, and never waited for.
+    index: SpinMutex<Index>,
 }
+
+// No user code runs under the lock.
+impl RefUnwindSafe for Ranges {}
 
 impl Ranges {
     pub(super) fn new(size: u64) -> Self {
@@ -81,9 +47,10 @@ impl Ranges {
         });
         let mut ranges = Self {
             nodes: heads.collect(),
-            filled: [0; WORDS],
+            bins: Bins::default(),
             edge,
             spare: 0,
+            index: SpinMutex::default(),
         };
         ranges.node_mut(edge).set_stamp(Stamps::new(0).issue(edge));
         if size > 0 {
@@ -96,6 +63,9 @@ impl Ranges {
     pub(super) fn reserve(&mut self, count: usize) {
         let made = self.nodes.len() - self.edge as usize - 1;
         self.nodes.reserve_exact(count.saturating_sub(made));
+        if count > LONGEST_WALK {
+            self.index.get_mut().reserve(self.nodes.capacity());
+        }
     }
 
     #[inline(always)]
@@ -117,11 +87,11 @@ impl Ranges {
     ///
     /// It tries the first range of each bin that is not too small, which takes a bounded time.
     #[inline(always)]
-    pub(super) fn find(&self, size: u64, align: u64) -> Option<(u32, u64)> {
+    pub(super) fn find(&mut self, size: u64, align: u64) -> Option<(u32, u64)> {
         // The request's own bin may or may not serve, which a branch would often guess wrong.
         let mut bin = bin_of(size).min(self.edge - 1);
         bin += u32::from(self.node(self.node(bin).next).size < size);
-        while let Some(filled) = self.filled_from(bin) {
+        while let Some(filled) = self.bins.filled_from(bin) {
             if let Some(found) = self.fit(self.node(filled).next, size, align) {
                 return Some(found);
             }
@@ -130,13 +100,25 @@ impl Ranges {
         None
     }
 
-    /// The last resort: tries every range that may be large enough.
-    pub(super) fn search(&self, size: u64, align: u64) -> Option<(u32, u64)> {
-        let bins = iter::successors(self.filled_from(bin_of(size)), |bin| {
-            self.filled_from(bin + 1)
-        });
-        bins.flat_map(|bin| self.in_bin(bin))
-            .find_map(|index| self.fit(index, size, align))
+    /// The last resort, which misses no range that holds the request.
+    pub(super) fn search(&mut self, size: u64, align: u64) -> Option<(u32, u64)> {
+        let (mut bin, mut steps) = (bin_of(size), 0);
+        while let Some(filled) = self.bins.filled_from(bin) {
+            for index in in_bin(&self.nodes, filled).take(LONGEST_WALK + 1 - steps) {
+                if let Some(found) = self.fit(index, size, align) {
+                    return Some(found);
+                }
+                steps += 1;
+            }
+            if steps > LONGEST_WALK {
+                let (nodes, index) = (&self.nodes, self.index.get_mut());
+                let mut tree = index.tree_for(align.max(1), nodes, nodes.capacity());
+                let found = tree.find(nodes, size)?;
+                return self.fit(found, size, align);
+            }
+            bin = filled + 1;
+        }
+        None
     }
 
     #[inline(always)]
@@ -148,68 +130,117 @@ impl Ranges {
         ))
     }
 
-    /// Cuts a free range down to `size` bytes after `padding`, and stamps it. The rest stays free.
+    /// Cuts `size` bytes out of a free range, after `padding`. The rest stays free.
     #[inline(always)]
-    pub(super) fn take(&mut self, index: u32, padding: u64, size: u64, stamp: Stamp) -> u64 {
-        let node = self.node_mut(index);
-        let range = *node;
-        let offset = range.offset + padding;
-        (node.offset, node.size) = (offset, size);
-        node.set_stamp(stamp);
-        self.unlink(&range);
+    pub(super) fn take(
+        &mut self,
+        index: u32,
+        padding: u64,
+        size: u64,
+        stamps: &mut Stamps,
+    ) -> Span {
         if padding > 0 {
-            self.insert_padding(range.below, index, range.offset, padding);
-        } else {
-            self.node_mut(range.below).above = index;
+            self.split_padding_off(index, padding);
         }
-        let rest = range.size - padding - size;
-        if rest > 0 {
-            self.insert_free(index, range.above, offset + size, rest);
+        let range = *self.node(index);
+        let rest = range.size - size;
+        // The rest keeps the node, so that the range above need not be fetched and told.
+        let taken = if rest > 0 { self.new_node() } else { index };
+        let nodes = &mut self.nodes[..];
+        let above = if rest > 0 {
+            let node = &mut nodes[index as usize];
+            (node.offset, node.size, node.below) = (range.offset + size, rest, taken);
+            // A large range that is cut again and again stays where it is: first in its bin.
+            let bin = bin_of(rest);
+            if range.previous != bin {
+                self.bins.remove(nodes, &range);
+                self.bins.push(nodes, index, bin);
+            }
+            index | FREE
         } else {
-            self.node_mut(range.above).below = index;
+            self.bins.remove(nodes, &range);
+            nodes[range.above as usize].below = taken;
+            range.above
+        };
+        nodes[(range.below % FREE) as usize].above = taken;
+        let (offset, stamp) = (range.offset, stamps.issue(taken));
+        let node = &mut nodes[taken as usize];
+        *node = Node {
+            size,
+            above,
+            ..range
+        };
+        node.set_stamp(stamp);
+        Span {
+            offset,
+            size,
+            stamp,
         }
-        offset
     }
 
     /// Frees a taken range, and joins it to its free neighbours.
     #[inline(always)]
-    pub(super) fn release(&mut self, index: u32) {
-        let mut range = *self.node(index);
-        if range.below >= FREE {
-            let below = self.absorb(range.below - FREE);
-            (range.offset, range.below) = (below.offset, below.below);
-            range.size += below.size;
+    pub(super) fn release(&mut self, mut index: u32) {
+        let nodes = &mut self.nodes[..];
+        let Node {
+            mut size,
+            below,
+            mut above,
+            ..
+        } = nodes[index as usize];
+        if below >= FREE {
+            nodes[index as usize].make_spare(replace(&mut self.spare, index));
+            index = below - FREE;
+            let range = nodes[index as usize];
+            self.bins.remove(nodes, &range);
+            size += range.size;
+        } else {
+            nodes[below as usize].above = index | FREE;
         }
-        if range.above >= FREE {
-            let above = self.absorb(range.above - FREE);
-            range.above = above.above;
-            range.size += above.size;
+        if above >= FREE {
+            let node = &mut nodes[(above - FREE) as usize];
+            let range = *node;
+            node.make_spare(replace(&mut self.spare, above - FREE));
+            self.bins.remove(nodes, &range);
+            (size, above) = (size + range.size, range.above);
         }
-        self.link(index, range);
+        nodes[above as usize].below = index | FREE;
+        let node = &mut nodes[index as usize];
+        (node.size, node.above) = (size, above);
+        self.bins.push(nodes, index, bin_of(size));
+        self.index.get_mut().add(nodes, index);
     }
 
+    /// Leaves two free ranges side by side, and the upper one in its old bin, for `take` to finish.
     #[inline(never)]
-    fn insert_padding(&mut self, below: u32, above: u32, offset: u64, size: u64) {
-        self.insert_free(below, above, offset, size);
+    fn split_padding_off(&mut self, index: u32, padding: u64) {
+        let node = self.node_mut(index);
+        let Node { offset, below, .. } = *node;
+        (node.offset, node.size) = (offset + padding, node.size - padding);
+        self.insert_free(below, index, offset, padding);
     }
 
     #[inline(always)]
     fn insert_free(&mut self, below: u32, above: u32, offset: u64, size: u64) {
-        let index = match self.spare {
+        let index = self.new_node();
+        let nodes = &mut self.nodes[..];
+        nodes[below as usize].above = index | FREE;
+        nodes[above as usize].below = index | FREE;
+        let node = &mut nodes[index as usize];
+        (node.offset, node.size, node.below, node.above) = (offset, size, below, above);
+        self.bins.push(nodes, index, bin_of(size));
+        self.index.get_mut().add(nodes, index);
+    }
+
+    #[inline(always)]
+    fn new_node(&mut self) -> u32 {
+        match self.spare {
             0 => self.grow(),
             spare => {
                 self.spare = self.node(spare).next;
                 spare
             }
-        };
-        let range = Node {
-            offset,
-            size,
-            below,
-            above,
-            ..Node::default()
-        };
-        self.link(index, range);
+        }
     }
 
     #[cold]
@@ -223,56 +254,7 @@ impl Ranges {
         index as u32
     }
 
-    /// Takes a free range out of its bin, and makes its node spare.
-    #[inline(always)]
-    fn absorb(&mut self, index: u32) -> Node {
-        let range = *self.node(index);
-        self.unlink(&range);
-        self.node_mut(index).next = self.spare;
-        self.spare = index;
-        range
-    }
-
-    /// Stores a free range at `index`, first in its bin, and tells its neighbours.
-    #[inline(always)]
-    fn link(&mut self, index: u32, mut range: Node) {
-        self.node_mut(range.below).above = index | FREE;
-        self.node_mut(range.above).below = index | FREE;
-        let bin = bin_of(range.size);
-        let first = core::mem::replace(&mut self.node_mut(bin).next, index);
-        self.node_mut(first).previous = index;
-        (range.previous, range.next) = (bin, first);
-        *self.node_mut(index) = range;
-        self.filled[bin as usize / 64 % WORDS] |= 1 << (bin % 64);
-    }
-
-    #[inline(always)]
-    fn unlink(&mut self, range: &Node) {
-        let (previous, next) = (range.previous, range.next);
-        self.node_mut(previous).next = next;
-        self.node_mut(next).previous = previous;
-        // Both links of a bin's only range lead to the head, whose index is the bin's.
-        self.filled[next as usize / 64 % WORDS] ^= u64::from(previous == next) << (next % 64);
-    }
-
-    #[inline(always)]
-    fn filled_from(&self, bin: u32) -> Option<u32> {
-        let mut word = bin / 64;
-        let mut bits = self.filled.get(word as usize)? & u64::MAX << (bin % 64);
-        while bits == 0 {
-            word += 1;
-            bits = *self.filled.get(word as usize)?;
-        }
-        Some(word * 64 + bits.trailing_zeros())
-    }
-
-    /// It ends even if the links have been damaged, as does [`above`](Self::above).
-    fn in_bin(&self, bin: u32) -> impl Iterator<Item = u32> {
-        let next = move |&index: &u32| Some(self.get(index)?.next).filter(|&next| next != bin);
-        iter::successors(next(&bin), next).take(self.nodes.len())
-    }
-
-    /// The ranges above `start`, or all of them, in order.
+    /// The ranges above `start`, or all of them, in order. It ends even if links are damaged.
     pub(super) fn above(&self, start: Option<u32>) -> impl Iterator<Item = (u32, &Node)> {
         let step = |node: &Node| Some((node.above % FREE, self.get(node.above % FREE)?));
         let first = self.get(start.unwrap_or(self.edge)).and_then(step);
@@ -292,9 +274,17 @@ impl Ranges {
     }
 
     pub(super) fn largest_free(&self) -> u64 {
-        let last = iter::successors(self.filled_from(0), |bin| self.filled_from(bin + 1)).last();
-        let ranges = last.into_iter().flat_map(|bin| self.in_bin(bin));
-        ranges.map(|index| self.node(index).size).max().unwrap_or(0)
+        let Some(last) = self.bins.last_filled() else {
+            return 0;
+        };
+        if in_bin(&self.nodes, last).nth(LONGEST_WALK).is_some()
+            && let Some(mut index) = self.index.try_lock()
+        {
+            let nodes = &self.nodes;
+            return index.tree_for(1, nodes, nodes.capacity()).largest(nodes);
+        }
+        let sizes = in_bin(&self.nodes, last).map(|index| self.node(index).size);
+        sizes.max().unwrap_or(0)
     }
 
     /// Whether the ranges tile `0..size` with `used` bytes taken, and the bins hold the rest.
@@ -312,20 +302,9 @@ impl Ranges {
             free += usize::from(is_free);
             (last, link_up) = (link, range.above);
         }
-        let binned = (0..self.edge).try_fold(0, |sum, bin| Some(sum + self.count_bin(bin)?));
+        let binned =
+            (0..self.edge).try_fold(0, |sum, bin| Some(sum + self.bins.count(&self.nodes, bin)?));
         (end, taken, binned) == (size, used, Some(free))
-    }
-
-    /// `None` if the bin's list or its bit is wrong.
-    fn count_bin(&self, bin: u32) -> Option<usize> {
-        let (mut last, mut count) = (bin, 0);
-        for index in self.in_bin(bin) {
-            self.get(index)
-                .filter(|range| (range.previous, bin_of(range.size)) == (last, bin))?;
-            (last, count) = (index, count + 1);
-        }
-        let is_marked = self.filled[bin as usize / 64] >> (bin % 64) & 1 == 1;
-        (is_marked == (count > 0) && self.node(bin).previous == last).then_some(count)
     }
 }
 
@@ -334,12 +313,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_larger_size_never_has_a_lower_bin() {
-        let near_powers =
-            (1..=64).flat_map(|bits| [0, 1].map(|less| (u64::MAX >> (64 - bits)) - less));
-        for size in (0..5000).chain(near_powers) {
-            assert!(bin_of(size) <= bin_of(size.saturating_add(1)), "{size}");
+    fn a_search_among_many_holes_does_not_walk_to_their_end() {
+        let (mut ranges, mut stamps) = (Ranges::new(1000 * 256), Stamps::new(0));
+        while let Some((index, padding)) = ranges.find(64, 256) {
+            ranges.take(index, padding, 64, &mut stamps);
         }
+        assert_eq!((ranges.search(64, 256), ranges.largest_free()), (None, 192));
+
+        // Only a walk could come upon this, as the index has not been told.
+        let bait = in_bin(&ranges.nodes, bin_of(192)).nth(LONGEST_WALK + 1);
+        ranges.node_mut(bait.unwrap()).size = 4096;
+        assert_eq!((ranges.search(64, 256), ranges.largest_free()), (None, 192));
     }
 
     #[test]
@@ -356,8 +340,8 @@ mod tests {
             let mut ranges = Ranges::new(1000);
             let [first, _] = [1, 2].map(|serial| {
                 let (index, _) = ranges.find(100, 1).unwrap();
-                ranges.take(index, 0, 100, Stamps::new(serial).issue(index));
-                index
+                let span = ranges.take(index, 0, 100, &mut Stamps::new(serial));
+                span.stamp.node()
             });
             ranges.release(first);
             assert!(ranges.are_consistent(1000, 100));
