@@ -66,6 +66,8 @@ pub use base::report::{External, Monitor, Unmapped};
 pub use base::site::Site;
 #[cfg(feature = "critical-section")]
 pub use base::sync::CriticalSectionLock;
+#[cfg(feature = "lock_api-05")]
+pub use base::sync::RawMutex05;
 pub use base::sync::{DefaultLock, Lock};
 #[cfg(feature = "std")]
 pub use base::system::{with_system_allocator, without_system_allocator};

@@ -5,9 +5,13 @@ use core::marker::PhantomData;
 
 pub(crate) use memplan_engine::sync::*;
 
-/// Guards a [`SharedHeap`](crate::SharedHeap). Every `RawMutex` of lock_api 0.4 is one.
+/// Guards a [`SharedHeap`](crate::SharedHeap).
 ///
-/// The lock of a global heap must not allocate. A `RawMutex` that panics aborts the program.
+/// Every `RawMutex` of lock_api 0.4 is one, such as that of parking_lot 0.12. One of lock_api 0.5,
+/// such as that of parking_lot 0.13, goes in a `RawMutex05`, with the feature `lock_api-05`.
+///
+/// The lock of a global heap must not allocate, which parking_lot's does when threads contend. A
+/// `RawMutex` that panics aborts the program.
 ///
 /// # Safety
 ///
@@ -23,9 +27,11 @@ pub(crate) use memplan_engine::sync::*;
 ///     heap.largest_free() >= 1024
 /// }
 ///
-/// // Or any `RawMutex`, such as `parking_lot::RawMutex`.
 /// assert!(is_roomy(&SharedHeap::<DefaultLock>::with_lock("jobs", &mut buffer)));
 /// ```
+#[diagnostic::on_unimplemented(
+    note = "a `RawMutex` of lock_api 0.4 is a lock as it is; for one of lock_api 0.5 or parking_lot 0.13, turn on memplan's feature `lock_api-05` and write `RawMutex05<{Self}>`"
+)]
 pub unsafe trait Lock {
     /// A lock that nobody holds.
     const UNLOCKED: Self;
@@ -52,6 +58,36 @@ unsafe impl<M: lock_api::RawMutex> Lock for M {
         let result = section();
         // SAFETY: this context has just locked it.
         abort_on_unwind(|| unsafe { self.unlock() });
+        result
+    }
+}
+
+/// Makes a [`Lock`] of a `RawMutex` of lock_api 0.5, which needs Rust 1.95.
+///
+/// A type could implement the traits of both versions, so only one of them can do without a wrapper.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 4096];
+/// use memplan::{RawMutex05, SharedHeap};
+///
+/// let jobs = SharedHeap::<RawMutex05<parking_lot::RawMutex>>::with_lock("jobs", &mut buffer);
+/// assert_eq!(*jobs.boxed(7), 7);
+/// ```
+#[cfg(feature = "lock_api-05")]
+#[derive(Debug)]
+pub struct RawMutex05<M>(M);
+
+#[cfg(feature = "lock_api-05")]
+// SAFETY: as for a `RawMutex` of lock_api 0.4.
+unsafe impl<M: lock_api_05::RawMutex> Lock for RawMutex05<M> {
+    const UNLOCKED: Self = Self(M::INIT);
+
+    #[inline]
+    fn with<R>(&self, section: impl FnOnce() -> R) -> R {
+        let guard = abort_on_unwind(|| self.0.lock());
+        let result = section();
+        // SAFETY: this context has just locked it, and got this guard.
+        abort_on_unwind(|| unsafe { self.0.unlock(guard) });
         result
     }
 }

@@ -175,6 +175,15 @@ fn a_heap_takes_the_lock_of_the_users_choice() {
 }
 
 #[test]
+#[cfg(feature = "lock_api-05")]
+fn parking_lot_of_either_version_can_be_the_lock() {
+    mapped!(current: SharedHeap<memplan::RawMutex05<parking_lot::RawMutex>> = 128 * KIB);
+    churn(&current);
+    mapped!(older: SharedHeap<parking_lot_012::RawMutex> = 128 * KIB);
+    churn(&older);
+}
+
+#[test]
 fn a_critical_section_can_be_the_lock() {
     mapped!(heap: SharedHeap<memplan::CriticalSectionLock> = 128 * KIB);
     churn(&heap);
