@@ -18,8 +18,8 @@ const PRELOAD_MIMALLOC: &str = "LD_PRELOAD=libmimalloc.so.2";
 
 /// The columns. The last may be missing.
 const MEMPLAN: [usize; 2] = [0, 1];
-const GLIBC: usize = 2;
-const MIMALLOC: usize = 3;
+const GLIBC: usize = 3;
+const MIMALLOC: usize = 4;
 
 pub fn run(_options: &Options, targets: &mut Targets) -> Result<()> {
     let Some(memplan) = memplan_command("Threads through malloc")? else {
@@ -29,7 +29,11 @@ pub fn run(_options: &Options, targets: &mut Targets) -> Result<()> {
     compile(&folder)?;
     let mut entrants = vec![
         ("bound malloc", vec!["./play-bound"]),
-        ("memplan run", vec![&memplan, "run", "./play"]),
+        (
+            "memplan run",
+            vec![&memplan, "run", "--backtraces=off", "./play"],
+        ),
+        ("with sites", vec![&memplan, "run", "./play"]),
         ("glibc", vec!["./play"]),
     ];
     let has_mimalloc = can_preload_mimalloc(&folder)?;

@@ -1,48 +1,66 @@
 //! Allocating, resizing and freeing, with the counting and the checks.
 
-use core::cell::UnsafeCell;
-use core::mem::MaybeUninit;
 use core::ptr::NonNull;
-use core::sync::atomic::AtomicBool;
-use core::sync::atomic::Ordering::{Acquire, Release};
 
+use memplan_engine::caches::Caches;
 use memplan_engine::fork;
 use memplan_engine::heap::GRANULE;
 use memplan_engine::malloc::{Backing, Block, Format, Pointer, State};
 
 use crate::callers::{self, Caller};
 use crate::command::Command;
-use crate::heap::Heap;
+use crate::heap::{self, Heap};
 use crate::ledger::{Fault, FaultKind, Question, SiteId, UNKNOWN_SITE};
+use crate::set_once::SetOnce;
 use crate::system;
 
-struct Global(UnsafeCell<MaybeUninit<Allocator>>);
-
-// SAFETY: it is written once, before there is a second thread, and its parts guard themselves.
-unsafe impl Sync for Global {}
-
-static ALLOCATOR: Global = Global(UnsafeCell::new(MaybeUninit::uninit()));
-static HAS_STARTED: AtomicBool = AtomicBool::new(false);
+static ALLOCATOR: SetOnce<Allocator> = SetOnce::new();
 
 /// The first call makes the heap. That is no later than this library's constructor, the first of all.
 #[inline(always)]
 pub fn get() -> &'static Allocator {
-    if !HAS_STARTED.load(Acquire) {
-        start();
-    }
-    // SAFETY: it has been written, and never is again.
-    unsafe { (*ALLOCATOR.0.get()).assume_init_ref() }
+    ALLOCATOR.get().unwrap_or_else(start)
 }
 
 #[cold]
 #[inline(never)]
-fn start() {
+fn start() -> &'static Allocator {
     let Some(allocator) = Allocator::new() else {
         system::die("memplan: there is no address space for a heap\n")
     };
-    // SAFETY: nothing refers to it before the flag is set.
-    unsafe { (*ALLOCATOR.0.get()).write(allocator) };
-    HAS_STARTED.store(true, Release);
+    // SAFETY: there is no second thread yet, and the allocator's parts guard themselves.
+    unsafe { ALLOCATOR.set(allocator) }
+}
+
+#[inline(always)]
+fn with_caches() -> Option<(&'static Allocator, &'static Caches)> {
+    // SAFETY: it is the allocator's heap that sets the caches up.
+    heap::ready_caches().map(|caches| (unsafe { ALLOCATOR.get_unchecked() }, caches))
+}
+
+/// A block that this thread has cached, if nothing else is to be done.
+#[inline(always)]
+pub fn try_malloc(size: usize, caller: Caller) -> Pointer {
+    let (allocator, caches) = with_caches()?;
+    let site = match allocator.command().finds_sites() {
+        // SAFETY: only the entry points make a `Caller`, and they do not keep it.
+        true => unsafe { caller.nearest_site() }?,
+        false => UNKNOWN_SITE,
+    };
+    let block = Block::allocate_cached(caches, Format::Skewed, size, site.into())?;
+    Some(allocator.command().count_one(block, true))
+}
+
+/// Caches a block if nothing else is to be done, and returns whether it did.
+#[inline(always)]
+pub fn try_free(payload: NonNull<u8>) -> bool {
+    let freed = with_caches().and_then(|(allocator, caches)| {
+        let block = allocator.header_at(payload, State::Live)?;
+        // SAFETY: the block's seal shows it live, and a heap with caches is skewed.
+        unsafe { block.free_cached(caches, Format::Skewed) }
+            .then(|| allocator.command().count_one(block, false))
+    });
+    freed.is_some()
 }
 
 /// The pointer is from outside the heap, perhaps from glibc's own malloc.
@@ -105,40 +123,6 @@ impl Allocator {
         callers::forget_all();
     }
 
-    /// Like [`alloc`](Self::alloc), with a short path for a block that the thread has cached.
-    #[inline(always)]
-    pub fn malloc(&self, size: usize, caller: Caller) -> Pointer {
-        let site = self.site_of(caller);
-        let caches = self.heap.ready_caches();
-        match caches
-            .and_then(|caches| Block::allocate_cached(caches, Format::Skewed, size, site.into()))
-        {
-            Some(block) => {
-                self.command().count(None, Some(block));
-                Some(block.payload)
-            }
-            None => self.alloc_for(size, GRANULE, site),
-        }
-    }
-
-    /// `align` is a power of two, and at least a granule.
-    pub fn alloc(&self, size: usize, align: usize, caller: Caller) -> Pointer {
-        self.alloc_for(size, align, self.site_of(caller))
-    }
-
-    #[inline(always)]
-    pub fn free(&self, payload: NonNull<u8>, caller: Caller) -> Result<(), Foreign> {
-        if let Some(caches) = self.heap.ready_caches()
-            && let Some(block) = self.find(payload, State::Live)
-            // SAFETY: the block's seal shows it live, and a heap with caches is skewed.
-            && unsafe { block.free_cached(caches, Format::Skewed) }
-        {
-            self.command().count(Some(block), None);
-            return Ok(());
-        }
-        self.free_uncached(payload, caller)
-    }
-
     /// `Ok(None)` leaves the block as it was.
     pub fn resize(
         &self,
@@ -190,8 +174,10 @@ impl Allocator {
         unsafe { caller.site(self.command()) }
     }
 
-    #[inline(never)]
-    fn alloc_for(&self, size: usize, align: usize, site: SiteId) -> Pointer {
+    /// `align` is a power of two, and at least a granule.
+    #[inline(always)]
+    pub fn alloc(&self, size: usize, align: usize, caller: Caller) -> Pointer {
+        let site = self.site_of(caller);
         self.in_turn(
             #[inline(always)]
             || {
@@ -204,8 +190,8 @@ impl Allocator {
         )
     }
 
-    #[inline(never)]
-    fn free_uncached(&self, payload: NonNull<u8>, caller: Caller) -> Result<(), Foreign> {
+    #[inline(always)]
+    pub fn free(&self, payload: NonNull<u8>, caller: Caller) -> Result<(), Foreign> {
         or_abort(self.in_turn(
             #[inline(always)]
             || {
@@ -232,12 +218,19 @@ impl Allocator {
 
     #[inline(always)]
     fn find(&self, payload: NonNull<u8>, state: State) -> Option<Block> {
+        let room = self.heap.extent().end.wrapping_sub(payload.addr().get());
+        (self.header_at(payload, state)).filter(|block| block.size <= room)
+    }
+
+    #[inline(always)]
+    fn header_at(&self, payload: NonNull<u8>, state: State) -> Option<Block> {
         let (address, extent) = (payload.addr().get(), self.heap.extent());
-        if !address.is_multiple_of(GRANULE) || address <= extent.start || address >= extent.end {
-            return None;
-        }
+        // The rotation makes an address that is not aligned too large.
+        let first = extent.start.next_multiple_of(GRANULE);
+        let granule = address.wrapping_sub(first).rotate_right(GRANULE.ilog2());
         // SAFETY: the header lies in the extent or the tables, which are mapped.
-        unsafe { Block::find(payload, state) }.filter(|block| block.size <= extent.end - address)
+        (granule < (extent.end - extent.start) / GRANULE)
+            .then(|| unsafe { Block::find(payload, state) })?
     }
 
     /// The live and undamaged block that the program is giving back.

@@ -66,6 +66,19 @@ fn learn(known: &Known, address: usize, command: Command) -> u64 {
 }
 
 impl Caller {
+    /// The site, if the first caller is one and is quickly found.
+    ///
+    /// # Safety
+    ///
+    /// As for [`site`](Self::site).
+    #[inline(always)]
+    pub unsafe fn nearest_site(self) -> Option<SiteId> {
+        // SAFETY: on entry to a function, `sp` points at its return address.
+        let known = FRAMES.at_home([unsafe { self.sp.read() }, 0])?;
+        (known.epoch.load(Acquire) == EPOCH.load(Relaxed)).then_some(())?;
+        Frame::site_in(known.frame.load(Relaxed))
+    }
+
     /// Where no caller is worth reporting, this is the outermost wrapper, or else the first caller.
     ///
     /// # Safety
@@ -74,7 +87,7 @@ impl Caller {
     #[inline(always)]
     pub unsafe fn site(self, command: Command) -> SiteId {
         let mut fallback = UNKNOWN_SITE;
-        if !command.is_on() {
+        if !command.finds_sites() {
             return fallback;
         }
         let (mut sp, mut bp) = (self.sp.wrapping_add(1), self.bp);

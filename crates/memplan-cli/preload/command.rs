@@ -1,5 +1,6 @@
 //! The program's side of the ledger. In a child process all of this does nothing.
 
+use core::ptr::NonNull;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use memplan_engine::malloc::Block;
@@ -32,9 +33,9 @@ impl Command {
         command
     }
 
-    #[inline]
-    pub fn is_on(self) -> bool {
-        self.0.is_some()
+    #[inline(always)]
+    pub fn finds_sites(self) -> bool {
+        self.0.is_some_and(|it| it.settings.finds_sites.get() != 0)
     }
 
     pub fn is_checked(self) -> bool {
@@ -62,21 +63,31 @@ impl Command {
     /// Counts an allocation, a free or, with both blocks, a resize.
     #[inline(always)]
     pub fn count(self, old: Option<Block>, new: Option<Block>) {
-        let Some(ledger) = self.0 else { return };
-        let held = |block: Block| (block.owner, block.size);
-        let (slot, used) = (threads::slot(), &ledger.used);
-        let share = used.get(slot).map(|it| &it.0);
-        if let Some(Block { size, .. }) = old
-            && !share.is_some_and(|share| share.try_subtract(size))
-        {
-            subtract(ledger, size);
+        if let Some(block) = old {
+            self.count_one(block, false);
         }
-        if let Some(Block { size, .. }) = new
-            && !share.is_some_and(|share| share.try_add(size))
-        {
-            add(ledger, size);
+        if let Some(block) = new {
+            self.count_one(block, true);
         }
-        ledger.sites.record(slot, old.map(held), new.map(held));
+    }
+
+    /// Returns the payload, so that a caller can end in a jump to the slow paths and save no register.
+    #[inline(always)]
+    pub fn count_one(self, block: Block, is_new: bool) -> NonNull<u8> {
+        let Block { payload, size, .. } = block;
+        let Some(ledger) = self.0 else { return payload };
+        let (slot, used, site) = (threads::slot(), &ledger.used, block.owner as SiteId);
+        let is_routine = used.get(slot).is_some_and(|share| match is_new {
+            true => used.try_rise(&share.0, size),
+            false => share.0.try_subtract(size),
+        });
+        if !is_routine {
+            return count_slowly(payload, ledger, site, size, is_new);
+        }
+        if self.finds_sites() && !ledger.sites.try_record(slot, (site.into(), size), is_new) {
+            return count_site(payload, ledger, site, size, is_new);
+        }
+        payload
     }
 
     #[cold]
@@ -139,14 +150,40 @@ impl Command {
 }
 
 #[inline(never)]
-fn add(ledger: &Ledger, size: usize) {
-    (ledger.used).add(threads::claim().unwrap_or(threads::SLOTS), size);
+fn count_slowly(
+    payload: NonNull<u8>,
+    ledger: &Ledger,
+    site: SiteId,
+    size: usize,
+    is_new: bool,
+) -> NonNull<u8> {
+    if is_new {
+        (ledger.used).add(threads::claim().unwrap_or(threads::SLOTS), size);
+    } else {
+        let slot = threads::claim_eventually().unwrap_or(threads::SLOTS);
+        ledger.used.subtract(slot, size, level::MAX_SLACK);
+    }
+    count_site(payload, ledger, site, size, is_new)
 }
 
 #[inline(never)]
-fn subtract(ledger: &Ledger, size: usize) {
-    let slot = threads::claim_eventually().unwrap_or(threads::SLOTS);
-    ledger.used.subtract(slot, size, level::MAX_SLACK);
+fn count_site(
+    payload: NonNull<u8>,
+    ledger: &Ledger,
+    site: SiteId,
+    size: usize,
+    is_new: bool,
+) -> NonNull<u8> {
+    if ledger.settings.finds_sites.get() != 0 {
+        let block = Some((site.into(), size));
+        (ledger.sites).record(
+            threads::slot(),
+            block.filter(|_| !is_new),
+            block.filter(|_| is_new),
+        );
+    }
+    // The optimiser must not see that this is the argument, or it would undo the jump.
+    core::hint::black_box(payload)
 }
 
 fn vacate(slot: usize) {

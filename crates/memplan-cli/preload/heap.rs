@@ -24,6 +24,7 @@ use crate::allocator;
 use crate::command::Command;
 use crate::ledger::{FaultKind, LARGEST_BUDGET};
 use crate::quarantine::{Extent, Quarantine};
+use crate::set_once::SetOnce;
 use crate::system::{self, PAGE};
 
 const _: () = assert!(LARGEST_BUDGET <= MAX_BYTES);
@@ -35,16 +36,23 @@ const GROWTH: usize = 1 << 20;
 /// A longer block is resized in steps, so that the lock is not held for the copy.
 const LONGEST_LOCKED_COPY: usize = 1 << 10;
 
+/// Apart from the heap, so that one test shows both that the library has started and that it caches.
+static CACHES: SetOnce<Caches> = SetOnce::new();
+
+#[inline(always)]
+pub fn ready_caches() -> Option<&'static Caches> {
+    CACHES.get()
+}
+
 /// The tables are mapped, and so is everything up to a granule past `reach`.
 pub struct Heap {
     /// The address of the first block, and the furthest that the heap has been permitted to go.
     first: usize,
     reach: AtomicUsize,
     format: Format,
-    /// Set, with release ordering, once `caches` has its last value. Until the program starts a
-    /// thread there are none, and blocks lie exactly where a `Heap` would put them.
+    /// Set once `CACHES` has its last value. Until the program starts a thread there are none, and
+    /// blocks lie exactly where a `Heap` would put them.
     has_chosen: AtomicBool,
-    caches: UnsafeCell<Option<Caches>>,
     lock: HeapLock,
     /// These are used under the lock.
     raw: UnsafeCell<RawHeap>,
@@ -80,7 +88,6 @@ impl Heap {
             reach: AtomicUsize::new(first),
             format,
             has_chosen: AtomicBool::new(!may_cache),
-            caches: UnsafeCell::new(None),
             lock: HeapLock::lease(),
             raw: UnsafeCell::new(raw),
             quarantine: UnsafeCell::new(Quarantine::new()),
@@ -95,13 +102,6 @@ impl Heap {
     #[inline(always)]
     pub fn extent(&self) -> Range<usize> {
         self.first..self.reach.load(Relaxed)
-    }
-
-    /// The caches, if they have been set up.
-    #[inline(always)]
-    pub fn ready_caches(&self) -> Option<&Caches> {
-        // SAFETY: once the flag is set, the cell is never written again.
-        (self.has_chosen.load(Acquire)).then(|| unsafe { &*self.caches.get() }.as_ref())?
     }
 
     pub fn statistics(&self) -> Statistics {
@@ -135,7 +135,7 @@ impl Heap {
         if !self.has_chosen.load(Acquire) && !os::is_single_threaded() {
             self.set_up_caches();
         }
-        self.ready_caches()
+        ready_caches()
     }
 
     #[cold]
@@ -145,8 +145,12 @@ impl Heap {
             if !self.has_chosen.load(Acquire) {
                 let command = allocator::get().command();
                 let budget = command.budget().try_into().unwrap_or(usize::MAX);
-                // SAFETY: every thread comes here before it uses the heap or reads the cell.
-                unsafe { *self.caches.get() = Caches::lease(&*self.raw.get(), &self.lock, budget) };
+                // SAFETY: every thread comes here before it uses the heap, and only the first gets this far.
+                unsafe {
+                    if let Some(caches) = Caches::lease(&*self.raw.get(), &self.lock, budget) {
+                        CACHES.set(caches);
+                    }
+                }
                 self.has_chosen.store(true, Release);
             }
         });
@@ -245,7 +249,9 @@ unsafe impl Backing for Heap {
     fn allocate(&self, layout: Layout) -> Result<NonNull<u8>, FaultKind> {
         let block = match self.caches() {
             // SAFETY: they are this heap's.
-            Some(caches) => unsafe { caches.alloc(self, layout) },
+            Some(caches) => {
+                (caches.try_alloc(layout)).or_else(|| unsafe { caches.alloc(self, layout) })
+            }
             None => self.with(
                 #[inline(always)]
                 |raw| raw.alloc(layout),

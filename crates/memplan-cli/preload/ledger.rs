@@ -45,6 +45,7 @@ pub struct Settings {
     pub budget: Word,
     pub checked: Word,
     pub traced: Word,
+    pub finds_sites: Word,
 }
 
 #[repr(C, align(64))]
@@ -204,6 +205,12 @@ impl Frame {
         let flags = self.role as u16 | u16::from(self.from_bp) << 2;
         let fields = [self.saved_bp, self.size, flags, self.site];
         (fields.into_iter()).fold(0, |bits, field| bits << 16 | u64::from(field))
+    }
+
+    /// The site of the frame with these bits, if it is worth reporting.
+    #[inline(always)]
+    pub fn site_in(bits: u64) -> Option<SiteId> {
+        (bits >> 16 & 3 == Role::Site as u64).then_some(bits as SiteId)
     }
 
     pub fn from_bits(bits: u64) -> Self {

@@ -21,6 +21,7 @@ mod ledger;
 mod malloc;
 mod process;
 mod quarantine;
+mod set_once;
 mod system;
 
 #[panic_handler]

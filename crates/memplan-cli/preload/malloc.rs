@@ -15,13 +15,14 @@ use crate::callers::Caller;
 const LARGE: usize = 64 << 10;
 
 impl Malloc for Caller {
+    #[inline(never)]
     fn allocate(self, size: usize, align: usize) -> Pointer {
         (allocator::get().alloc(size, align, self)).or_else(glibc::out_of_memory)
     }
 
     #[inline(always)]
     fn malloc(self, size: usize) -> Pointer {
-        (allocator::get().malloc(size, self)).or_else(glibc::out_of_memory)
+        allocator::try_malloc(size, self).or_else(|| allocate_plain(size, self))
     }
 
     fn allocate_zeroed(self, size: usize) -> Pointer {
@@ -43,12 +44,26 @@ impl Malloc for Caller {
     }
 
     #[inline(always)]
+    unsafe fn free(self, block: Pointer) {
+        if let Some(payload) = block.filter(|&payload| !allocator::try_free(payload)) {
+            // SAFETY: the caller's promise.
+            unsafe { self.release(payload) };
+        }
+    }
+
+    #[inline(never)]
     unsafe fn release(self, payload: NonNull<u8>) {
         if let Err(Foreign) = allocator::get().free(payload, self) {
             // SAFETY: a block that is not from this heap can only be glibc's.
             unsafe { glibc::__libc_free(payload) };
         }
     }
+}
+
+/// A copy of `allocate` for the usual alignment, which is all that a program without threads calls.
+#[inline(never)]
+fn allocate_plain(size: usize, caller: Caller) -> Pointer {
+    (allocator::get().alloc(size, GRANULE, caller)).or_else(glibc::out_of_memory)
 }
 
 /// Exports each name as a jump to its body, which gets a `Caller` in the two registers that follow

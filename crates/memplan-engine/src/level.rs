@@ -8,8 +8,9 @@
 //! Every field is atomic, any bits are valid and zeroes are an empty level with no budget, so one
 //! may lie in memory that is shared with another process.
 
+use crate::optimiser::apart;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::sync::{AtomicUsize, raise_alone, raise_to, take_peak};
+use crate::sync::{AtomicUsize, raise_to, take_peak};
 
 /// The most that a share holds.
 pub const MAX_SLACK: usize = 32 << 10;
@@ -44,7 +45,7 @@ impl Share {
     /// Counts `bytes`, at most `isize::MAX`, unless that is a matter for [`Level::add`].
     #[inline(always)]
     pub fn try_add(&self, bytes: usize) -> bool {
-        let held = self.held.load(Relaxed).wrapping_add(bytes);
+        let held = apart(self.held.load(Relaxed)).wrapping_add(bytes);
         let is_routine = held <= self.limit.load(Relaxed);
         if is_routine {
             self.held.store(held, Relaxed);
@@ -111,7 +112,7 @@ impl<S: AsRef<Share>, const N: usize> Level<S, N> {
     }
 
     /// Counts `bytes`, whatever the budget.
-    #[inline]
+    #[inline(never)]
     pub fn add(&self, slot: usize, bytes: usize) {
         let Some(share) = self.join(slot) else {
             let level = self.settled.fetch_add(bytes, AcqRel).wrapping_add(bytes);
@@ -119,8 +120,9 @@ impl<S: AsRef<Share>, const N: usize> Level<S, N> {
         };
         let mut held = share.held.load(Relaxed).wrapping_add(bytes);
         if held > self.slack() {
-            // Keeping half leaves room to move either way.
-            held = self.settle(share, held, self.slack() / 2);
+            // Use tends to go on rising, so leave more room for that than for a fall.
+            held = self.settle(share, held, self.slack() / 4);
+            share.record.store(MAX_SLACK + 1, Relaxed);
         } else {
             share.held.store(held, Relaxed);
         }
@@ -134,6 +136,23 @@ impl<S: AsRef<Share>, const N: usize> Level<S, N> {
         }
     }
 
+    /// Like [`add`](Self::add) for the caller's own `share` in a level with no budget, if there is no
+    /// more to do than to note a new peak. Returns whether it did.
+    #[inline(always)]
+    pub fn try_rise(&self, share: &Share, bytes: usize) -> bool {
+        share.try_add(bytes) || {
+            let held = share.held.load(Relaxed).wrapping_add(bytes);
+            let is_routine = held < share.record.load(Relaxed).min(MAX_SLACK);
+            if is_routine {
+                share.held.store(held, Relaxed);
+                share
+                    .limit
+                    .store(self.note_top(share, held).min(MAX_SLACK), Relaxed);
+            }
+            is_routine
+        }
+    }
+
     /// Takes `bytes` off, and returns this thread's lower bound of what is left. The share is left
     /// with up to `reserve` bytes, so that the next frees need not come here.
     pub fn subtract(&self, slot: usize, bytes: usize, reserve: usize) -> isize {
@@ -142,7 +161,7 @@ impl<S: AsRef<Share>, const N: usize> Level<S, N> {
         };
         let held = share.held.load(Relaxed).wrapping_sub(bytes);
         let level = self.settled.load(Relaxed).wrapping_add(held);
-        let keep = match reserve.min(self.slack() / 2) {
+        let keep = match reserve.min(self.slack() / 4 * 3) {
             _ if self.is_near_budget(0) => 0,
             // One byte stays settled, so that the free that leaves nothing comes here.
             keep if self.threads() == 1 => keep.min(at_least_zero(level).saturating_sub(1)),
@@ -286,14 +305,21 @@ impl<S: AsRef<Share>, const N: usize> Level<S, N> {
 
     #[inline]
     fn note_level(&self, share: &Share, held: usize) {
-        let level = self.settled.load(Relaxed).wrapping_add(held);
-        raise_alone(&share.top, at_least_zero(level));
-        let below_top = at_least_zero(share.top.load(Relaxed).wrapping_sub(level));
-        let limit = match self.is_near_budget(0) {
-            true => 0,
-            false => held.saturating_add(below_top).min(self.slack()),
-        };
+        let limit = self.note_top(share, held).min(self.slack());
+        let limit = if self.is_near_budget(0) { 0 } else { limit };
         share.limit.store(limit, Relaxed);
+    }
+
+    /// Returns what `share` can hold before its thread sees a higher level than it has in this frame.
+    #[inline(always)]
+    fn note_top(&self, share: &Share, held: usize) -> usize {
+        let level = self.settled.load(Relaxed).wrapping_add(held);
+        let top = share.top.load(Relaxed);
+        if at_least_zero(level) >= top {
+            share.top.store(at_least_zero(level), Relaxed);
+            return held;
+        }
+        held.saturating_add(top.wrapping_sub(level))
     }
 
     /// `settled` and the count, if two readings agree. Otherwise the lower of the two counts.

@@ -15,6 +15,7 @@ pub mod fork;
 pub mod heap;
 pub mod level;
 pub mod malloc;
+pub mod optimiser;
 pub mod os;
 pub mod owners;
 pub mod poison;

@@ -4,6 +4,7 @@ use core::cell::UnsafeCell;
 use core::mem::MaybeUninit;
 
 use crate::level::at_least_zero;
+use crate::optimiser::apart;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::steps::{self, FREE};
 use crate::sync::{AtomicU8, AtomicUsize, raise_to};
@@ -56,13 +57,21 @@ impl<V, const N: usize> Table<V, N> {
     /// the table is too full.
     #[inline(always)]
     pub fn find(&self, key: [usize; 2], make: impl FnOnce() -> Option<V>) -> Option<(usize, &V)> {
+        let at_home = self.at_home(key).map(|value| (Self::home(key), value));
+        at_home.or_else(|| self.probe(Self::home(key), key, make))
+    }
+
+    /// The value of `key`, if that is in the first place that it could be, as most are.
+    #[inline(always)]
+    pub fn at_home(&self, key: [usize; 2]) -> Option<&V> {
+        let (found, value) = self.0[Self::home(key)].get()?;
+        (found[0] == key[0] && found[1] == key[1]).then_some(value)
+    }
+
+    #[inline(always)]
+    fn home(key: [usize; 2]) -> usize {
         const SCATTER: usize = (0x9E37_79B9_7F4A_7C15_u64 >> (64 - usize::BITS)) as usize;
-        let home =
-            (key[0] ^ key[1].rotate_left(13)).wrapping_mul(SCATTER) >> (usize::BITS - N.ilog2());
-        match self.0[home].get() {
-            Some((found, value)) if *found == key => Some((home, value)),
-            _ => self.probe(home, key, make),
-        }
+        (key[0] ^ key[1].rotate_left(13)).wrapping_mul(SCATTER) >> (usize::BITS - N.ilog2())
     }
 
     #[inline(never)]
@@ -198,26 +207,44 @@ impl<const N: usize, const SLOTS: usize> Owners<N, SLOTS> {
 
     #[inline(always)]
     fn change(&self, slot: usize, owner: OwnerId, bytes: usize, is_new: bool) {
-        let owner = owner as usize;
-        let Some(settled) = self.settled.get(owner) else {
-            return;
-        };
-        if let Some(recent) = self.recent.get(slot).map(|it| &it[owner % RECENT])
-            && recent.owner.load(Relaxed) == owner + 1
-            && let held @ ..=SLACK = recent.bytes.load(Relaxed).wrapping_add(bytes)
-        {
-            recent.bytes.store(held, Relaxed);
-            add(&recent.blocks, if is_new { 1 } else { usize::MAX });
-            if is_new {
-                add(&recent.allocations, 1);
-                let level = settled.bytes.load(Relaxed).wrapping_add(held);
-                if level as isize > settled.peak.load(Relaxed) as isize {
-                    raise_to(&settled.peak, level);
-                }
-            }
-        } else {
-            self.settle(slot, owner, bytes, is_new);
+        if !self.try_change(slot, owner, bytes, is_new) && (owner as usize) < N {
+            self.settle(slot, owner as usize, bytes, is_new);
         }
+    }
+
+    /// Like [`record`](Self::record) for one block that is made or freed, if that needs no more than
+    /// this thread's recent changes. Returns whether it did.
+    #[inline(always)]
+    pub fn try_record(&self, slot: usize, (owner, size): Held, is_new: bool) -> bool {
+        self.try_change(
+            slot,
+            owner,
+            if is_new { size } else { size.wrapping_neg() },
+            is_new,
+        )
+    }
+
+    #[inline(always)]
+    fn try_change(&self, slot: usize, owner: OwnerId, bytes: usize, is_new: bool) -> bool {
+        let owner = owner as usize;
+        let (Some(settled), Some(recent)) = (self.settled.get(owner), self.recent.get(slot)) else {
+            return false;
+        };
+        let recent = &recent[owner % RECENT];
+        let held = apart(recent.bytes.load(Relaxed)).wrapping_add(bytes);
+        if recent.owner.load(Relaxed) != owner + 1 || held > SLACK {
+            return false;
+        }
+        recent.bytes.store(held, Relaxed);
+        add(&recent.blocks, if is_new { 1 } else { usize::MAX });
+        if is_new {
+            add(&recent.allocations, 1);
+            let level = settled.bytes.load(Relaxed).wrapping_add(held);
+            if level as isize > settled.peak.load(Relaxed) as isize {
+                settled.peak.fetch_max(level, Relaxed);
+            }
+        }
+        true
     }
 
     #[inline(never)]

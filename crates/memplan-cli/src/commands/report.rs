@@ -112,6 +112,9 @@ struct Report<'a> {
     moments: &'a [Moment],
     moment_count: u64,
     sites: Vec<RegionSite<'a>>,
+    /// Whether `run` was told to record none.
+    #[serde(skip)]
+    lacks_sites: bool,
     leaks: Vec<RegionSite<'a>>,
 }
 
@@ -155,6 +158,8 @@ impl<'a> Report<'a> {
             slots: Slots::of(capture),
             moments: &capture.moments,
             moment_count: (capture.moments_omitted).saturating_add(capture.moments.len() as u64),
+            lacks_sites: capture.process.is_some()
+                && capture.regions.iter().all(|it| it.sites.is_none()),
             sites: largest_sites(capture.regions.iter(), |site| site.peak),
             leaks: largest_sites(leaky, |site| site.bytes),
         }
@@ -227,6 +232,8 @@ impl fmt::Display for Report<'_> {
                 f,
                 "\nCall sites and leaks need a debug build or the `checked` feature."
             )?;
+        } else if self.lacks_sites {
+            writeln!(f, "\nCall sites and leaks were not recorded.")?;
         }
         Ok(())
     }

@@ -30,12 +30,27 @@ pub struct Args {
     /// Put a canary after each block, and hold freed ones back to catch a second free
     #[arg(long)]
     pub checked: bool,
+    /// With `off`, record no call sites, which is quicker
+    #[arg(long, value_name = "MODE")]
+    backtraces: Option<Backtraces>,
     /// Write every call, in the benchmark's trace format
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
     /// A dynamically linked program, or a script, and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     pub command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Backtraces {
+    Off,
+}
+
+impl Args {
+    #[cfg_attr(not(can_preload), allow(dead_code))]
+    pub fn finds_sites(&self) -> bool {
+        self.backtraces != Some(Backtraces::Off)
+    }
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {

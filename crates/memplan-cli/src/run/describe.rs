@@ -25,7 +25,7 @@ type Fault = FaultEntry<'static, String, String>;
 pub fn capture(args: &Args, run: &Observer<'_>, status: ExitStatus) -> Result<String, fmt::Error> {
     let labels = &mut run.sites.labels();
     let mut faults: Vec<_> = (run.incidents.iter())
-        .map(|it| fault(it, args.budget, labels))
+        .map(|it| fault(it, args, labels))
         .collect();
     faults.sort_by_key(|fault| fault.is_fatal);
     let totals = &run.ledger.totals;
@@ -60,7 +60,9 @@ pub fn capture(args: &Args, run: &Observer<'_>, status: ExitStatus) -> Result<St
     let (mut timeline, mut sites) = (run.timeline.samples(), sites(run, usage.peak, labels));
     let mut region = RegionEntry::new(usage);
     region.timeline = Some(&mut timeline);
-    region.sites = Some(&mut sites);
+    if args.finds_sites() {
+        region.sites = Some(&mut sites);
+    }
 
     let is_damage = |it: &&Fault| matches!(it.kind, output::FaultKind::Corruption { .. });
     let fault_count =
@@ -118,14 +120,18 @@ fn sites(
     )
 }
 
-fn fault(incident: &Incident, budget: Option<u64>, labels: &mut Labels<'_>) -> Fault {
+fn fault(incident: &Incident, args: &Args, labels: &mut Labels<'_>) -> Fault {
     let Cause {
         kind,
         site,
         owner,
         size,
     } = incident.fault;
-    let (site, owner, bytes) = (labels.of(site), labels.of(owner), number(size));
+    let [site, owner] = [site, owner].map(|it| match args.finds_sites() {
+        true => labels.of(it),
+        false => "(site not recorded)".to_owned(),
+    });
+    let bytes = number(size);
     let block = format!("a block of {bytes} B from {owner}");
     let request = format!(
         "{site} asked for {bytes} B with {} B in use",
@@ -135,7 +141,7 @@ fn fault(incident: &Incident, budget: Option<u64>, labels: &mut Labels<'_>) -> F
         FaultKind::OverBudget => {
             format!(
                 "the budget of {} B was blown: {request}",
-                number(budget.unwrap_or(0))
+                number(args.budget.unwrap_or(0))
             )
         }
         FaultKind::NoMemory => {

@@ -42,6 +42,7 @@ impl Shared {
         settings.budget.set(args.budget.unwrap_or(u64::MAX));
         settings.checked.set(args.checked.into());
         settings.traced.set(args.trace.is_some().into());
+        settings.finds_sites.set(args.finds_sites().into());
         Ok(shared)
     }
 

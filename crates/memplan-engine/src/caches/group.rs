@@ -152,6 +152,7 @@ impl<'a> Locked<'a> {
     /// # Safety
     ///
     /// `heap` must be the group's, under its lock, and there may be one of these at a time.
+    #[inline]
     pub(super) unsafe fn new(group: &'a Group, heap: &'a mut RawHeap, budget: usize) -> Self {
         Self {
             group,
@@ -163,17 +164,21 @@ impl<'a> Locked<'a> {
     }
 
     /// What each thread may keep now, or zero.
+    #[inline]
     pub(super) fn allowance(&self) -> usize {
         let for_all = self.spare().min(MAX_ALL_THREADS_BYTES / GRANULE);
-        let each = for_all / self.group.level.threads().max(1);
+        let each = match self.group.level.threads() {
+            0 | 1 => for_all,
+            threads => for_all / threads,
+        };
         match each.min(MAX_THREAD_BYTES / GRANULE) {
             ..LEAST_ALLOWANCE => 0,
             each => each,
         }
     }
 
-    /// Runs `work` on the stock of this thread, whose slot is `slot`, and brings that within its
-    /// allowance. `None` if the thread can have no cache now.
+    /// Runs `work` on the stock of this thread, whose slot is `slot`.
+    /// `None` if the thread can have no cache now.
     pub(super) fn with_own<R>(
         &mut self,
         slot: usize,
@@ -194,9 +199,6 @@ impl<'a> Locked<'a> {
                 stock.give_back(self.heap, self.depot);
             }
             return None;
-        }
-        if stock.is_over(allowance) {
-            stock.trim(self.heap, self.depot, allowance);
         }
         Some(work(self, stock))
     }
@@ -232,10 +234,12 @@ impl<'a> Locked<'a> {
         }
     }
 
+    #[inline]
     pub(super) fn is_glutted(&self) -> bool {
         self.depot.held > self.spare().min(MAX_DEPOT_BYTES / GRANULE)
     }
 
+    #[inline]
     fn spare(&self) -> usize {
         let free = (self.heap.capacity().min(self.budget)).saturating_sub(self.heap.used());
         free / GRANULE / FREE_FRACTION
@@ -257,6 +261,7 @@ impl<'a> Locked<'a> {
 /// Publishes what threads read without the lock. Only a change is written, so that the cache line
 /// stays shared.
 impl Drop for Locked<'_> {
+    #[inline]
     fn drop(&mut self) {
         let (group, allowance, is_glutted) = (self.group, self.allowance(), self.is_glutted());
         if group.allowance.load(Relaxed) != allowance {

@@ -169,18 +169,20 @@ impl Caches {
     #[inline(never)]
     pub unsafe fn alloc(&self, central: &impl Central, layout: Layout) -> Option<NonNull<u8>> {
         let len = granules_for(layout.size());
-        let at_hand = self.enter(|cache, stock| {
-            let block = match layout.align() <= GRANULE {
-                true => (len <= MAX_MEDIUM).then(|| self.take(stock, len))?,
-                false => self.take_aligned(stock, len, layout.align()),
-            };
-            block.inspect(|_| self.add(cache, len))
+        let at_hand = self.is_cached(len).then(|| {
+            self.enter(
+                #[inline(always)]
+                |cache, stock| {
+                    let block = match layout.align() <= GRANULE {
+                        true => self.take(stock, len),
+                        false => self.take_aligned(stock, len, layout.align()),
+                    };
+                    block.inspect(|_| self.add(cache, len))
+                },
+            )
         });
-        at_hand.or_else(|| {
-            let slot = threads::claim().unwrap_or(SLOTS);
-            // SAFETY: the caller's promise.
-            unsafe { self.locked(central, |locked| self.alloc_locked(locked, slot, layout)) }
-        })
+        // SAFETY: the caller's promise.
+        (at_hand.flatten()).or_else(|| unsafe { self.alloc_centrally(central, layout) })
     }
 
     /// # Safety
@@ -189,20 +191,27 @@ impl Caches {
     #[inline(never)]
     pub unsafe fn free(&self, central: &impl Central, block: NonNull<u8>, size: usize) {
         let block = self.words.span_of(block, size);
-        let kept = self.enter(|cache, stock| {
-            self.is_cached(block.len).then_some(())?;
-            // SAFETY: the caller's promise.
-            let surplus = unsafe { stock.keep(self.words, block) };
-            let allowance = self.group.allowance.load(Relaxed);
-            let left = self.subtract(threads::slot(), Some(cache), block.len);
-            let is_due = match left {
-                Some(left) => {
-                    left == 0 || self.group.is_glutted.load(Relaxed) || stock.is_over(allowance)
-                }
-                None => stock.in_spare() > allowance / 2,
-            };
-            Some((surplus, left, is_due))
+        let kept = self.is_cached(block.len).then(|| {
+            self.enter(
+                #[inline(always)]
+                |cache, stock| {
+                    // SAFETY: the caller's promise.
+                    let surplus = unsafe { stock.keep(self.words, block) };
+                    let allowance = self.group.allowance.load(Relaxed);
+                    let left = self.subtract(threads::slot(), Some(cache), block.len);
+                    let is_due = match left {
+                        Some(left) => {
+                            left == 0
+                                || self.group.is_glutted.load(Relaxed)
+                                || stock.is_over(allowance)
+                        }
+                        None => stock.in_spare() > allowance / 2,
+                    };
+                    Some((surplus, left, is_due))
+                },
+            )
         });
+        let kept = kept.flatten();
         if kept.is_some_and(|(surplus, _, is_due)| surplus.len == 0 && !is_due) {
             return;
         }
@@ -210,10 +219,19 @@ impl Caches {
         // SAFETY: the caller's promise.
         unsafe {
             self.locked(central, |locked| {
-                let uncached = || (block, self.subtract(slot, None, block.len), true);
-                let (surplus, left, _) = kept.unwrap_or_else(uncached);
-                locked.heap.give_span(surplus);
-                locked.with_own(slot, |_, _| ());
+                let left = match kept {
+                    Some((surplus, left, _)) => {
+                        locked.heap.give_span(surplus);
+                        left
+                    }
+                    None => {
+                        locked.heap.free(self.words.pointer_to(block.start), size);
+                        self.subtract(slot, None, block.len)
+                    }
+                };
+                if self.is_cached(block.len) && self.may_open(locked, slot) {
+                    locked.with_own(slot, Self::trim);
+                }
                 if left == Some(0) {
                     locked.clear_if_empty();
                 } else if locked.is_glutted() {
@@ -334,42 +352,81 @@ impl Caches {
         (heap::padding(self.words, first, align) == 0).then(|| list.pop())?
     }
 
-    fn alloc_locked(
+    /// # Safety
+    ///
+    /// `central` must be this heap's.
+    #[inline(never)]
+    unsafe fn alloc_centrally(
         &self,
-        locked: &mut Locked<'_>,
-        slot: usize,
+        central: &impl Central,
         layout: Layout,
     ) -> Option<NonNull<u8>> {
-        let len = granules_for(layout.size());
-        self.could_fit(locked, layout.size()).then_some(())?;
-        let cached = locked.with_own(slot, |locked, stock| {
-            if let Some(list) = stock
-                .list(len)
-                .filter(|list| list.head.is_none() && layout.align() <= GRANULE)
-            {
-                *list = locked.depot.take(self.words, len);
-            }
-            (layout.align() <= GRANULE && self.is_cached(len)).then_some(())?;
-            stock.take(self.words, len).or_else(|| {
+        let (slot, len) = (
+            threads::claim().unwrap_or(SLOTS),
+            granules_for(layout.size()),
+        );
+        let alloc = |locked: &mut Locked<'_>| {
+            self.could_fit(locked, layout.size()).then_some(())?;
+            self.group.level.join(slot);
+            let is_cached =
+                layout.align() <= GRANULE && self.is_cached(len) && self.may_open(locked, slot);
+            let cached = is_cached
+                .then(|| locked.with_own(slot, |locked, stock| self.refill(locked, stock, len)));
+            let block = cached.flatten().flatten().or_else(|| {
                 Self::spare_the_top(locked);
-                let (allowance, threads) = (locked.allowance(), self.group.level.threads());
-                stock.refill(locked.heap, len, allowance, threads > 1);
-                stock.take(self.words, len)
-            })
-        });
-        let block = cached.flatten().or_else(|| {
+                (locked.heap.alloc(layout)).or_else(|| Self::last_resort(locked, layout))
+            })?;
+            match self.group.level.get(slot) {
+                Some(cache) => self.add(cache, len),
+                None => self.group.level.add(slot, len * GRANULE),
+            }
+            Some(block)
+        };
+        // SAFETY: the caller's promise.
+        unsafe { self.locked(central, alloc) }
+    }
+
+    /// Whether the thread in `slot` has a cache to look after, or might get one. A nearly full heap
+    /// asks this on every call.
+    #[inline]
+    fn may_open(&self, locked: &Locked<'_>, slot: usize) -> bool {
+        let is_open = |cache: &Cache| cache.gate.is_open();
+        locked.allowance() > 0 || self.group.level.get(slot).is_some_and(is_open)
+    }
+
+    /// A block of `len` for `stock`'s thread, and more for its next requests.
+    #[inline(never)]
+    fn refill(
+        &self,
+        locked: &mut Locked<'_>,
+        stock: &mut Stock,
+        len: usize,
+    ) -> Option<NonNull<u8>> {
+        if let Some(list) = stock.list(len).filter(|list| list.head.is_none()) {
+            *list = locked.depot.take(self.words, len);
+        }
+        stock.take(self.words, len).or_else(|| {
+            Self::trim(locked, stock);
             Self::spare_the_top(locked);
-            locked
-                .heap
-                .alloc(layout)
-                .or_else(|| Self::last_resort(locked, layout))
-        })?;
-        self.group.level.add(slot, len * GRANULE);
-        Some(block)
+            let (allowance, threads) = (locked.allowance(), self.group.level.threads());
+            stock.refill(locked.heap, len, allowance, threads > 1);
+            stock.take(self.words, len)
+        })
+    }
+
+    fn trim(locked: &mut Locked<'_>, stock: &mut Stock) {
+        let allowance = locked.allowance();
+        if stock.is_over(allowance) {
+            stock.trim(locked.heap, locked.depot, allowance);
+        }
     }
 
     /// Merges a little of a large depot, before the heap is asked for memory that may be new.
+    #[inline]
     fn spare_the_top(locked: &mut Locked<'_>) {
+        if locked.depot.held == 0 {
+            return;
+        }
         let (extent, _) = locked.heap.extent_and_holes();
         if locked.is_glutted() || locked.depot.held > locked.allowance().max(extent / 16) {
             locked.depot.merge(locked.heap, MERGE_STEP);
@@ -397,13 +454,14 @@ impl Caches {
     }
 
     /// A request for more than the whole heap is not worth disturbing the other threads for.
+    #[inline]
     fn could_fit(&self, locked: &Locked<'_>, size: usize) -> bool {
         size <= locked.heap.capacity().min(self.budget)
     }
 
     #[inline]
     fn add(&self, cache: &Cache, len: usize) {
-        if !cache.share.try_add(len * GRANULE) {
+        if !self.group.level.try_rise(&cache.share, len * GRANULE) {
             self.group.level.add(threads::slot(), len * GRANULE);
         }
     }

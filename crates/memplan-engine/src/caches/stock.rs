@@ -141,6 +141,7 @@ impl Stock {
     }
 
     /// Hands over the long lists and spans, so that what is left is well within `allowance`.
+    #[inline(never)]
     pub(super) fn trim(&mut self, heap: &mut RawHeap, depot: &mut Depot, allowance: usize) {
         let longest = match self.listed().sum::<usize>() > allowance / 2 {
             true => allowance / 4 / MAX_LISTED,

@@ -38,6 +38,7 @@ use self::spans::Spans;
 pub(crate) use self::spans::padding;
 use self::words::WORD;
 pub(crate) use self::words::Words;
+use crate::optimiser::apart;
 use crate::poison;
 
 /// The unit of allocation, in bytes, and the alignment of every block.
@@ -50,17 +51,18 @@ pub const MAX_BYTES: u64 = (WORD as u64) << u32::BITS;
 pub const SKEW: usize = GRANULE / 2;
 
 /// The most that the lists hold. Blocks that are freed beyond it are coalesced at once.
-pub const MAX_CACHED_BYTES: usize = 2 << 20;
+pub const MAX_CACHED_BYTES: usize = 4 << 20;
 
 /// Decides how far blocks may reach, in bytes from the first. It is told the reach that a request
 /// needs and the reach that the heap would like, whenever the latter is a new record.
 pub type Permit = fn(needed: usize, wanted: usize) -> usize;
 
 /// How many cached blocks one step of draining coalesces. This sets the time of the slowest call.
-const DRAIN_STEP: usize = 8;
+const DRAIN_STEP: usize = 16;
 
 /// The top rises without draining while the cache holds at most this fraction of what is below.
-const IDLE_FRACTION: usize = 8;
+/// The second is for when it is past the middle, where packing matters more than speed.
+const IDLE_FRACTIONS: [usize; 2] = [8, 32];
 
 /// A heap for one thread at a time.
 pub struct RawHeap {
@@ -288,6 +290,7 @@ impl RawHeap {
     }
 
     /// The bytes that blocks can occupy: the buffer less the control data.
+    #[inline]
     pub fn capacity(&self) -> usize {
         self.spans.capacity() * GRANULE
     }
@@ -338,8 +341,10 @@ impl RawHeap {
 
     #[inline(always)]
     fn count_out(&mut self, len: usize) {
-        self.used += len;
-        self.peak = self.peak.max(self.used);
+        self.used = apart(self.used) + len;
+        if self.used > self.peak {
+            self.peak = self.used;
+        }
     }
 
     #[inline(always)]
@@ -447,8 +452,10 @@ impl RawHeap {
     /// Whether to look for `len` granules in the cache before raising the top.
     #[inline]
     fn should_spare_top(&self, len: usize) -> bool {
-        self.spans.above_top().len < len
-            || self.cached() > self.spans.below_top().len / IDLE_FRACTION
+        let (below, above) = (self.spans.below_top().len, self.spans.above_top().len);
+        let idle =
+            IDLE_FRACTIONS.map(|fraction| below / fraction)[usize::from(below + len > above)];
+        above < len || self.cached() > idle
     }
 
     /// Drains until the request fits, and then searches the bins span by span.

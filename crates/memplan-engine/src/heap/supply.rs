@@ -3,11 +3,13 @@
 use super::{GRANULE, RawHeap, Span, Words};
 
 impl RawHeap {
+    #[inline]
     pub(crate) fn words(&self) -> Words {
         self.words
     }
 
     /// The granules below the top, and how many of those are not live.
+    #[inline]
     pub(crate) fn extent_and_holes(&self) -> (usize, usize) {
         let extent = self.spans.below_top().len;
         (extent, extent - self.used)
@@ -39,6 +41,7 @@ impl RawHeap {
     }
 
     /// Coalesces `span`, which must be live, or empty.
+    #[inline]
     pub(crate) fn give_span(&mut self, span: Span) {
         if span.len > 0 {
             self.used -= span.len;

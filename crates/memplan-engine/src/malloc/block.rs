@@ -191,8 +191,10 @@ impl Block {
             return false;
         }
         let (start, layout) = self.extent(format);
+        // In a skewed heap the cache's link takes the header's place.
+        let unmark = || _ = (format != Format::Skewed).then(|| self.mark(State::Gone));
         // SAFETY: the caller's promise, and this is the block's extent.
-        unsafe { caches.try_free(start, layout.size(), || self.mark(State::Gone)) }
+        unsafe { caches.try_free(start, layout.size(), unmark) }
     }
 
     /// The block at `payload`, if it has a sound header with `state`.
@@ -210,10 +212,10 @@ impl Block {
         let mut block = Self {
             payload,
             size: code,
-            owner: (header >> 16) as OwnerId,
+            owner: (header >> 32) as OwnerId,
             code,
         };
-        (header == block.header(state)).then_some(())?;
+        ((header >> 16) as u16 == block.seal(state)).then_some(())?;
         if code >= LONG {
             // SAFETY: as above.
             let word = unsafe { words.sub(2).read() };
@@ -343,18 +345,22 @@ impl Block {
 
     #[inline(always)]
     fn header(self, state: State) -> u64 {
-        self.sealed(u64::from(self.owner) << 16 | self.code as u64) ^ (state as u64) << SIZE_BITS
+        u64::from(self.owner) << 32 | u64::from(self.seal(state)) << 16 | self.code as u64
     }
 
+    /// A plain sum, since every call works one out. Stray bytes pass for it once in 65,536 times.
+    #[inline(always)]
+    fn seal(self, state: State) -> u16 {
+        let place = self.payload.addr().get() / GRANULE;
+        let fields = [place, self.code, self.owner as usize];
+        fields.into_iter().fold(state as usize, usize::wrapping_add) as u16
+    }
+
+    /// The size, under a hash of it and of the address.
     #[inline(always)]
     fn size_word(self) -> u64 {
-        self.sealed(self.size as u64)
-    }
-
-    /// `fields`, under a hash of them and of the address.
-    #[inline(always)]
-    fn sealed(self, fields: u64) -> u64 {
-        let hash = (fields ^ self.payload.addr().get() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        hash >> SIZE_BITS << SIZE_BITS | fields
+        let size = self.size as u64;
+        let hash = (size ^ self.payload.addr().get() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        hash >> SIZE_BITS << SIZE_BITS | size
     }
 }

@@ -7,6 +7,7 @@ use core::ops::Deref;
 use core::ptr::{self, NonNull};
 
 use memplan_engine::caches::Caches;
+use memplan_engine::optimiser::conceal;
 
 use crate::base::fault::Unmet;
 use crate::base::region::{Region, region_by_field};
@@ -213,7 +214,7 @@ unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the trait's contract, and the address tells which allocator made the block.
         unsafe {
-            let block = NonNull::new_unchecked(sync::conceal(block));
+            let block = NonNull::new_unchecked(conceal(block));
             let caches = self
                 .caches()
                 .filter(|_| self.set_up_heap().locked.owns(block.as_ptr()));
@@ -224,7 +225,7 @@ unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        let block = sync::conceal(block);
+        let block = conceal(block);
         // SAFETY: as in `dealloc`. The contract also makes the new layout valid.
         unsafe {
             let new = Layout::from_size_align_unchecked(new_size, layout.align());

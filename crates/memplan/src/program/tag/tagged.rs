@@ -14,11 +14,11 @@ use core::alloc::{GlobalAlloc, Layout};
 use core::ops::Deref;
 use core::ptr;
 
+use memplan_engine::optimiser::conceal;
 use memplan_engine::threads;
 
 use super::counts::Admission;
 use super::{Tag, context, current, entered, notice};
-use crate::base::sync::conceal;
 use crate::base::system::Apart;
 use crate::base::{fault, system};
 

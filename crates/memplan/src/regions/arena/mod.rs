@@ -34,7 +34,6 @@ use crate::regions::verbs::{alloc_verbs, box_verbs, keep_verbs};
 /// }
 /// assert_eq!(frame.peak(), 45);
 /// ```
-#[repr(C)] // See `Bump`.
 pub struct Arena<'m> {
     bump: Bump<'m>,
     identity: Identity,

@@ -36,9 +36,6 @@ use crate::checks::meter::Metered;
 use crate::checks::raise;
 use crate::checks::{BumpRecords, Reclaimed};
 
-// Each allocation loads the cursor that the last one stored. With the cursors first, here and in the
-// regions, that takes the shortest form of address, which a processor is likeliest to forward at once.
-#[repr(C)]
 pub struct Bump<'m> {
     /// By [`Way`]. `start <= low <= high <= end`, unless the checks are counting an overflow.
     cursors: [Cursor; 2],
@@ -66,6 +63,12 @@ impl Cursor {
     #[inline(always)]
     fn get(&self) -> usize {
         self.0.get().wrapping_add(1)
+    }
+
+    /// Like `get`, for a cursor that the last allocation may just have stored.
+    #[inline(always)]
+    fn reload(&self) -> usize {
+        memplan_engine::optimiser::apart(self.0.get()).wrapping_add(1)
     }
 
     #[inline(always)]
@@ -151,7 +154,7 @@ impl<'m> Bump<'m> {
         layout: Layout,
         call: Call,
     ) -> Result<NonNull<u8>, Trouble> {
-        let (cursor, limit) = (self.cursor(way), self.limit(way));
+        let (cursor, limit) = (self.cursors[way as usize].reload(), self.limit(way));
         let start = match way {
             Way::Up => fit_up(cursor, limit, layout),
             Way::Down => fit_down(cursor, limit, layout),

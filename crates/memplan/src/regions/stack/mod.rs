@@ -40,7 +40,6 @@ use crate::regions::verbs::{alloc_verbs, keep_verbs};
 /// ```
 ///
 /// Its own verbs use the low end. [`high`](Self::high) and [`ends`](Self::ends) reach the other.
-#[repr(C)] // See `Bump`.
 pub struct Stack<'m> {
     bump: Bump<'m>,
     identity: Identity,
