@@ -1,0 +1,45 @@
+//! Steps that do nothing, but keep the optimiser from a choice that would be wrong or slow.
+
+/// The same pointer, after a step that the optimiser must assume has read and written its block.
+///
+/// A global allocator takes a block back while the `Box` that held it may still be an argument of a
+/// caller, which the optimiser takes to be the only way to those bytes. Without this step it could
+/// move the caller's last write past the allocator's own, or decide that the block ends with its
+/// payload.
+#[inline(always)]
+pub fn conceal(block: *mut u8) -> *mut u8 {
+    #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
+    {
+        let mut block = block;
+        // SAFETY: it is only a comment.
+        unsafe {
+            core::arch::asm!("/* {0} */", inout(reg) block, options(nostack, preserves_flags))
+        };
+        block
+    }
+    #[cfg(any(not(any(target_arch = "x86_64", target_arch = "aarch64")), miri))]
+    // SAFETY: it reads a local variable.
+    unsafe {
+        (&raw const *core::hint::black_box(&block)).read_volatile()
+    }
+}
+
+/// The same number, which has just been loaded, kept apart from the arithmetic that uses it.
+///
+/// It is for a counter that the last call has just stored. AMD's processors pass such a store
+/// straight to a plain load, but not to one that is part of an `add` or an `or`, and a series of
+/// calls then takes up to three times as long.
+#[inline(always)]
+pub fn apart(loaded: usize) -> usize {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    {
+        let mut loaded = loaded;
+        // SAFETY: it is only a comment.
+        unsafe {
+            core::arch::asm!("/* {0} */", inout(reg) loaded, options(pure, nomem, nostack, preserves_flags));
+        }
+        loaded
+    }
+    #[cfg(not(all(target_arch = "x86_64", not(miri))))]
+    loaded
+}
