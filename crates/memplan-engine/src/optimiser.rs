@@ -1,4 +1,4 @@
-//! Steps that do nothing, but keep the optimiser from a choice that would be wrong or slow.
+//! Steps that change no value, but keep the optimiser or the processor from a wrong or slow choice.
 
 /// The same pointer, after a step that the optimiser must assume has read and written its block.
 ///
@@ -42,4 +42,15 @@ pub fn apart(loaded: usize) -> usize {
     }
     #[cfg(not(all(target_arch = "x86_64", not(miri))))]
     loaded
+}
+
+/// Starts to fetch the cache line at `address`, which may be any.
+#[inline(always)]
+pub fn prefetch(address: *const u8) {
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
+    // SAFETY: the processor has the instruction, which accesses nothing.
+    unsafe {
+        core::arch::x86_64::_mm_prefetch(address.cast(), core::arch::x86_64::_MM_HINT_T0);
+    }
+    let _ = address;
 }

@@ -7,10 +7,10 @@ use core::cell::UnsafeCell;
 
 use super::depot::Depot;
 use super::gate::Gate;
-use super::stock::Stock;
+use super::stock::{Packing, Stock};
 use crate::heap::{GRANULE, RawHeap};
 use crate::level::{Level, Share};
-use crate::sync::Ordering::Relaxed;
+use crate::sync::Ordering::{Acquire, Relaxed};
 use crate::sync::{AtomicBool, AtomicU32, AtomicUsize, Patience};
 use crate::threads::{self, SLOTS};
 
@@ -24,6 +24,8 @@ pub const MAX_ALL_THREADS_BYTES: usize = 32 << 20;
 pub const MAX_DEPOT_BYTES: usize = 4 << 20;
 /// The threads together keep at most this fraction of the free bytes, and so does the depot.
 const FREE_FRACTION: usize = 8;
+/// Holes up to this much in all are not worth filling at the cost of speed.
+const FEW_HOLES: usize = (512 << 10) / GRANULE;
 /// With less than this for each thread, there are no caches.
 const LEAST_ALLOWANCE: usize = (8 << 10) / GRANULE;
 
@@ -34,6 +36,8 @@ pub(super) static ALL: [Group; GROUPS] = [const { Group::new() }; GROUPS];
 pub struct Cache {
     pub(super) share: Share,
     pub(super) gate: Gate,
+    /// Whether a thread has ended here since the stock was last adopted.
+    is_orphan: AtomicBool,
     /// Its thread's, inside the gate or under the heap's lock. The lock's, while the gate is closed.
     pub(super) stock: UnsafeCell<Stock>,
 }
@@ -53,9 +57,11 @@ pub struct Group {
     /// What each thread may keep, and the halves of `Depot::stocked`, for reading without the lock.
     pub(super) allowance: AtomicUsize,
     stocked: [AtomicU32; 2],
+    /// Whether the packing is loose.
+    pub(super) is_loose: AtomicBool,
     /// Whether the depot is over its limit, so that frees must merge as much as they add.
     pub(super) is_glutted: AtomicBool,
-    /// Whether a thread has ended since the closed caches were last emptied.
+    /// Whether any cache may be an orphan.
     has_orphans: AtomicBool,
     /// Changed under `fork::TABLES`.
     pub(super) is_leased: AtomicBool,
@@ -77,6 +83,7 @@ impl Group {
                     is_busy: AtomicBool::new(false),
                     is_open: AtomicBool::new(false),
                 },
+                is_orphan: AtomicBool::new(false),
                 stock: UnsafeCell::new(Stock::EMPTY),
             }
         }; SLOTS];
@@ -84,6 +91,7 @@ impl Group {
             level: Level::new(caches, usize::MAX),
             allowance: AtomicUsize::new(0),
             stocked: [const { AtomicU32::new(0) }; 2],
+            is_loose: AtomicBool::new(false),
             is_glutted: AtomicBool::new(false),
             has_orphans: AtomicBool::new(false),
             is_leased: AtomicBool::new(false),
@@ -108,7 +116,8 @@ impl Group {
         if let Some(cache) = self.level.all().get(slot) {
             cache.gate.abandon();
             self.level.vacate(slot);
-            self.has_orphans.store(true, Relaxed);
+            cache.is_orphan.store(true, Relaxed);
+            self.has_orphans.swap(true, crate::sync::Ordering::Release);
         }
     }
 
@@ -188,10 +197,6 @@ impl<'a> Locked<'a> {
         let (cache, allowance) = (self.group.level.get(slot)?, self.allowance());
         let was_open = cache.gate.is_open();
         cache.gate.set_open(allowance > 0);
-        // After that, so that a new thread inherits the cache of the last one in its slot.
-        if self.group.has_orphans.load(Relaxed) && self.group.has_orphans.swap(false, Relaxed) {
-            self.empty_closed();
-        }
         // SAFETY: it is this thread's, under the lock, and `work` cannot reach it in another way.
         let stock = unsafe { &mut *cache.stock.get() };
         if allowance == 0 {
@@ -203,10 +208,31 @@ impl<'a> Locked<'a> {
         Some(work(self, stock))
     }
 
+    /// Hands the cache of one thread that has ended to the depot, and returns whether there was one.
+    /// The others wait, since a new thread inherits the cache of the last one in its slot.
+    #[inline]
+    pub(super) fn adopt_orphan(&mut self) -> bool {
+        let flag = &self.group.has_orphans;
+        if !(flag.load(Relaxed) && flag.swap(false, Acquire)) {
+            return false;
+        }
+        let Some(orphan) = self.closed().find(|it| it.is_orphan.load(Relaxed)) else {
+            return false;
+        };
+        orphan.is_orphan.store(false, Relaxed);
+        flag.store(true, Relaxed);
+        // SAFETY: behind a closed gate a stock belongs to the lock.
+        unsafe { &mut *orphan.stock.get() }.give_back(self.heap, self.depot);
+        true
+    }
+
     /// Takes back what every thread has cached, as far as the depot.
     pub(super) fn recall(&mut self) {
         self.group.close();
-        self.empty_closed();
+        for cache in self.closed() {
+            // SAFETY: behind a closed gate a stock belongs to the lock.
+            unsafe { &mut *cache.stock.get() }.give_back(self.heap, self.depot);
+        }
     }
 
     /// Closes every gate, and checks the links of all cached blocks.
@@ -235,6 +261,17 @@ impl<'a> Locked<'a> {
     }
 
     #[inline]
+    pub(super) fn packing(&self) -> Packing {
+        let (extent, holes) = self.heap.extent_and_holes();
+        let is_roomy = || extent * GRANULE <= self.heap.capacity().min(self.budget) / 2;
+        match self.group.level.threads() {
+            0 | 1 => Packing::Alone,
+            _ if holes < FEW_HOLES.max(extent / 32) && is_roomy() => Packing::Loose,
+            _ => Packing::Tight,
+        }
+    }
+
+    #[inline]
     pub(super) fn is_glutted(&self) -> bool {
         self.depot.held > self.spare().min(MAX_DEPOT_BYTES / GRANULE)
     }
@@ -249,13 +286,6 @@ impl<'a> Locked<'a> {
         let all = self.group.level.all().iter();
         all.filter(|cache| !cache.gate.is_open())
     }
-
-    fn empty_closed(&mut self) {
-        for cache in self.closed() {
-            // SAFETY: behind a closed gate a stock belongs to the lock.
-            unsafe { &mut *cache.stock.get() }.give_back(self.heap, self.depot);
-        }
-    }
 }
 
 /// Publishes what threads read without the lock. Only a change is written, so that the cache line
@@ -263,12 +293,18 @@ impl<'a> Locked<'a> {
 impl Drop for Locked<'_> {
     #[inline]
     fn drop(&mut self) {
-        let (group, allowance, is_glutted) = (self.group, self.allowance(), self.is_glutted());
+        let (group, allowance) = (self.group, self.allowance());
         if group.allowance.load(Relaxed) != allowance {
             group.allowance.store(allowance, Relaxed);
         }
-        if group.is_glutted.load(Relaxed) != is_glutted {
-            group.is_glutted.store(is_glutted, Relaxed);
+        let flags = [
+            (&group.is_glutted, self.is_glutted()),
+            (&group.is_loose, self.packing() == Packing::Loose),
+        ];
+        for (flag, holds) in flags {
+            if flag.load(Relaxed) != holds {
+                flag.store(holds, Relaxed);
+            }
         }
         for (half, shift) in group.stocked.iter().zip([0, 32]) {
             let bits = (self.depot.stocked >> shift) as u32;

@@ -1,8 +1,9 @@
 //! A list of free blocks of one length, linked through the blocks themselves.
 
-use core::ptr::NonNull;
+use core::ptr::{self, NonNull};
 
 use crate::heap::{RawHeap, Span};
+use crate::optimiser::prefetch;
 
 /// What a listed block starts with.
 #[repr(C)]
@@ -42,6 +43,8 @@ impl List {
         let node = self.head?;
         // SAFETY: the block is the list's own, and `push` wrote this field.
         self.head = unsafe { (*node.as_ptr()).next };
+        // The next call reads that block, which may be long out of the cache or in another core's.
+        prefetch(self.head.map_or(ptr::null(), |next| next.as_ptr().cast()));
         self.count -= 1;
         Some(node.cast())
     }

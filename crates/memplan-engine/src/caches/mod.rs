@@ -22,7 +22,7 @@ use core::ptr::NonNull;
 
 pub use self::group::Group;
 use self::group::{ALL, Cache, Locked};
-use self::stock::{MAX_MEDIUM, Stock};
+use self::stock::{MAX_MEDIUM, Packing, Stock};
 use crate::fork::{self, HeapLock};
 use crate::heap::{self, GRANULE, MAX_LISTED, RawHeap, Span, Words, granules_for};
 use crate::os::fences;
@@ -205,7 +205,7 @@ impl Caches {
                                 || self.group.is_glutted.load(Relaxed)
                                 || stock.is_over(allowance)
                         }
-                        None => stock.in_spare() > allowance / 2,
+                        None => stock.is_spare_over(allowance),
                     };
                     Some((surplus, left, is_due))
                 },
@@ -331,10 +331,10 @@ impl Caches {
         central.with(|heap| work(&mut unsafe { Locked::new(self.group, heap, self.budget) }))
     }
 
-    /// A thread that is alone leaves medium blocks to the heap, which places them better.
+    /// The heap places medium blocks better, so they are cached only to spare threads its lock.
     #[inline]
     fn is_cached(&self, len: usize) -> bool {
-        len <= MAX_LISTED || (len <= MAX_MEDIUM && self.group.level.threads() > 1)
+        len <= MAX_LISTED || (len <= MAX_MEDIUM && self.group.is_loose.load(Relaxed))
     }
 
     /// A block from the stock, unless that would be new memory while the depot has some to reuse.
@@ -368,8 +368,10 @@ impl Caches {
         let alloc = |locked: &mut Locked<'_>| {
             self.could_fit(locked, layout.size()).then_some(())?;
             self.group.level.join(slot);
+            let is_small_enough =
+                len <= MAX_LISTED || (len <= MAX_MEDIUM && locked.packing() == Packing::Loose);
             let is_cached =
-                layout.align() <= GRANULE && self.is_cached(len) && self.may_open(locked, slot);
+                layout.align() <= GRANULE && is_small_enough && self.may_open(locked, slot);
             let cached = is_cached
                 .then(|| locked.with_own(slot, |locked, stock| self.refill(locked, stock, len)));
             let block = cached.flatten().flatten().or_else(|| {
@@ -408,8 +410,8 @@ impl Caches {
         stock.take(self.words, len).or_else(|| {
             Self::trim(locked, stock);
             Self::spare_the_top(locked);
-            let (allowance, threads) = (locked.allowance(), self.group.level.threads());
-            stock.refill(locked.heap, len, allowance, threads > 1);
+            let (allowance, packing) = (locked.allowance(), locked.packing());
+            stock.refill(locked.heap, len, allowance, packing);
             stock.take(self.words, len)
         })
     }
@@ -421,10 +423,10 @@ impl Caches {
         }
     }
 
-    /// Merges a little of a large depot, before the heap is asked for memory that may be new.
+    /// Takes in an orphan and merges a little of a large depot, before the heap is asked for memory that may be new.
     #[inline]
     fn spare_the_top(locked: &mut Locked<'_>) {
-        if locked.depot.held == 0 {
+        if !locked.adopt_orphan() && locked.depot.held == 0 {
             return;
         }
         let (extent, _) = locked.heap.extent_and_holes();
@@ -499,7 +501,7 @@ impl Drop for Caches {
     }
 }
 
-/// The thread in `slot` has ended. The next call that takes a heap's lock empties its cache there.
+/// The thread in `slot` has ended. Its caches go to the next thread there, or to one that needs memory.
 #[cfg(hosted)]
 pub(crate) fn vacate(slot: usize) {
     let _tables = fork::TABLES.lock();

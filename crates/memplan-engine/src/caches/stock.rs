@@ -17,8 +17,22 @@ const LINE: usize = CACHE_LINE / GRANULE;
 /// Runs start this short and double, so that a thread which allocates little takes little.
 const FIRST_RUN: usize = 32;
 const LONGEST_RUN: usize = 2048;
+/// A longer run would use up the holes that medium blocks need.
+const LONGEST_PACKED_RUN: usize = 256;
 /// How many holes one refill may gather.
 const MOST_HOLES: usize = 16;
+
+/// How a thread takes memory from the heap.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Packing {
+    /// There is no other thread, so it takes whatever fits best.
+    Alone,
+    /// It takes only whole cache lines, in long runs, and keeps medium blocks too.
+    Loose,
+    /// The heap has many holes or is past half full. It fills the holes, and takes whole cache lines
+    /// of anything longer.
+    Tight,
+}
 
 /// All of it is live as far as the heap knows.
 pub(super) struct Stock {
@@ -86,21 +100,22 @@ impl Stock {
     }
 
     /// Gets new memory for a block of `len`, if the heap has some to hand.
-    ///
-    /// With `is_beside_others` it takes whole cache lines, unless that would leave too many holes.
     pub(super) fn refill(
         &mut self,
         heap: &mut RawHeap,
         len: usize,
         allowance: usize,
-        is_beside_others: bool,
+        packing: Packing,
     ) {
         let words = heap.words();
-        let (extent, holes) = heap.extent_and_holes();
-        let is_apart = is_beside_others && holes < allowance.max(extent / 16);
-        let most = LONGEST_RUN.min(allowance / 8);
+        let longest = if packing == Packing::Loose {
+            LONGEST_RUN
+        } else {
+            LONGEST_PACKED_RUN
+        };
+        let most = longest.min(allowance / 8);
         if len > MAX_LISTED {
-            let span = take_span(heap, len, (2 * len).min(most), is_apart);
+            let span = take_span(heap, len, (2 * len).min(most), packing);
             // SAFETY: the span has just been taken.
             let surplus = unsafe { self.keep(words, span.unwrap_or(Span::EMPTY)) };
             return heap.give_span(surplus);
@@ -116,12 +131,12 @@ impl Stock {
                 unsafe { self.keep(words, block) };
             }
             let rest = mem::replace(&mut self.run, Span::EMPTY);
-            match is_apart && rest.len > 0 {
+            match packing != Packing::Alone && rest.len > 0 && gathered == 0 {
                 // SAFETY: it was the run. While it stays here, no other thread shares its cache line.
                 true => heap.give_span(unsafe { self.keep(words, rest) }),
                 false => heap.give_span(rest),
             }
-            let Some(run) = take_span(heap, len, self.run_len, is_apart) else {
+            let Some(run) = take_span(heap, len, self.run_len, packing) else {
                 return;
             };
             self.run = run;
@@ -137,7 +152,7 @@ impl Stock {
         let (total, longest) = (self.listed()).fold((0, 0), |(total, longest), held| {
             (total + held, held.max(longest))
         });
-        longest > allowance / 8 || total > allowance / 2 || self.in_spare() > allowance / 2
+        longest > allowance / 8 || total > allowance / 2 || self.is_spare_over(allowance)
     }
 
     /// Hands over the long lists and spans, so that what is left is well within `allowance`.
@@ -152,7 +167,7 @@ impl Stock {
                 depot.put(heap.words(), len, mem::take(list));
             }
         }
-        while self.in_spare() > allowance / 2
+        while self.is_spare_over(allowance)
             && let Some(longest) = self.spare.iter_mut().max_by_key(|span| span.len)
         {
             heap.give_span(mem::replace(longest, Span::EMPTY));
@@ -184,19 +199,27 @@ impl Stock {
         lists.map(|(list, len)| list.count * len)
     }
 
-    pub(super) fn in_spare(&self) -> usize {
+    pub(super) fn is_spare_over(&self, allowance: usize) -> bool {
+        self.in_spare() > allowance / 8
+    }
+
+    fn in_spare(&self) -> usize {
         self.spare.iter().map(|span| span.len).sum()
     }
 }
 
-/// At least `len` granules, and about `wanted`. With `is_apart` they share no cache line with any
-/// others.
-fn take_span(heap: &mut RawHeap, len: usize, wanted: usize, is_apart: bool) -> Option<Span> {
-    if !is_apart {
-        return heap.take_span(len, wanted.max(len));
+/// At least `len` granules, and about `wanted`.
+fn take_span(heap: &mut RawHeap, len: usize, wanted: usize, packing: Packing) -> Option<Span> {
+    let trimmable = len + 2 * LINE;
+    let (least, most) = match packing {
+        Packing::Alone => return heap.take_span(len, wanted.max(len)),
+        Packing::Loose => (trimmable, wanted.max(trimmable)),
+        Packing::Tight => (len, wanted.max(trimmable)),
+    };
+    let span = heap.take_span(least, most)?;
+    if span.len < most && packing == Packing::Tight {
+        return Some(span);
     }
-    let least = len + 2 * LINE;
-    let span = heap.take_span(least, wanted.max(least))?;
     let address = |granule| heap.words().pointer_to(granule).addr().get();
     let start = span.start + (address(span.start).wrapping_neg() % CACHE_LINE).div_ceil(GRANULE);
     let end = span.end() - (address(span.end()) % CACHE_LINE).div_ceil(GRANULE);

@@ -32,7 +32,9 @@ impl RawHeap {
             return None;
         }
         self.release_run();
-        self.drain_step();
+        if self.cached() > 0 {
+            self.drain_step();
+        }
         let span = self.spans.take_fit(self.words, min, max);
         let span = span.or_else(|| self.spans.take_top(self.words, min, max));
         self.count_out(span.map_or(0, |span| span.len));

@@ -183,7 +183,7 @@ impl<L: Lock> Deref for GlobalHeap<L> {
 // SAFETY: blocks come from the heap or the system, and go back to whichever holds their address.
 // Faults on this route are reported without unwinding.
 unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
-    #[inline]
+    #[inline(always)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         if let Some(caches) = self.caches()
             && !(tag::is_forbidden() || system::is_in_charge())
@@ -210,7 +210,7 @@ unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the trait's contract, and the address tells which allocator made the block.
         unsafe {
