@@ -10,7 +10,7 @@
 
 use crate::optimiser::apart;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::sync::{AtomicUsize, raise_to, take_peak};
+use crate::sync::{AtomicUsize, raise_alone, raise_to, take_peak};
 
 /// The most that a share holds.
 pub const MAX_SLACK: usize = 32 << 10;
@@ -170,6 +170,13 @@ impl<S: AsRef<Share>, const N: usize> Level<S, N> {
         self.settle(share, held, keep);
         self.note_level(share, keep);
         level as isize
+    }
+
+    /// Sets the count, for a caller that keeps it itself while no share is in use.
+    #[inline(always)]
+    pub fn set_alone(&self, used: usize, peak: usize) {
+        self.settled.store(used, Relaxed);
+        raise_alone(&self.top, peak);
     }
 
     /// Whether `bytes` more might pass the budget, for all that this thread can tell at a glance.

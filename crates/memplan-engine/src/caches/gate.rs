@@ -45,7 +45,7 @@ impl Gate {
     }
 
     /// Closes the gates of other threads, under the heap's lock, and waits for those threads to
-    /// leave. If the system refuses the fence, the gates stay as they were.
+    /// leave.
     pub(super) fn close_all<'a>(
         gates: impl Iterator<Item = &'a Self> + Clone,
         mut wait: impl FnMut(),
@@ -54,13 +54,12 @@ impl Gate {
         for (gate, was_open) in gates.clone().zip(&mut was_open) {
             *was_open = gate.is_open() && gate.is_open.swap(false, Acquire);
         }
-        let is_fenced = !was_open.contains(&true) || fences::heavy();
+        if was_open.contains(&true) {
+            fences::heavy();
+        }
         for (gate, _) in gates.zip(was_open).filter(|&(_, was_open)| was_open) {
-            while is_fenced && gate.is_busy.load(Acquire) {
+            while gate.is_busy.load(Acquire) {
                 wait();
-            }
-            if !is_fenced {
-                gate.set_open(true);
             }
         }
     }

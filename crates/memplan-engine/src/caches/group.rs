@@ -7,6 +7,7 @@ use core::cell::UnsafeCell;
 
 use super::depot::Depot;
 use super::gate::Gate;
+use super::sole::SoleUser;
 use super::stock::{Packing, Stock};
 use crate::heap::{GRANULE, RawHeap};
 use crate::level::{Level, Share};
@@ -54,6 +55,7 @@ impl AsRef<Share> for Cache {
 pub struct Group {
     /// The bytes in live blocks. The heap's own count includes all that is cached.
     pub(super) level: Level<Cache, SLOTS>,
+    pub(super) sole_user: SoleUser,
     /// What each thread may keep, and the halves of `Depot::stocked`, for reading without the lock.
     pub(super) allowance: AtomicUsize,
     stocked: [AtomicU32; 2],
@@ -89,6 +91,7 @@ impl Group {
         }; SLOTS];
         Self {
             level: Level::new(caches, usize::MAX),
+            sole_user: SoleUser::new(),
             allowance: AtomicUsize::new(0),
             stocked: [const { AtomicU32::new(0) }; 2],
             is_loose: AtomicBool::new(false),
@@ -113,6 +116,7 @@ impl Group {
     /// The thread in `slot` has ended. The caller holds `fork::TABLES`.
     #[cfg(hosted)]
     pub(super) fn vacate(&self, slot: usize) {
+        self.sole_user.vacate(slot);
         if let Some(cache) = self.level.all().get(slot) {
             cache.gate.abandon();
             self.level.vacate(slot);
@@ -123,6 +127,7 @@ impl Group {
 
     /// Closes every gate. The caller holds the heap's lock.
     pub(super) fn close(&self) {
+        self.sole_user.keep_out();
         // This thread needs no fence to see its own gate close.
         if let Some(own) = self.level.all().get(threads::slot()) {
             own.gate.set_open(false);

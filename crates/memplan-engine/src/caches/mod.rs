@@ -15,6 +15,7 @@ mod depot;
 mod gate;
 mod group;
 mod list;
+mod sole;
 mod stock;
 
 use core::alloc::Layout;
@@ -44,7 +45,8 @@ const MERGE_STEP: usize = 256;
 /// # Safety
 ///
 /// `with` must hold the lock that the caches were leased with, and give the heap that they were
-/// leased for. Apart from that lock, nothing may change the heap.
+/// leased for, after [`Caches::keep_sole_user_out`]. Nothing else may change the heap, apart from
+/// [`Caches::alone`].
 pub unsafe trait Central {
     /// Runs `section` under the lock.
     fn with<R>(&self, section: impl FnOnce(&mut RawHeap) -> R) -> R;
@@ -67,12 +69,15 @@ unsafe impl Sync for Caches {}
 impl Caches {
     /// Caches for `heap`, which `lock` guards and which may use `budget` bytes. `None` if it is
     /// small, too many others have some, or the system cannot take them back from idle threads.
-    pub fn lease(heap: &RawHeap, lock: &HeapLock, budget: usize) -> Option<Self> {
+    ///
+    /// Unless it `is_shared` already, every change must first be tried [`alone`](Self::alone).
+    pub fn lease(heap: &RawHeap, lock: &HeapLock, budget: usize, is_shared: bool) -> Option<Self> {
         let is_large = heap.capacity().min(budget) >= SMALLEST_HEAP_BYTES;
         (EXIST && is_large && lock.is_leased() && fences::prepare()).then_some(())?;
         let _tables = fork::TABLES.lock();
         let group = ALL.iter().find(|group| claim_once(&group.is_leased))?;
         group.level.restart(heap.used());
+        group.sole_user.restart(is_shared);
         let words = heap.words();
         Some(Self {
             group,

@@ -111,7 +111,7 @@ static ON_UNLOAD: extern "C" fn() = {
 /// A pair of fences, of which one is free: see `caches::gate`.
 pub(crate) mod fences {
     use core::ffi::c_long;
-    use core::sync::atomic::{Ordering::SeqCst, compiler_fence};
+    use core::sync::atomic::{Ordering::SeqCst, compiler_fence, fence};
 
     const MEMBARRIER: Option<c_long> =
         if cfg!(all(target_arch = "x86_64", target_pointer_width = "64")) {
@@ -149,8 +149,15 @@ pub(crate) mod fences {
         compiler_fence(SeqCst);
     }
 
-    /// Makes every thread of the process run a full fence. A sandbox may forbid it.
-    pub(crate) fn heavy() -> bool {
-        membarrier(PRIVATE_EXPEDITED) || (prepare() && membarrier(PRIVATE_EXPEDITED))
+    /// Makes every thread of the process run a full fence.
+    ///
+    /// A sandbox that began after [`prepare`] may forbid that. It then waits 20 ms, by when every core
+    /// has had a timer interrupt or is idle, and either has the same effect.
+    pub(crate) fn heavy() {
+        if !(membarrier(PRIVATE_EXPEDITED) || (prepare() && membarrier(PRIVATE_EXPEDITED))) {
+            fence(SeqCst);
+            (0..400).for_each(|_| super::nap());
+            fence(SeqCst);
+        }
     }
 }

@@ -48,7 +48,7 @@ pub(crate) mod fences {
         }
     }
 
-    pub(crate) fn heavy() -> bool {
+    pub(crate) fn heavy() {
         #[cfg(windows)]
         {
             #[link(name = "kernel32")]
@@ -58,6 +58,5 @@ pub(crate) mod fences {
             FlushProcessWriteBuffers();
         }
         fence(SeqCst);
-        true
     }
 }

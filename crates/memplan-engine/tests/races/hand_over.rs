@@ -20,9 +20,8 @@ mod fences {
         fence(SeqCst);
     }
 
-    pub fn heavy() -> bool {
+    pub fn heavy() {
         fence(SeqCst);
-        true
     }
 }
 

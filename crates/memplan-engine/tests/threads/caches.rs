@@ -194,7 +194,7 @@ fn a_small_heap_has_no_caches_and_a_dropped_one_gives_its_own_back() {
     let mut bytes = vec![0u8; 512 * KIB];
     // SAFETY: the bytes outlive the heap.
     let small = unsafe { RawHeap::new((&mut *bytes).into()) };
-    assert!(Caches::lease(&small, &HeapLock::lease(), usize::MAX).is_none());
+    assert!(Caches::lease(&small, &HeapLock::lease(), usize::MAX, true).is_none());
     for _ in 0..20 {
         let rig = Rig::new(2 * MIB);
         assert_eq!(rig.peak(), 0);

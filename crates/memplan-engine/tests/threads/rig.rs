@@ -76,7 +76,7 @@ impl Rig {
         // SAFETY: the rig keeps the bytes, and never touches them itself.
         let raw = unsafe { RawHeap::new(NonNull::from(&mut *bytes)) };
         Self {
-            caches: Caches::lease(&raw, &lock, usize::MAX).expect("a group is free"),
+            caches: Caches::lease(&raw, &lock, usize::MAX, true).expect("a group is free"),
             lock,
             raw: UnsafeCell::new(raw),
             _bytes: bytes,

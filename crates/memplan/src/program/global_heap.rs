@@ -135,6 +135,16 @@ impl<L: Lock> GlobalHeap<L> {
         self.or_null(source::allocate(&self.locked, layout, Call::Trait))
     }
 
+    /// Call it only once `is_ready` has been seen.
+    #[inline(never)]
+    fn alloc_in_heap(&self, layout: Layout) -> *mut u8 {
+        self.or_null(source::allocate(
+            &self.set_up_heap().locked,
+            layout,
+            Call::Trait,
+        ))
+    }
+
     /// # Safety
     ///
     /// As for [`GlobalAlloc::dealloc`].
@@ -143,7 +153,12 @@ impl<L: Lock> GlobalHeap<L> {
         // SAFETY: the caller's promise, and the address tells which allocator made the block.
         unsafe {
             match self.owns(block.as_ptr()) {
-                true => source::free(&self.locked, block, layout.size(), Call::Trait),
+                true => source::free(
+                    &self.set_up_heap().locked,
+                    block,
+                    layout.size(),
+                    Call::Trait,
+                ),
                 false => Apart.dealloc(block.as_ptr(), layout),
             }
         }
@@ -152,8 +167,8 @@ impl<L: Lock> GlobalHeap<L> {
     /// Whether `block` is of this heap. The others are the system's.
     #[inline]
     fn owns(&self, block: *mut u8) -> bool {
-        !system::EXISTS
-            || (self.is_ready.load(Ordering::Acquire) && self.set_up_heap().locked.owns(block))
+        self.is_ready.load(Ordering::Acquire)
+            && (!system::EXISTS || self.set_up_heap().locked.owns(block))
     }
 
     #[inline]
@@ -187,9 +202,9 @@ unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         if let Some(caches) = self.caches()
             && !(tag::is_forbidden() || system::is_in_charge())
-            && let Some(block) = caches.try_alloc(layout)
         {
-            return block.as_ptr();
+            let block = caches.try_alloc(layout);
+            return block.map_or_else(|| self.alloc_in_heap(layout), NonNull::as_ptr);
         }
         // SAFETY: the trait's contract.
         unsafe { self.alloc_uncached(layout) }

@@ -50,7 +50,7 @@ impl<'m, L: Lock> Locked<'m, L> {
             .then(HeapLock::lease)
             .unwrap_or_default();
         let caches = Self::MAY_CACHE
-            .then(|| Caches::lease(heap.raw(), &engine_lock, usize::MAX))
+            .then(|| Caches::lease(heap.raw(), &engine_lock, usize::MAX, false))
             .flatten();
         meter.read_from(caches.as_ref().map(Caches::group));
         Self {
@@ -105,7 +105,10 @@ impl<'m, L: Lock> Locked<'m, L> {
         match Self::HAS_ENGINE_LOCK {
             true => self.engine_lock.with(
                 #[inline(always)]
-                || section(heap()),
+                || {
+                    self.caches().inspect(|caches| caches.keep_sole_user_out());
+                    section(heap())
+                },
             ),
             false => self.lock.with(
                 #[inline(always)]
@@ -125,10 +128,47 @@ impl<'m, L: Lock> Locked<'m, L> {
         })
     }
 
-    /// Like `with`, for a section that changes the figures. Next to a lock, publishing them costs
-    /// little, and a global heap has no other moment to do so.
+    /// Makes a change, either `directly` to the heap or through the caches.
     #[inline(always)]
-    fn change<R>(&self, section: impl FnOnce(&mut RecordedHeap) -> R) -> R {
+    fn change<R>(
+        &self,
+        is_new: bool,
+        directly: impl Fn(&mut RecordedHeap) -> R,
+        cached: impl FnOnce(&Caches) -> R,
+    ) -> R {
+        let Some(caches) = self.caches() else {
+            return match Self::MAY_CACHE {
+                true => self.change_out_of_line(directly),
+                false => self.change_locked(directly),
+            };
+        };
+        // SAFETY: they are this heap's, and let this thread have it to itself. No change waits.
+        let alone = unsafe {
+            caches.alone(
+                self,
+                is_new,
+                #[inline(always)]
+                || {
+                    let heap = &mut *self.heap.get();
+                    (directly(heap), heap.raw())
+                },
+            )
+        };
+        alone.unwrap_or_else(
+            #[inline(always)]
+            || cached(caches),
+        )
+    }
+
+    #[inline(never)]
+    fn change_out_of_line<R>(&self, section: impl FnOnce(&mut RecordedHeap) -> R) -> R {
+        self.change_locked(section)
+    }
+
+    /// Next to a lock, publishing the figures costs little, and a global heap has no other moment to
+    /// do so.
+    #[inline(always)]
+    fn change_locked<R>(&self, section: impl FnOnce(&mut RecordedHeap) -> R) -> R {
         self.with(
             #[inline(always)]
             |heap| {
@@ -155,35 +195,39 @@ unsafe impl<L: Lock> Central for Locked<'_, L> {
 unsafe impl<L: Lock> Source for Locked<'_, L> {
     #[inline(always)]
     fn take(&self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
-        let Some(caches) = self.caches() else {
-            return self.change(
-                #[inline(always)]
-                |heap| heap.alloc(layout, call),
-            );
-        };
-        // SAFETY: they are this heap's.
-        let block = caches
-            .try_alloc(layout)
-            .or_else(|| unsafe { caches.alloc(self, layout) });
-        block.ok_or(Trouble::FULL)
+        self.change(
+            true,
+            #[inline(always)]
+            |heap| heap.alloc(layout, call),
+            #[inline(always)]
+            |caches| {
+                // SAFETY: they are this heap's.
+                let slowly = || unsafe { caches.alloc(self, layout) };
+                caches
+                    .try_alloc(layout)
+                    .or_else(slowly)
+                    .ok_or(Trouble::FULL)
+            },
+        )
     }
 
     #[inline(always)]
     unsafe fn give_back(&self, block: NonNull<u8>, size: usize) -> Result<(), Corruption> {
         // SAFETY: the caller's promise.
         unsafe {
-            match self.caches() {
-                Some(caches) if caches.try_free(block, size, || ()) => {}
-                Some(caches) => caches.free(self, block, size),
-                None => {
-                    return self.change(
-                        #[inline(always)]
-                        |heap| heap.free(block, size),
-                    );
-                }
-            }
+            self.change(
+                false,
+                #[inline(always)]
+                |heap| heap.free(block, size),
+                #[inline(always)]
+                |caches| {
+                    if !caches.try_free(block, size, || ()) {
+                        caches.free(self, block, size);
+                    }
+                    Ok(())
+                },
+            )
         }
-        Ok(())
     }
 
     #[inline(always)]
@@ -196,13 +240,12 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
     ) -> Result<Option<NonNull<u8>>, Corruption> {
         // SAFETY: the caller's promise.
         unsafe {
-            match self.caches() {
-                Some(caches) => Ok(caches.resize_in_place(self, block, size, new_size)),
-                None => self.change(
-                    #[inline(always)]
-                    |heap| heap.resize_in_place(block, size, new_size, owner),
-                ),
-            }
+            self.change(
+                true,
+                #[inline(always)]
+                |heap| heap.resize_in_place(block, size, new_size, owner),
+                |caches| Ok(caches.resize_in_place(self, block, size, new_size)),
+            )
         }
     }
 
@@ -216,10 +259,11 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
     ) -> Option<NonNull<u8>> {
         // SAFETY: the caller's promise.
         unsafe {
-            match self.caches() {
-                Some(caches) => caches.grow_downwards(self, block, old.size(), new),
-                None => self.change(|heap| heap.grow_downwards(block, old, new, call)),
-            }
+            self.change(
+                true,
+                |heap| heap.grow_downwards(block, old, new, call),
+                |caches| caches.grow_downwards(self, block, old.size(), new),
+            )
         }
     }
 
@@ -236,15 +280,15 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
         if CHECKED || !(is_short(old) && is_short(new) && is_plain) {
             return None;
         }
+        let (old, new) = (old.size(), new.size());
         // SAFETY: the caller's promise, and neither size is zero.
         unsafe {
-            match self.caches() {
-                Some(caches) => caches.try_resize(block, old.size(), new.size()),
-                None => self.change(
-                    #[inline(always)]
-                    |heap| heap.resize(block, old.size(), new.size()),
-                ),
-            }
+            self.change(
+                true,
+                #[inline(always)]
+                |heap| heap.resize(block, old, new),
+                |caches| caches.try_resize(block, old, new),
+            )
         }
     }
 }
