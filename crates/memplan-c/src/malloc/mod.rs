@@ -10,7 +10,7 @@ mod stacked;
 use core::ffi::{c_int, c_void};
 use core::ptr::{self, NonNull};
 
-use memplan_engine::malloc::{Malloc, Pointer};
+use memplan_engine::malloc::{Format, Malloc, Pointer};
 
 use self::backing::Request;
 use crate::origin::Origin;
@@ -32,7 +32,11 @@ struct InRegion<'a> {
 macro_rules! by_form {
     ($call:ident, |$request:ident| $on_heap:expr, |$stack:ident| $on_stack:expr) => {{
         let (region, origin) = (required($call.region, "region")?, $call.origin);
-        let format = region.format;
+        // Spelt out, so that the optimiser sees that there is never a canary.
+        let format = match region.format {
+            Format::Skewed => Format::Skewed,
+            _ => Format::Plain,
+        };
         match &region.form {
             Form::Heap(region) => {
                 let $request = Request {

@@ -83,47 +83,50 @@ impl Caches {
         &self,
         central: &impl Central,
         is_new: bool,
-        mut change: impl FnMut() -> (R, &'h mut RawHeap),
+        change: impl FnOnce() -> (R, &'h mut RawHeap),
     ) -> Option<R> {
         let sole = &self.group.sole_user;
-        loop {
-            let user = sole.slot.load(Acquire);
-            if user == SEVERAL {
-                return None;
-            }
-            if user == threads::slot()
-                && let Some(result) = sole.gate.enter(
-                    #[inline(always)]
-                    || {
-                        let (result, heap) = change();
-                        self.group.level.set_alone(heap.used(), heap.peak());
-                        heap.restart_peak();
-                        Some(result)
-                    },
-                )
-            {
-                return Some(result);
-            }
-            self.arrive(central, is_new);
+        let user = sole.slot.load(Acquire);
+        let is_open_to_us = user == threads::slot() && sole.gate.is_open();
+        if !is_open_to_us && (user == SEVERAL || !self.arrive(central, is_new)) {
+            return None;
         }
+        let result = sole.gate.enter(
+            #[inline(always)]
+            || {
+                let (result, heap) = change();
+                self.group.level.set_alone(heap.used(), heap.peak());
+                heap.restart_peak();
+                Some(result)
+            },
+        );
+        if result.is_none() {
+            // Another thread closed the gate just now, so the heap is as good as shared.
+            self.admit(central, None);
+        }
+        result
     }
 
-    /// Opens the gate for this thread, or else notes that there are several.
     #[cold]
     #[inline(never)]
-    fn arrive(&self, central: &impl Central, is_new: bool) {
-        let (sole, slot) = (
-            &self.group.sole_user,
-            is_new
-                .then(threads::claim)
-                .unwrap_or_else(threads::claim_eventually),
-        );
-        central.with(|_| match (sole.slot.load(Relaxed), slot) {
-            (user, Some(slot)) if user == NOBODY || user == slot => {
-                sole.slot.store(slot, Release);
-                sole.gate.set_open(true);
-            }
-            _ => sole.slot.store(SEVERAL, Release),
-        });
+    fn arrive(&self, central: &impl Central, is_new: bool) -> bool {
+        let slot = match is_new {
+            true => threads::claim(),
+            false => threads::claim_eventually(),
+        };
+        self.admit(central, slot)
+    }
+
+    /// Opens the gate if the thread in `slot` is the only user, and returns whether it is.
+    #[cold]
+    #[inline(never)]
+    fn admit(&self, central: &impl Central, slot: Option<usize>) -> bool {
+        let sole = &self.group.sole_user;
+        central.with(|_| {
+            let user = slot.filter(|&slot| [NOBODY, slot].contains(&sole.slot.load(Relaxed)));
+            sole.slot.store(user.unwrap_or(SEVERAL), Release);
+            sole.gate.set_open(user.is_some());
+            user.is_some()
+        })
     }
 }

@@ -148,7 +148,7 @@ impl<'m, L: Lock> Locked<'m, L> {
                 self,
                 is_new,
                 #[inline(always)]
-                || {
+                move || {
                     let heap = &mut *self.heap.get();
                     (directly(heap), heap.raw())
                 },
@@ -198,7 +198,7 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
         self.change(
             true,
             #[inline(always)]
-            |heap| heap.alloc(layout, call),
+            move |heap| heap.alloc(layout, call),
             #[inline(always)]
             |caches| {
                 // SAFETY: they are this heap's.
@@ -218,7 +218,7 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
             self.change(
                 false,
                 #[inline(always)]
-                |heap| heap.free(block, size),
+                move |heap| heap.free(block, size),
                 #[inline(always)]
                 |caches| {
                     if !caches.try_free(block, size, || ()) {
@@ -286,7 +286,7 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
             self.change(
                 true,
                 #[inline(always)]
-                |heap| heap.resize(block, old, new),
+                move |heap| heap.resize(block, old, new),
                 |caches| caches.try_resize(block, old, new),
             )
         }
