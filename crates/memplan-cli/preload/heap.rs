@@ -147,7 +147,8 @@ impl Heap {
                 let budget = command.budget().try_into().unwrap_or(usize::MAX);
                 // SAFETY: every thread comes here before it uses the heap, and only the first gets this far.
                 unsafe {
-                    if let Some(caches) = Caches::lease(&*self.raw.get(), &self.lock, budget, true) {
+                    if let Some(caches) = Caches::lease(&*self.raw.get(), &self.lock, budget, true)
+                    {
                         CACHES.set(caches);
                     }
                 }
