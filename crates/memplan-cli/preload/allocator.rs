@@ -228,9 +228,9 @@ impl Allocator {
         // The rotation makes an address that is not aligned too large.
         let first = extent.start.next_multiple_of(GRANULE);
         let granule = address.wrapping_sub(first).rotate_right(GRANULE.ilog2());
+        let is_inside = granule < (extent.end - extent.start) / GRANULE;
         // SAFETY: the header lies in the extent or the tables, which are mapped.
-        (granule < (extent.end - extent.start) / GRANULE)
-            .then(|| unsafe { Block::find(payload, state) })?
+        is_inside.then(|| unsafe { Block::find(payload, state) })?
     }
 
     /// The live and undamaged block that the program is giving back.

@@ -249,8 +249,8 @@ unsafe impl Backing for Heap {
     #[inline(always)]
     fn allocate(&self, layout: Layout) -> Result<NonNull<u8>, FaultKind> {
         let block = match self.caches() {
-            // SAFETY: they are this heap's.
             Some(caches) => {
+                // SAFETY: they are this heap's.
                 (caches.try_alloc(layout)).or_else(|| unsafe { caches.alloc(self, layout) })
             }
             None => self.with(
