@@ -28,7 +28,7 @@ struct InRegion<'a> {
 }
 
 /// Evaluates the first expression with a request on a heap of either kind, or the second with a
-/// stack. All but a plain heap are kept out of line, so that its path stays short.
+/// stack. That is kept out of line, so that the heaps' paths stay short.
 macro_rules! by_form {
     ($call:ident, |$request:ident| $on_heap:expr, |$stack:ident| $on_stack:expr) => {{
         let (region, origin) = (required($call.region, "region")?, $call.origin);
@@ -46,18 +46,16 @@ macro_rules! by_form {
                 };
                 $on_heap
             }
-            form => out_of_line(move || match form {
-                Form::SharedHeap(region) => {
-                    let $request = Request {
-                        region,
-                        format,
-                        origin,
-                    };
-                    $on_heap
-                }
-                Form::Stack($stack) => $on_stack,
-                _ => Err(region.is_not(SUITABLE)),
-            }),
+            Form::SharedHeap(region) => {
+                let $request = Request {
+                    region,
+                    format,
+                    origin,
+                };
+                $on_heap
+            }
+            Form::Stack($stack) => out_of_line(move || $on_stack),
+            _ => Err(region.is_not(SUITABLE)),
         }
     }};
 }
