@@ -1,10 +1,12 @@
 //! Names the conditions that the source asks about.
 
 use std::env;
+use std::process::Command;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-check-cfg=cfg(has_asan, hosted, desktop, forks, preload, lean_tests)");
+    println!("cargo::rustc-check-cfg=cfg(reentrant_thread_locals)");
     let variable = |name: &str| env::var(name).unwrap_or_default();
     let set = |name: &str, holds: bool| {
         if holds {
@@ -24,4 +26,12 @@ fn main() {
     set("desktop", is_hosted && is_desktop);
     let has_fork = matches!(system.as_str(), "linux" | "macos" | "android" | "freebsd");
     set("forks", is_hosted && has_fork);
+    // Since 1.93, std's thread-locals never call the global allocator, which may therefore use them.
+    set("reentrant_thread_locals", minor_version() >= Some(93));
+}
+
+fn minor_version() -> Option<u32> {
+    let output = Command::new(env::var_os("RUSTC")?).arg("-V").output();
+    let version = String::from_utf8(output.ok()?.stdout).ok()?;
+    version.split('.').nth(1)?.parse().ok()
 }

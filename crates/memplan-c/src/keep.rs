@@ -8,7 +8,7 @@ use core::{iter, slice};
 
 use memplan::{CHECKED, KIB, StaticBytes};
 use memplan_engine::fork::TABLES;
-use memplan_engine::sync::{Guarded, Locked};
+use memplan_engine::sync::{Guarded, Held};
 
 use crate::status::{Outcome, Status};
 use crate::text::{self, Lossy};
@@ -34,7 +34,7 @@ struct KeptText {
     older: Option<&'static KeptText>,
 }
 
-pub(crate) fn store() -> Locked<'static, Store> {
+pub(crate) fn store() -> Held<'static, Store> {
     let mut store = STORE.lock();
     if let Some(bytes) = BYTES.take() {
         store.free = bytes;

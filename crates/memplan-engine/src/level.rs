@@ -265,7 +265,8 @@ impl<S: AsRef<Share>, const N: usize> Level<S, N> {
     pub fn restart(&self, used: usize) {
         let shares = self.shares();
         let words = shares.flat_map(|it| [&it.held, &it.limit, &it.top, &it.record]);
-        let others = [&self.top, &self.past_top, &self.threads, &self.slots_used];
+        // `slots_used` never falls: the caches rely on `all` to find every gate that may be open.
+        let others = [&self.top, &self.past_top, &self.threads];
         words.chain(others).for_each(|word| word.store(0, Relaxed));
         self.settled.store(used, Relaxed);
     }

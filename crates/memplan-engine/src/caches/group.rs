@@ -117,6 +117,14 @@ impl Group {
     #[cfg(hosted)]
     pub(super) fn vacate(&self, slot: usize) {
         self.sole_user.vacate(slot);
+        // A fork can catch a thread at a gate that it has never had open.
+        if let Some(cache) = self
+            .level
+            .get(slot)
+            .filter(|it| it.gate.is_busy.load(Relaxed))
+        {
+            cache.gate.abandon();
+        }
         if let Some(cache) = self.level.all().get(slot) {
             cache.gate.abandon();
             self.level.vacate(slot);
@@ -141,7 +149,7 @@ impl Group {
     ///
     /// # Safety
     ///
-    /// No other thread may be in a cache or hold the heap's lock, and no [`Locked`] may be in use.
+    /// No other thread may be in a cache or hold the heap's lock, and no [`LockedGroup`] may be in use.
     pub(super) unsafe fn forget_blocks(&self) {
         for cache in self.level.all() {
             cache.gate.set_open(false);
@@ -154,7 +162,7 @@ impl Group {
 }
 
 /// A group and its heap, under the lock.
-pub(super) struct Locked<'a> {
+pub(super) struct LockedGroup<'a> {
     group: &'a Group,
     pub(super) heap: &'a mut RawHeap,
     pub(super) depot: &'a mut Depot,
@@ -162,7 +170,7 @@ pub(super) struct Locked<'a> {
     budget: usize,
 }
 
-impl<'a> Locked<'a> {
+impl<'a> LockedGroup<'a> {
     /// # Safety
     ///
     /// `heap` must be the group's, under its lock, and there may be one of these at a time.
@@ -295,7 +303,7 @@ impl<'a> Locked<'a> {
 
 /// Publishes what threads read without the lock. Only a change is written, so that the cache line
 /// stays shared.
-impl Drop for Locked<'_> {
+impl Drop for LockedGroup<'_> {
     #[inline]
     fn drop(&mut self) {
         let (group, allowance) = (self.group, self.allowance());

@@ -15,6 +15,7 @@ mod depot;
 mod gate;
 mod group;
 mod list;
+mod refill;
 mod sole;
 mod stock;
 
@@ -22,8 +23,8 @@ use core::alloc::Layout;
 use core::ptr::NonNull;
 
 pub use self::group::Group;
-use self::group::{ALL, Cache, Locked};
-use self::stock::{MAX_MEDIUM, Packing, Stock};
+use self::group::{ALL, Cache, LockedGroup};
+use self::stock::{MAX_MEDIUM, Stock};
 use crate::fork::{self, HeapLock};
 use crate::heap::{self, GRANULE, MAX_LISTED, RawHeap, Span, Words, granules_for};
 use crate::os::fences;
@@ -299,7 +300,7 @@ impl Caches {
     /// `heap` must be this one, under its lock.
     pub unsafe fn drain(&self, heap: &mut RawHeap) {
         // SAFETY: the caller's promise.
-        Self::merge_all(&mut unsafe { Locked::new(self.group, heap, self.budget) });
+        Self::merge_all(&mut unsafe { LockedGroup::new(self.group, heap, self.budget) });
     }
 
     /// Like [`RawHeap::verify`], for the cached blocks.
@@ -309,7 +310,7 @@ impl Caches {
     /// `heap` must be this one, under its lock.
     pub unsafe fn verify(&self, heap: &mut RawHeap) -> Result<(), usize> {
         // SAFETY: the caller's promise.
-        unsafe { Locked::new(self.group, heap, self.budget) }.verify()
+        unsafe { LockedGroup::new(self.group, heap, self.budget) }.verify()
     }
 
     /// `None` if this thread has no open cache.
@@ -330,10 +331,10 @@ impl Caches {
     unsafe fn locked<R>(
         &self,
         central: &impl Central,
-        work: impl FnOnce(&mut Locked<'_>) -> R,
+        work: impl FnOnce(&mut LockedGroup<'_>) -> R,
     ) -> R {
         // SAFETY: the caller's promise, and no `work` comes here again.
-        central.with(|heap| work(&mut unsafe { Locked::new(self.group, heap, self.budget) }))
+        central.with(|heap| work(&mut unsafe { LockedGroup::new(self.group, heap, self.budget) }))
     }
 
     /// The heap places medium blocks better, so they are cached only to spare threads its lock.
@@ -355,115 +356,6 @@ impl Caches {
         let list = stock.list(len)?;
         let first = self.words.span_of(list.head?.cast(), GRANULE);
         (heap::padding(self.words, first, align) == 0).then(|| list.pop())?
-    }
-
-    /// # Safety
-    ///
-    /// `central` must be this heap's.
-    #[inline(never)]
-    unsafe fn alloc_centrally(
-        &self,
-        central: &impl Central,
-        layout: Layout,
-    ) -> Option<NonNull<u8>> {
-        let (slot, len) = (
-            threads::claim().unwrap_or(SLOTS),
-            granules_for(layout.size()),
-        );
-        let alloc = |locked: &mut Locked<'_>| {
-            self.could_fit(locked, layout.size()).then_some(())?;
-            self.group.level.join(slot);
-            let is_small_enough =
-                len <= MAX_LISTED || (len <= MAX_MEDIUM && locked.packing() == Packing::Loose);
-            let is_cached =
-                layout.align() <= GRANULE && is_small_enough && self.may_open(locked, slot);
-            let cached = is_cached
-                .then(|| locked.with_own(slot, |locked, stock| self.refill(locked, stock, len)));
-            let block = cached.flatten().flatten().or_else(|| {
-                Self::spare_the_top(locked);
-                (locked.heap.alloc(layout)).or_else(|| Self::last_resort(locked, layout))
-            })?;
-            match self.group.level.get(slot) {
-                Some(cache) => self.add(cache, len),
-                None => self.group.level.add(slot, len * GRANULE),
-            }
-            Some(block)
-        };
-        // SAFETY: the caller's promise.
-        unsafe { self.locked(central, alloc) }
-    }
-
-    /// Whether the thread in `slot` has a cache to look after, or might get one. A nearly full heap
-    /// asks this on every call.
-    #[inline]
-    fn may_open(&self, locked: &Locked<'_>, slot: usize) -> bool {
-        let is_open = |cache: &Cache| cache.gate.is_open();
-        locked.allowance() > 0 || self.group.level.get(slot).is_some_and(is_open)
-    }
-
-    /// A block of `len` for `stock`'s thread, and more for its next requests.
-    #[inline(never)]
-    fn refill(
-        &self,
-        locked: &mut Locked<'_>,
-        stock: &mut Stock,
-        len: usize,
-    ) -> Option<NonNull<u8>> {
-        if let Some(list) = stock.list(len).filter(|list| list.head.is_none()) {
-            *list = locked.depot.take(self.words, len);
-        }
-        stock.take(self.words, len).or_else(|| {
-            Self::trim(locked, stock);
-            Self::spare_the_top(locked);
-            let (allowance, packing) = (locked.allowance(), locked.packing());
-            stock.refill(locked.heap, len, allowance, packing);
-            stock.take(self.words, len)
-        })
-    }
-
-    fn trim(locked: &mut Locked<'_>, stock: &mut Stock) {
-        let allowance = locked.allowance();
-        if stock.is_over(allowance) {
-            stock.trim(locked.heap, locked.depot, allowance);
-        }
-    }
-
-    /// Takes in an orphan and merges a little of a large depot, before the heap is asked for memory that may be new.
-    #[inline]
-    fn spare_the_top(locked: &mut Locked<'_>) {
-        if !locked.adopt_orphan() && locked.depot.held == 0 {
-            return;
-        }
-        let (extent, _) = locked.heap.extent_and_holes();
-        if locked.is_glutted() || locked.depot.held > locked.allowance().max(extent / 16) {
-            locked.depot.merge(locked.heap, MERGE_STEP);
-        }
-    }
-
-    /// Takes every cache back, and merges in ever larger steps until the request fits.
-    #[cold]
-    fn last_resort(locked: &mut Locked<'_>, layout: Layout) -> Option<NonNull<u8>> {
-        locked.recall();
-        let mut step = MERGE_STEP;
-        loop {
-            let block = locked.heap.alloc(layout);
-            if block.is_some() || locked.depot.held == 0 {
-                return block;
-            }
-            locked.depot.merge(locked.heap, step);
-            step *= 2;
-        }
-    }
-
-    fn merge_all(locked: &mut Locked<'_>) {
-        locked.recall();
-        locked.depot.merge(locked.heap, usize::MAX);
-    }
-
-    /// A request for more than the whole heap is not worth disturbing the other threads for.
-    #[inline]
-    fn could_fit(&self, locked: &Locked<'_>, size: usize) -> bool {
-        size <= locked.heap.capacity().min(self.budget)
     }
 
     #[inline]

@@ -66,8 +66,12 @@ impl SoleUser {
 
 impl Caches {
     /// Every holder of the heap's lock must call this before it touches the heap.
+    ///
+    /// # Safety
+    ///
+    /// This thread must hold that lock.
     #[inline]
-    pub fn keep_sole_user_out(&self) {
+    pub unsafe fn keep_sole_user_out(&self) {
         self.group.sole_user.keep_out();
     }
 

@@ -28,7 +28,8 @@ pub(crate) fn watch_for_exit() -> bool {
     std::thread_local! {
         static ON_EXIT: OnExit = const { OnExit };
     }
-    ON_EXIT.try_with(|_| ()).is_ok()
+    // An older std may be in the middle of registering another destructor, and would abort.
+    cfg!(reentrant_thread_locals) && ON_EXIT.try_with(|_| ()).is_ok()
 }
 
 /// A pair of fences: see `caches::gate`. Where the system cannot fence other threads, each thread

@@ -17,7 +17,7 @@ pub struct Guarded<T> {
 unsafe impl<T: Send> Sync for Guarded<T> {}
 
 /// Lends the value of a [`Guarded`], and holds its lock.
-pub struct Locked<'a, T> {
+pub struct Held<'a, T> {
     value: &'a UnsafeCell<T>,
     _held: MutexGuard<'static>,
     _stays_on_its_thread: PhantomData<*mut T>,
@@ -32,18 +32,18 @@ impl<T> Guarded<T> {
 
     /// Waits for the lock.
     #[cfg(all(hosted, not(preload)))]
-    pub fn lock(&self) -> Locked<'_, T> {
+    pub fn lock(&self) -> Held<'_, T> {
         crate::fork::prepare();
         self.lend(self.mutex.lock())
     }
 
     /// `None` if the lock is held.
-    pub fn try_lock(&self) -> Option<Locked<'_, T>> {
+    pub fn try_lock(&self) -> Option<Held<'_, T>> {
         self.mutex.try_lock().map(|held| self.lend(held))
     }
 
-    fn lend(&self, held: MutexGuard<'static>) -> Locked<'_, T> {
-        Locked {
+    fn lend(&self, held: MutexGuard<'static>) -> Held<'_, T> {
+        Held {
             value: &self.value,
             _held: held,
             _stays_on_its_thread: PhantomData,
@@ -51,7 +51,7 @@ impl<T> Guarded<T> {
     }
 }
 
-impl<T> Deref for Locked<'_, T> {
+impl<T> Deref for Held<'_, T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -60,7 +60,7 @@ impl<T> Deref for Locked<'_, T> {
     }
 }
 
-impl<T> DerefMut for Locked<'_, T> {
+impl<T> DerefMut for Held<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
         // SAFETY: this holds the value's lock.
         unsafe { &mut *self.value.get() }

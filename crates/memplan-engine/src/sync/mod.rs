@@ -12,7 +12,7 @@ pub use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU
 #[cfg(not(preload))]
 pub use portable_atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicUsize, Ordering};
 
-pub use self::guarded::{Guarded, Locked};
+pub use self::guarded::{Guarded, Held};
 pub use self::link::Link;
 pub(crate) use self::mutex::Patience;
 pub use self::mutex::{Mutex, MutexGuard};

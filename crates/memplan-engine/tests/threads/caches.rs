@@ -189,6 +189,22 @@ fn verify_finds_a_write_to_a_cached_block() {
 }
 
 #[test]
+fn restarting_the_count_leaves_no_block_to_the_next_heap() {
+    let _turn = alone();
+    let old = Rig::new(2 * MIB);
+    let _anchor = old.alloc(16);
+    free_all(&old, fill(&old, 16, 10));
+    old.caches.group().level().restart(0);
+    drop(old);
+
+    let new = Rig::new(8 * MIB);
+    let blocks = fill(&new, 16, 10);
+    assert_eq!(new.verify(), Ok(()));
+    free_all(&new, blocks);
+    new.expect_whole();
+}
+
+#[test]
 fn a_small_heap_has_no_caches_and_a_dropped_one_gives_its_own_back() {
     let _turn = alone();
     let mut bytes = vec![0u8; 512 * KIB];

@@ -49,6 +49,7 @@ const CASES: &[Case] = cases! {
     works_before_main: SUCCEEDS, [];
     std_collections_are_counted: SUCCEEDS, [];
     threads_share_the_heap: SUCCEEDS, [];
+    a_vector_grows_to_most_of_the_heap: SUCCEEDS, [];
     zeroed_blocks_are_zero_when_reused: SUCCEEDS, [];
     system_blocks_are_counted_apart_and_freed_anywhere: SUCCEEDS, [];
     a_refused_reservation_leaves_the_heap_usable: SUCCEEDS, [HEAP_IS_FULL, "(unassigned)"];

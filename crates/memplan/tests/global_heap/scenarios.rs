@@ -93,6 +93,14 @@ pub fn threads_share_the_heap() {
     assert_eq!((memory.heap.failures(), memory.verify()), (0, Ok(())));
 }
 
+pub fn a_vector_grows_to_most_of_the_heap() {
+    let below = black_box(vec![0u8; 150 * KIB]);
+    let mut bytes = black_box(vec![7u8; 150 * KIB]);
+    drop(below);
+    assert_eq!(bytes.try_reserve_exact(250 * KIB), Ok(()));
+    assert!(bytes.iter().all(|&byte| byte == 7));
+}
+
 pub fn zeroed_blocks_are_zero_when_reused() {
     for len in [1, 100, 10_000] {
         drop(black_box(vec![0xFFu8; len]));

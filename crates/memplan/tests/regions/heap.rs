@@ -73,6 +73,41 @@ fn raw_blocks_are_resized_and_freed() {
 }
 
 #[test]
+fn a_block_that_grows_moves_down_into_free_room() {
+    let mut buffer = Box::new_uninit_slice(64 * KIB);
+    let heap = Heap::new("scripts", &mut buffer);
+    let [old, new] = [24 * KIB, 56 * KIB].map(|size| layout(size, 16));
+    let below = heap.boxed_iter(iter::repeat_n(0u8, 24 * KIB));
+    let block = heap.alloc_layout(old);
+    drop(below);
+    // SAFETY: each call gets the live block with its current layout, and reads what was written.
+    unsafe {
+        (0..old.size()).for_each(|at| block.add(at).write((at % 251) as u8));
+        let block = heap.try_resize(block, old, new).unwrap();
+        assert!((0..old.size()).all(|at| block.add(at).read() == (at % 251) as u8));
+        assert_eq!((heap.used(), heap.verify()), (new.size(), Ok(())));
+        heap.free(block, new);
+    }
+}
+
+#[test]
+fn a_resized_block_belongs_to_the_line_that_resized_it() {
+    mapped!(heap: Heap = 16 * KIB);
+    let mut block = (heap.alloc_layout(layout(64, 16)), layout(64, 16));
+    let _neighbour = heap.boxed(0u8);
+    // It shrinks in place, and then has to move.
+    for size in [32, 4 * KIB] {
+        let new = layout(size, 16);
+        // SAFETY: the block is live, with this layout.
+        let (resized, line) = (unsafe { heap.resize(block.0, block.1, new) }, line!());
+        block = (resized, new);
+        let lines = heap.blocks().filter(|block| block.size == size as _);
+        let lines = Vec::from_iter(lines.filter_map(|block| Some(block.site?.line())));
+        assert_eq!(lines, Vec::from_iter(CHECKED.then_some(line)));
+    }
+}
+
+#[test]
 fn no_byte_of_a_payload_is_mistaken_for_a_tag() {
     let mut buffer = Box::new_uninit_slice(32 * KIB);
     let heap = Heap::new("scripts", &mut buffer);

@@ -155,7 +155,7 @@ mod turn {
 #[cfg(not(feature = "std"))]
 mod turn {
     use super::Sampler;
-    use crate::base::sync::{Guarded, Locked, Mutex};
+    use crate::base::sync::{Guarded, Held, Mutex};
 
     static LOCK: Mutex = Mutex::new();
     static SAMPLER: Guarded<Option<Sampler>> = Guarded::new(&LOCK, None);
@@ -164,7 +164,7 @@ mod turn {
         Some(Turn::take()?.change(body))
     }
 
-    pub(super) struct Turn(Locked<'static, Option<Sampler>>);
+    pub(super) struct Turn(Held<'static, Option<Sampler>>);
 
     impl Turn {
         pub(super) fn take() -> Option<Self> {

@@ -4,7 +4,7 @@ use core::ptr;
 
 use memplan_engine::threads;
 
-use super::counts::Account;
+use super::counts::ThreadCounts;
 use super::{Tag, entered};
 use crate::base::site::Site;
 use crate::base::sync::Ordering::{Acquire, Relaxed, Release};
@@ -14,8 +14,8 @@ use crate::base::sync::{AtomicBool, AtomicPtr, AtomicUsize, Link};
 pub(super) struct Context {
     /// The current tag, or `UNTAGGED`. Never empty.
     payer: Link<Tag>,
-    /// This thread's account with the payer. Empty if it has none, or must not allocate.
-    shortcut: Link<Account>,
+    /// This thread's counts with the payer. Empty if it has none, or must not allocate.
+    shortcut: Link<ThreadCounts>,
     entered_at: SiteLink,
     depth: AtomicUsize,
     /// The line of the innermost `assert_no_allocation`.
@@ -54,7 +54,7 @@ impl Context {
     }
 
     #[inline]
-    pub(super) fn shortcut(&self) -> Option<&'static Account> {
+    pub(super) fn shortcut(&self) -> Option<&'static ThreadCounts> {
         self.shortcut.get()
     }
 
@@ -87,9 +87,9 @@ impl Context {
 
     #[inline]
     pub(super) fn renew_shortcut(&self) {
-        let account = self.payer().counts.account(threads::slot());
+        let own = self.payer().counts.of_thread(threads::slot());
         self.shortcut
-            .set(account.filter(|_| self.forbidden_at().is_none()));
+            .set(own.filter(|_| self.forbidden_at().is_none()));
     }
 }
 

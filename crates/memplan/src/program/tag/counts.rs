@@ -7,12 +7,12 @@ use super::entered;
 use crate::base::region::{Kind, Usage};
 use crate::base::sync::{AtomicUsize, Ordering::Relaxed, catch_up, raise_to};
 
-/// The threads in the first this many slots have an account.
-const ACCOUNTS: usize = if cfg!(feature = "std") { 64 } else { 0 };
+/// The threads in the first this many slots count apart.
+const COUNTED_THREADS: usize = if cfg!(feature = "std") { 64 } else { 0 };
 
 pub(super) struct Counts {
-    level: Level<Account, ACCOUNTS>,
-    /// Those of the threads that have no account. It wraps.
+    level: Level<ThreadCounts, COUNTED_THREADS>,
+    /// Those of the threads in later slots. It wraps.
     allocations: AtomicUsize,
     failures: AtomicUsize,
     /// The count of allocations when the last frame ended.
@@ -24,20 +24,20 @@ pub(super) struct Counts {
 
 /// One thread's counters, on a cache line of their own.
 #[cfg_attr(feature = "std", repr(align(64)))]
-pub(super) struct Account {
+pub(super) struct ThreadCounts {
     share: Share,
     /// It wraps.
     allocations: AtomicUsize,
 }
 
-impl AsRef<Share> for Account {
+impl AsRef<Share> for ThreadCounts {
     #[inline(always)]
     fn as_ref(&self) -> &Share {
         &self.share
     }
 }
 
-impl Account {
+impl ThreadCounts {
     /// Counts `bytes` if there is nothing to refuse, settle or record. They are then at most
     /// [`MAX_SLACK`].
     #[inline(always)]
@@ -65,14 +65,14 @@ impl Admission {
 impl Counts {
     /// A `budget` of `usize::MAX` is none.
     pub(super) const fn new(budget: usize) -> Self {
-        let accounts = [const {
-            Account {
+        let of_threads = [const {
+            ThreadCounts {
                 share: Share::new(),
                 allocations: AtomicUsize::new(0),
             }
-        }; ACCOUNTS];
+        }; COUNTED_THREADS];
         Self {
-            level: Level::new(accounts, budget),
+            level: Level::new(of_threads, budget),
             allocations: AtomicUsize::new(0),
             failures: AtomicUsize::new(0),
             frame_mark: AtomicUsize::new(0),
@@ -83,7 +83,7 @@ impl Counts {
     }
 
     #[inline(always)]
-    pub(super) fn account(&self, slot: usize) -> Option<&Account> {
+    pub(super) fn of_thread(&self, slot: usize) -> Option<&ThreadCounts> {
         self.level.get(slot)
     }
 
@@ -109,8 +109,8 @@ impl Counts {
         if new < old {
             self.credit(old - new);
         }
-        match self.account(slot) {
-            Some(account) => account.count_allocation(),
+        match self.of_thread(slot) {
+            Some(own) => own.count_allocation(),
             None => _ = self.allocations.fetch_add(1, Relaxed),
         }
     }
@@ -118,7 +118,7 @@ impl Counts {
     /// Counts `bytes` as freed by this thread.
     #[inline(always)]
     pub(super) fn credit(&self, bytes: usize) {
-        if !(self.account(threads::slot())).is_some_and(|it| it.share.try_subtract(bytes)) {
+        if !(self.of_thread(threads::slot())).is_some_and(|it| it.share.try_subtract(bytes)) {
             self.credit_settled(bytes);
         }
     }

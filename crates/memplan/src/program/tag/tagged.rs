@@ -135,11 +135,11 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
 unsafe fn create(layout: Layout, is_zeroed: bool, get: impl FnOnce(Layout) -> *mut u8) -> *mut u8 {
     let size = layout.size();
     let (tag, shortcut) = context::with(|context| (context.payer(), context.shortcut()));
-    let routine = shortcut.filter(|account| !system::is_in_charge() && account.try_charge(size));
+    let routine = shortcut.filter(|own| !system::is_in_charge() && own.try_charge(size));
     // SAFETY: the caller's promise. A routine block is too small for its trailer to make any
     // layout invalid.
     unsafe {
-        let Some(account) = routine else {
+        let Some(own) = routine else {
             return create_with_care(layout, is_zeroed, get);
         };
         let block = get(with_trailer_unchecked(layout));
@@ -147,7 +147,7 @@ unsafe fn create(layout: Layout, is_zeroed: bool, get: impl FnOnce(Layout) -> *m
             tag.counts.credit(size);
         } else {
             sign(block, size, Some(tag));
-            account.count_allocation();
+            own.count_allocation();
         }
         block
     }

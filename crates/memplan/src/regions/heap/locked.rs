@@ -106,7 +106,10 @@ impl<'m, L: Lock> Locked<'m, L> {
             true => self.engine_lock.with(
                 #[inline(always)]
                 || {
-                    self.caches().inspect(|caches| caches.keep_sole_user_out());
+                    if let Some(caches) = self.caches() {
+                        // SAFETY: this is the lock that they were leased with.
+                        unsafe { caches.keep_sole_user_out() };
+                    }
                     section(heap())
                 },
             ),
