@@ -8,8 +8,8 @@
 //! Blocks are whole granules and have no header, since the caller gives the size back on free.
 //! Free memory is in one of two layers:
 //!
-//! - [`Spans`] is coalesced: TLSF bins, then the top. Every operation takes constant time.
-//! - [`Lists`] is not: a list for each small length, and a run to cut new small blocks from.
+//! - `Spans` is coalesced: TLSF bins, then the top. Every operation takes constant time.
+//! - `Lists` is not: a list for each small length, and a run to cut new small blocks from.
 //!
 //! This file is the policy between the two. The lists cache up to half as much as the spans hold,
 //! and at most [`MAX_CACHED_BYTES`], so they vanish as the heap fills. Allocations that miss them
