@@ -352,7 +352,9 @@ impl Block {
     #[inline(always)]
     fn seal(self, state: State) -> u16 {
         let place = self.payload.addr().get() / GRANULE;
-        let fields = [place, self.code, self.owner as usize];
+        // The owner's upper half is next to the payload, where an underrun lands first.
+        let owner = self.owner as usize;
+        let fields = [place, self.code, owner, owner >> 16];
         fields.into_iter().fold(state as usize, usize::wrapping_add) as u16
     }
 
