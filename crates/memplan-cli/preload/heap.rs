@@ -106,9 +106,13 @@ impl Heap {
 
     pub fn statistics(&self) -> Statistics {
         let used = self.caches().map(|caches| caches.group().level().used());
-        self.with(|raw| Statistics {
-            reached: raw.high_water(),
-            used: used.unwrap_or(raw.used()),
+        self.with(|raw| {
+            // SAFETY: the lock is held, and nothing else refers to it.
+            let quarantined = unsafe { &*self.quarantine.get() }.bytes();
+            Statistics {
+                reached: raw.high_water(),
+                used: used.unwrap_or_else(|| raw.used() - quarantined),
+            }
         })
     }
 

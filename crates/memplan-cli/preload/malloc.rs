@@ -94,6 +94,10 @@ macro_rules! export {
             let names = [
                 $((const { c_name(concat!(stringify!($name), "\0")) }, $name as *const ()),)*
                 (c"malloc_usable_size", malloc_usable_size as _),
+                (c"mallinfo", mallinfo as _),
+                (c"mallinfo2", mallinfo2 as _),
+                (c"malloc_stats", malloc_stats as _),
+                (c"malloc_info", malloc_info as _),
             ];
             // SAFETY: each has the contract of its name, and this library is never unloaded.
             unsafe { glibc::redirect(&names) };

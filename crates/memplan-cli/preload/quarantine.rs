@@ -2,6 +2,8 @@
 
 use core::ptr::NonNull;
 
+use memplan_engine::heap::GRANULE;
+
 /// A start and a size, as the heap knows a block.
 pub type Extent = (NonNull<u8>, usize);
 
@@ -27,6 +29,11 @@ impl Quarantine {
         }
     }
 
+    /// What its blocks take of the heap.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     /// Whether blocks must leave before another comes.
     pub fn is_full(&self) -> bool {
         self.len == MOST_BLOCKS || self.bytes > MOST_BYTES
@@ -35,14 +42,14 @@ impl Quarantine {
     pub fn push(&mut self, block: Extent) {
         self.blocks[(self.oldest + self.len) % MOST_BLOCKS] = Some(block);
         self.len += 1;
-        self.bytes += block.1;
+        self.bytes += block.1.next_multiple_of(GRANULE);
     }
 
     pub fn pop(&mut self) -> Option<Extent> {
         let block = self.blocks[self.oldest % MOST_BLOCKS].take()?;
         self.oldest += 1;
         self.len -= 1;
-        self.bytes -= block.1;
+        self.bytes -= block.1.next_multiple_of(GRANULE);
         Some(block)
     }
 }
