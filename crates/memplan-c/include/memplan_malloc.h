@@ -1,4 +1,4 @@
-// Replaces malloc and its family for the whole process. Linux with glibc only.
+// Replaces malloc and its family for the whole process. Linux with the shared glibc only.
 //
 // Include this in exactly one file of the executable. The functions stay glibc's in effect until
 // memplan_bind_malloc gives them a heap.
@@ -15,6 +15,12 @@
 #ifndef __GLIBC__
 #error "replacing malloc needs glibc; elsewhere use MEMPLAN_DEFINE_MALLOC"
 #endif
+
+// Only the static glibc has this symbol, so only there does the linker print the warning. It goes on
+// to fail with two definitions of malloc.
+__asm__(".pushsection .gnu.warning._dl_non_dynamic_init\n"
+        ".string \"memplan_malloc.h needs the shared glibc: link without -static\"\n"
+        ".popsection");
 
 #ifdef __cplusplus
 #define MEMPLAN_NOEXCEPT noexcept

@@ -33,6 +33,8 @@ pub enum BindError {
     NotReplaced,
     /// `malloc` has a heap already.
     AlreadyBound,
+    /// glibc is linked statically, so the sizes of its blocks cannot be found.
+    StaticGlibc,
 }
 
 impl fmt::Display for BindError {
@@ -43,6 +45,7 @@ impl fmt::Display for BindError {
                  executable, or in Rust write `memplan_c::replace_malloc!();`"
             }
             Self::AlreadyBound => "malloc is bound to a heap already",
+            Self::StaticGlibc => "binding malloc needs the shared glibc: link without -static",
         })
     }
 }
@@ -70,6 +73,9 @@ fn bind(heap: &'static Heap, format: Format) -> Result<(), BindError> {
             return Err(BindError::NotReplaced);
         }
     }
+    if !replacement::has_shared_glibc() {
+        return Err(BindError::StaticGlibc);
+    }
     if !sync::claim_once(&IS_CLAIMED) {
         return Err(BindError::AlreadyBound);
     }
@@ -89,7 +95,7 @@ pub unsafe extern "C" fn memplan_bind_malloc(heap: Option<&'static Region>) -> S
             return Err(region.is_not(Kind::SharedHeap.noun()));
         };
         bind(heap, region.format).map_err(|error| match error {
-            BindError::NotReplaced => Status::Unsupported.because(error),
+            BindError::NotReplaced | BindError::StaticGlibc => Status::Unsupported.because(error),
             BindError::AlreadyBound => Status::InUse.because(error),
         })
     })

@@ -259,10 +259,23 @@ export! {
     };
 }
 
+/// Whether glibc's own functions can be looked up, which they cannot in a static program.
+pub(super) fn has_shared_glibc() -> bool {
+    address_of(Own::UsableSize).is_some()
+}
+
 /// Gets ready for `malloc` to be bound.
 pub(super) fn prepare() {
-    // From here on `realloc` may need it, at a moment when looking it up would do harm.
-    address_of(Own::UsableSize);
+    // After the redirection a lookup would find ours.
+    for function in [
+        Own::UsableSize,
+        Own::Mallinfo,
+        Own::Mallinfo2,
+        Own::Stats,
+        Own::Info,
+    ] {
+        address_of(function);
+    }
     // SAFETY: each has the contract of its name, and a binding is for good.
     unsafe {
         glibc::redirect(&[
@@ -276,6 +289,10 @@ pub(super) fn prepare() {
             (c"valloc", memplan_libc_valloc as _),
             (c"pvalloc", memplan_libc_pvalloc as _),
             (c"malloc_usable_size", memplan_libc_malloc_usable_size as _),
+            (c"mallinfo", memplan_libc_mallinfo as _),
+            (c"mallinfo2", memplan_libc_mallinfo2 as _),
+            (c"malloc_stats", memplan_libc_malloc_stats as _),
+            (c"malloc_info", memplan_libc_malloc_info as _),
         ]);
     }
 }
