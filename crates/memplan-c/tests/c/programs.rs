@@ -14,6 +14,8 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 enum Library {
     Static,
     Shared,
+    /// With a static glibc too.
+    AllStatic,
 }
 
 struct Program {
@@ -23,6 +25,12 @@ struct Program {
 
 impl Program {
     fn build(name: &str, library: Library) -> Self {
+        let (program, output) = Self::try_build(name, library);
+        expect_success(&output);
+        program
+    }
+
+    fn try_build(name: &str, library: Library) -> (Self, Output) {
         let test = env::current_exe().unwrap();
         // Cargo builds the libraries beside the test.
         let libraries = test.parent().unwrap();
@@ -44,15 +52,23 @@ impl Program {
         cc.arg(format!("-I{ROOT}/include")).arg(&program.source);
         cc.arg("-o").arg(program.folder.path().join("program"));
         match library {
-            Library::Static => cc.arg(libraries.join("libmemplan_c.a")).args([
-                "-Wl,--gc-sections,-S",
-                "-ldl",
-                "-lm",
-            ]),
+            Library::Static | Library::AllStatic => cc
+                .arg(libraries.join("libmemplan_c.a"))
+                .args(["-Wl,--gc-sections,-S", "-ldl", "-lm"]),
             Library::Shared => cc.arg(libraries.join("libmemplan_c.so")),
         };
+        cc.args(matches!(library, Library::AllStatic).then_some("-static"));
+        (program, cc.output().unwrap())
+    }
+
+    /// Compiles another file to `name.so`, beside the program.
+    fn add_library(&self, name: &str) -> PathBuf {
+        let path = self.folder.path().join(format!("{name}.so"));
+        let mut cc = Command::new(env::var_os("CC").unwrap_or("cc".into()));
+        cc.args(["-shared", "-fPIC", "-o"]).arg(&path);
+        cc.arg(self.source.with_file_name(format!("{name}.c")));
         expect_success(&cc.output().unwrap());
-        program
+        path
     }
 
     fn run(&self, arguments: &[&str]) -> Output {
@@ -140,16 +156,47 @@ fn the_real_malloc_can_be_replaced() {
 #[test]
 fn early_blocks_keep_their_contents_beside_another_allocator() {
     let program = Program::build("replaced", Library::Static);
-    let [executable, other] = ["program", "other.so"].map(|name| program.folder.path().join(name));
-    let mut cc = Command::new(env::var_os("CC").unwrap_or("cc".into()));
-    cc.args(["-shared", "-fPIC", "-o"]).arg(&other);
-    cc.arg(program.source.with_file_name("other_allocator.c"));
-    expect_success(&cc.output().unwrap());
-    let mut command = Command::new(executable);
+    let mut command = Command::new(program.folder.path().join("program"));
     command
-        .env("LD_PRELOAD", other)
+        .env("LD_PRELOAD", program.add_library("other_allocator"))
         .env_remove("MEMPLAN_OVERFLOW");
     expect_success(&command.output().unwrap());
+}
+
+#[test]
+fn a_heap_for_malloc_only_has_short_headers() {
+    passes_with_both_libraries("malloc_only");
+}
+
+#[test]
+fn a_static_glibc_serves_regions_and_is_named_if_malloc_is_replaced() {
+    expect_success(&Program::build("malloc", Library::AllStatic).run(&[]));
+    let (_, linked) = Program::try_build("replaced", Library::AllStatic);
+    let said = String::from_utf8_lossy(&linked.stderr);
+    assert!(
+        !linked.status.success() && said.contains("link without -static"),
+        "{said}"
+    );
+}
+
+#[test]
+fn a_bound_heap_stands_in_for_glibcs() {
+    for library in [Library::Static, Library::Shared] {
+        let program = Program::build("stand_in", library);
+        program.add_library("deep_plugin");
+        for case in [
+            "statistics",
+            "deep_binding",
+            "errno_on_success",
+            "cancellation",
+            "fork_during_refusals",
+            "idle_thread",
+            "brief_threads",
+        ] {
+            expect_success(&program.run(&[case]));
+            expect_success(&program.run(&[case, "malloc-only"]));
+        }
+    }
 }
 
 #[test]

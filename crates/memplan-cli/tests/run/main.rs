@@ -11,4 +11,6 @@ mod refusals;
 #[cfg(can_preload)]
 mod sites;
 #[cfg(can_preload)]
+mod stand_in;
+#[cfg(can_preload)]
 mod support;

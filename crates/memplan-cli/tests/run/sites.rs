@@ -40,6 +40,34 @@ fn a_site_is_the_caller_of_any_wrappers() {
 }
 
 #[test]
+fn a_block_belongs_to_the_last_call_that_resized_it() {
+    let folder = Folder::with("sites");
+    folder.run("./sites resized").exits(0);
+    for (bytes, comment) in [(3001, "moved"), (3002, "shrunk"), (3003, "not resized")] {
+        assert!(holder(&folder, bytes).ends_with(&line_of("sites", comment)));
+    }
+    assert_eq!(folder.heap()["used"], 3001 + 3002 + 3003);
+}
+
+#[test]
+fn without_backtraces_the_figures_stay_and_the_sites_are_said_to_be_missing() {
+    let folder = Folder::with("sites");
+    let figures = || ["used", "peak", "high_water"].map(|it| folder.heap()[it].take());
+    folder.run("./sites resized").exits(0);
+    let with_sites = figures();
+    let ran = folder.run("--backtraces off ./sites resized");
+    ran.exits(0).says(&[
+        "(site not recorded) asked for",
+        "Call sites and leaks were not recorded",
+    ]);
+    assert!(!ran.err.contains("sites.c"), "{}", ran.err);
+    assert_eq!(figures(), with_sites);
+    folder
+        .run("--backtraces off --checked ./sites twice")
+        .says(&["double free: a block of 40 B from (site not recorded)"]);
+}
+
+#[test]
 fn without_debug_information_a_site_is_a_symbol_or_an_offset() {
     let folder = Folder::new();
     // Stripped, `wrappers` is short enough to pass for one, so `main` gets all four of its blocks.

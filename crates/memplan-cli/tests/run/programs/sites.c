@@ -18,6 +18,14 @@ static void wrappers(void) {
     assert(asprintf(&text, "%1003d", 1) > 0); /* printed */
 }
 
+static void resized(void) {
+    void *moved = malloc(50), *shrunk = malloc(5000);
+    kept = realloc(moved, 3001); /* moved */
+    kept = realloc(shrunk, 3002); /* shrunk */
+    kept = malloc(3003); /* not resized */
+    assert(!realloc(kept, SIZE_MAX / 2));
+}
+
 static void plugins(void) {
     const char *paths[] = {"./first.so", "./second.so"};
     for (int i = 0; i < 2; i++) {
@@ -54,6 +62,7 @@ static void overrun_kept(void) { kept = spill(); }
 
 int main(int argc, char **argv) {
     CASE(wrappers);
+    CASE(resized);
     CASE(plugins);
     CASE(traced);
     CASE(twice);
