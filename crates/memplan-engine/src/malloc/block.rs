@@ -18,6 +18,9 @@ use crate::owners::OwnerId;
 /// None of its bytes is likely in text, a small number or a fill.
 const CANARY: [u8; 8] = [0xD9, 0x8E, 0xB5, 0xE3, 0x97, 0xC1, 0xAD, 0xF6];
 
+/// The owner's upper half lies next to the payload. Were it zero, an underrun of zeroes would not show.
+const OWNER_MASK: OwnerId = 0xB5E3_0000;
+
 /// A header's size field holds a shorter size, or this plus the logarithm of a long block's alignment.
 const LONG: usize = 0xFFC0;
 /// A long block's size word has the size in this many bits, and a second seal in the rest.
@@ -212,7 +215,7 @@ impl Block {
         let mut block = Self {
             payload,
             size: code,
-            owner: (header >> 32) as OwnerId,
+            owner: (header >> 32) as OwnerId ^ OWNER_MASK,
             code,
         };
         ((header >> 16) as u16 == block.seal(state)).then_some(())?;
@@ -345,15 +348,15 @@ impl Block {
 
     #[inline(always)]
     fn header(self, state: State) -> u64 {
-        u64::from(self.owner) << 32 | u64::from(self.seal(state)) << 16 | self.code as u64
+        let owner = u64::from(self.owner ^ OWNER_MASK);
+        owner << 32 | u64::from(self.seal(state)) << 16 | self.code as u64
     }
 
     /// A plain sum, since every call works one out. Stray bytes pass for it once in 65,536 times.
     #[inline(always)]
     fn seal(self, state: State) -> u16 {
         let place = self.payload.addr().get() / GRANULE;
-        // The owner's upper half is next to the payload, where an underrun lands first.
-        let owner = self.owner as usize;
+        let owner = (self.owner ^ OWNER_MASK) as usize;
         let fields = [place, self.code, owner, owner >> 16];
         fields.into_iter().fold(state as usize, usize::wrapping_add) as u16
     }
