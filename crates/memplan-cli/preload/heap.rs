@@ -151,7 +151,8 @@ impl Heap {
                 let budget = command.budget().try_into().unwrap_or(usize::MAX);
                 // SAFETY: every thread comes here before it uses the heap, and only the first gets this far.
                 unsafe {
-                    if let Some(caches) = Caches::lease(&*self.raw.get(), &self.lock, budget, true) {
+                    if let Some(caches) = Caches::lease(&*self.raw.get(), &self.lock, budget, true)
+                    {
                         CACHES.set(caches);
                     }
                 }
@@ -252,8 +253,8 @@ unsafe impl Backing for Heap {
     #[inline(always)]
     fn allocate(&self, layout: Layout) -> Result<NonNull<u8>, FaultKind> {
         let block = match self.caches() {
-            // SAFETY: they are this heap's.
             Some(caches) => {
+                // SAFETY: they are this heap's.
                 (caches.try_alloc(layout)).or_else(|| unsafe { caches.alloc(self, layout) })
             }
             None => self.with(
