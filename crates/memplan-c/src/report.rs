@@ -1,7 +1,7 @@
 //! The text report, and the list of leaks.
 
 use core::ffi::{c_char, c_void};
-use core::{fmt, slice};
+use core::{fmt, iter, slice};
 
 use memplan::report::{Row, Sites, Table};
 
@@ -18,12 +18,16 @@ fn report(map: &Map) -> impl fmt::Display {
     let growing = map.regions().iter().filter(is_listed);
     let growing = growing.map(|pool| Row::new(pool.described().usage(), None));
     let monitor = map.monitor;
-    Table::new(
-        monitor.name(),
-        monitor.origin(),
-        monitor.total(),
-        monitor.rows().chain(growing),
-    )
+    let mut rows = monitor.rows().chain(growing);
+    let rows = iter::from_fn(move || next_row(&mut rows));
+    Table::new(monitor.name(), monitor.origin(), monitor.total(), rows)
+}
+
+/// Inlined, the chain tests a field of an absent row before it sees that there is none. That is
+/// harmless, but valgrind reports it to the user.
+#[inline(never)]
+fn next_row<'a>(rows: &mut impl Iterator<Item = Row<'a>>) -> Option<Row<'a>> {
+    rows.next()
 }
 
 /// Writes a table of the map's regions, in pieces, with a newline at its end.
