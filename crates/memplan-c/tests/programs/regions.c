@@ -130,8 +130,14 @@ static void a_map_fits_the_bytes_it_asks_for(size_t skew) {
     free(buffer);
 }
 
+// A program may have sized a static buffer by these figures, so they must never grow.
+static void a_map_needs_no_more_than_it_did(void) {
+    CHECK(memplan_bytes_needed(&PLAN) <= (memplan_is_checked() ? 69147582 : 1075694));
+}
+
 int main(void) {
     memplan_map *map = new_map();
+    a_map_needs_no_more_than_it_did();
     memplan_set_fault_handler(ignore_fault, NULL);
     arena_holds_its_budget_exactly(map);
     stack_rewinds_and_pops(map);

@@ -1,6 +1,7 @@
 //! A view of a map that borrows none of its regions.
 
 use core::fmt;
+use core::num::NonZeroUsize;
 
 use super::{Placement, Row, Table, unmapped_rows};
 use crate::base::gauge::Gauge;
@@ -55,7 +56,7 @@ pub(crate) struct Entry {
     pub(crate) name: &'static str,
     pub(crate) kind: Kind,
     pub(crate) budget: usize,
-    pub(crate) slot_size: Option<usize>,
+    pub(crate) slot_size: Option<NonZeroUsize>,
     /// From the map's first byte.
     pub(crate) offset: usize,
     /// What it takes of the map's total, and what the checks have for it beyond that.
@@ -77,7 +78,7 @@ impl Entry {
             peak: peak as u64,
             failures: gauge.failures.load(Relaxed) as u64,
             high_water: Some(gauge.high_water.load(Relaxed) as u64).filter(|&bytes| bytes > 0),
-            slot_size: self.slot_size.map(|size| size as u64),
+            slot_size: self.slot_size.map(|size| size.get() as u64),
             ..Usage::new(self.name, self.kind, self.budget as u64)
         }
     }

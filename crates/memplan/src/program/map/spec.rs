@@ -1,5 +1,7 @@
 //! One region of a plan.
 
+use core::num::NonZeroUsize;
+
 use super::MapRegion;
 use crate::base::CHECKED;
 use crate::base::address::max;
@@ -116,7 +118,9 @@ impl Spec {
     /// How a monitor shows it, at `offset` and with `allowance` bytes for the checks.
     pub(super) const fn entry(&self, offset: usize, allowance: usize) -> Entry {
         let (slot_size, budget) = match self.shape {
-            Some(Shape { slot_size, .. }) => (Some(slot_size), self.amount * slot_size),
+            Some(Shape { slot_size, .. }) => {
+                (NonZeroUsize::new(slot_size), self.amount * slot_size)
+            }
             None => (None, self.amount),
         };
         Entry {
