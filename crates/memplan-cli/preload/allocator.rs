@@ -233,11 +233,18 @@ impl Allocator {
         is_inside.then(|| unsafe { Block::find(payload, state) })?
     }
 
+    /// `block` must be one that `find` gave.
+    #[inline(always)]
+    fn is_overrun(&self, block: Block) -> bool {
+        // SAFETY: it lies in the heap, whose blocks are guarded if it is checked.
+        self.is_checked() && unsafe { block.is_overrun() }
+    }
+
     /// The live and undamaged block that the program is giving back.
     #[inline(always)]
     fn claim(&self, payload: NonNull<u8>, caller: Caller) -> Result<Block, Rejected> {
         match self.find(payload, State::Live) {
-            Some(block) if !(self.is_checked() && block.is_overrun()) => Ok(block),
+            Some(block) if !self.is_overrun(block) => Ok(block),
             _ => Err(self.diagnose(payload, caller)),
         }
     }
@@ -274,7 +281,7 @@ impl Allocator {
             let block = self
                 .find(payload, State::Live)
                 .filter(|block| block.is_long());
-            if block.is_some_and(Block::is_overrun) {
+            if block.is_some_and(|block| self.is_overrun(block)) {
                 return block;
             }
             rest.start += (block.map_or(0, |it| it.size) + 1).next_multiple_of(GRANULE);

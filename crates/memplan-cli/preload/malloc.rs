@@ -14,7 +14,8 @@ use crate::callers::Caller;
 /// From this size on, `calloc` looks for pages that are zero already: writing would make them resident.
 const LARGE: usize = 64 << 10;
 
-impl Malloc for Caller {
+// SAFETY: the payloads are the heap's or glibc's.
+unsafe impl Malloc for Caller {
     #[inline(never)]
     fn allocate(self, size: usize, align: usize) -> Pointer {
         (allocator::get().alloc(size, align, self)).or_else(glibc::out_of_memory)

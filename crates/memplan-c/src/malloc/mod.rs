@@ -108,7 +108,8 @@ impl InRegion<'_> {
 }
 
 /// A failure is recorded as the thread's last, so its status is not needed.
-impl Malloc for InRegion<'_> {
+// SAFETY: the payloads are the region's.
+unsafe impl Malloc for InRegion<'_> {
     #[inline(always)]
     fn allocate(self, size: usize, align: usize) -> Pointer {
         self.try_allocate(size, align).ok()

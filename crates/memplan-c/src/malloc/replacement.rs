@@ -111,7 +111,8 @@ fn holder_of(payload: NonNull<u8>) -> Option<HeapRequest> {
         .map(request)
 }
 
-impl Malloc for Bound {
+// SAFETY: the payloads are the bound heap's or glibc's.
+unsafe impl Malloc for Bound {
     #[inline(never)]
     fn allocate(self, size: usize, align: usize) -> Pointer {
         match heap_in_charge() {

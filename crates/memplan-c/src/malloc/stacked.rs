@@ -25,7 +25,8 @@ fn request(stack: &Stack, origin: Origin) -> Request<'_, memplan::Stack<'static>
 
 pub(super) fn allocate(stack: &Stack, size: usize, origin: Origin) -> Outcome<NonNull<u8>> {
     let block = request(stack, origin).new_block(size, GRANULE)?;
-    Ok(put_on_top(stack, block, stack.newest.get()))
+    // SAFETY: the block is new.
+    Ok(unsafe { put_on_top(stack, block, stack.newest.get()) })
 }
 
 /// # Safety
@@ -78,7 +79,11 @@ pub(super) unsafe fn resize(
 }
 
 /// Links `block` to the payload `below`, unless that is too far away.
-fn put_on_top(stack: &Stack, mut block: Block, below: Option<NonNull<u8>>) -> NonNull<u8> {
+///
+/// # Safety
+///
+/// The block must be a live one of `stack`.
+unsafe fn put_on_top(stack: &Stack, mut block: Block, below: Option<NonNull<u8>>) -> NonNull<u8> {
     let bytes = below.map_or(0, |below| {
         block
             .payload
@@ -87,7 +92,8 @@ fn put_on_top(stack: &Stack, mut block: Block, below: Option<NonNull<u8>>) -> No
             .saturating_sub(below.addr().get())
     });
     block.owner = (bytes / GRANULE).try_into().unwrap_or(0);
-    block.mark(State::Live);
+    // SAFETY: the caller's promise.
+    unsafe { block.mark(State::Live) };
     stack.newest.set(Some(block.payload));
     block.payload
 }
@@ -101,7 +107,9 @@ fn below(block: Block) -> Option<NonNull<u8>> {
 ///
 /// The block must be of `stack`.
 unsafe fn is_on_top(stack: &Stack, block: Block, origin: Origin) -> bool {
-    let (start, layout) = block.extent(Format::Plain);
     // SAFETY: the caller's promise, and this is the block's extent.
-    unsafe { foreign::check_top(stack.get(), start, layout.size(), origin.for_record()) }.is_ok()
+    unsafe {
+        let (start, layout) = block.extent(Format::Plain);
+        foreign::check_top(stack.get(), start, layout.size(), origin.for_record()).is_ok()
+    }
 }

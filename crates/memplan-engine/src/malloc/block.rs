@@ -85,7 +85,7 @@ pub enum State {
     Gone = 0xB2E6,
 }
 
-/// A payload, and what its header said. The memory from its size word to its canary is mapped.
+/// A payload, and what its header said.
 #[derive(Clone, Copy)]
 pub struct Block {
     /// What the program has a pointer to.
@@ -151,7 +151,7 @@ impl Format {
 }
 
 impl Block {
-    /// A new block. `align` is a power of two, and at least a granule.
+    /// A new block. `align` is a power of two.
     #[inline(always)]
     pub fn allocate<B: Backing>(
         backing: &B,
@@ -159,7 +159,7 @@ impl Block {
         align: usize,
         owner: OwnerId,
     ) -> Result<Self, B::Error> {
-        let format = backing.format();
+        let (format, align) = (backing.format(), align.max(GRANULE));
         let code = format.code_for(size, align);
         let layout = format
             .layout(code, size, align)
@@ -193,11 +193,13 @@ impl Block {
         if self.is_long() {
             return false;
         }
-        let (start, layout) = self.extent(format);
-        // In a skewed heap the cache's link takes the header's place.
-        let unmark = || _ = (format != Format::Skewed).then(|| self.mark(State::Gone));
         // SAFETY: the caller's promise, and this is the block's extent.
-        unsafe { caches.try_free(start, layout.size(), unmark) }
+        unsafe {
+            let (start, layout) = self.extent(format);
+            // In a skewed heap the cache's link takes the header's place.
+            let unmark = || _ = (format != Format::Skewed).then(|| self.mark(State::Gone));
+            caches.try_free(start, layout.size(), unmark)
+        }
     }
 
     /// The block at `payload`, if it has a sound header with `state`.
@@ -246,15 +248,15 @@ impl Block {
         } else {
             format.code_for(size, align)
         };
-        let (start, old) = self.extent(format);
         let new = format
             .layout(code, size, align)
             .ok_or_else(|| backing.oversized())?;
-        // If it moves, the header that stays behind must not pass for a live one.
-        self.mark(State::Gone);
         // SAFETY: the caller's promise. The resized block has the layout for the new one, and in
         // it is all of the old, whose payload moves up if it now needs a size word.
         unsafe {
+            let (start, old) = self.extent(format);
+            // If it moves, the header that stays behind must not pass for a live one.
+            self.mark(State::Gone);
             let start =
                 (backing.resize(start, old, new)).inspect_err(|_| self.mark(State::Live))?;
             let (from, to) = (format.lead(self.code), format.lead(code));
@@ -270,22 +272,32 @@ impl Block {
     /// The block must be of `backing`, which must not have it back yet. It must not be used again.
     #[inline(always)]
     pub unsafe fn free(self, backing: &impl Backing) {
-        let (start, layout) = self.extent(backing.format());
-        self.mark(State::Gone);
         // SAFETY: the caller's promise, and this is the block's extent.
-        unsafe { backing.free(start, layout.size()) }
+        unsafe {
+            let (start, layout) = self.extent(backing.format());
+            self.mark(State::Gone);
+            backing.free(start, layout.size());
+        }
     }
 
     /// Writes its header again, with `state` and with any change of `owner`.
+    ///
+    /// # Safety
+    ///
+    /// The block must still be in its backing, as it was made or found.
     #[inline(always)]
-    pub fn mark(self, state: State) {
-        // SAFETY: by the type's invariant the header is mapped, and it is not the program's.
+    pub unsafe fn mark(self, state: State) {
+        // SAFETY: by the caller's promise the header is mapped, and it is not the program's.
         unsafe { self.payload.cast::<u64>().sub(1).write(self.header(state)) };
     }
 
     /// What the backing handed out.
+    ///
+    /// # Safety
+    ///
+    /// The block must be as it was made or found, in a backing that has `format`.
     #[inline(always)]
-    pub fn extent(self, format: Format) -> (NonNull<u8>, Layout) {
+    pub unsafe fn extent(self, format: Format) -> (NonNull<u8>, Layout) {
         // SAFETY: `write` put the payload this far into a block of this layout.
         unsafe {
             let size = self.size + format.overhead(self.code);
@@ -295,9 +307,13 @@ impl Block {
     }
 
     /// Whether the canary of a [guarded](Format::Guarded) block has been written over.
+    ///
+    /// # Safety
+    ///
+    /// The block must still be in its backing and guarded, as it was made or found.
     #[inline]
-    pub fn is_overrun(self) -> bool {
-        // SAFETY: by the type's invariant the canary is mapped.
+    pub unsafe fn is_overrun(self) -> bool {
+        // SAFETY: by the caller's promise the canary is mapped.
         unsafe { self.payload.add(self.size).cast::<[u8; 8]>().read() != CANARY }
     }
 

@@ -16,7 +16,11 @@ pub type Pointer = Option<NonNull<u8>>;
 ///
 /// A request that fails sets `errno`, and one that succeeds leaves it alone. A size that overflows
 /// arrives as `usize::MAX`, and so counts as a request that was refused.
-pub trait Malloc: Copy {
+///
+/// # Safety
+///
+/// A payload that is returned must have the size that was asked for, and overlap no other.
+pub unsafe trait Malloc: Copy {
     /// `align` is a power of two, and at least a granule.
     fn allocate(self, size: usize, align: usize) -> Pointer;
 

@@ -117,7 +117,7 @@ impl Rig {
             (self.caches.try_resize(start, old, size))
                 .or_else(|| self.caches.resize_in_place(self, start, old, size))
                 .or_else(|| {
-                    (size % 64 == 0)
+                    size.is_multiple_of(64)
                         .then(|| self.caches.grow_downwards(self, start, old, layout))?
                 })
         };
@@ -145,10 +145,10 @@ impl Rig {
     }
 
     pub fn verify(&self) -> Result<(), usize> {
-        // SAFETY: it is this heap, under its lock.
         self.with(|raw| {
-            raw.verify()
-                .and_then(|()| unsafe { self.caches.verify(raw) })
+            raw.verify()?;
+            // SAFETY: it is this heap, under its lock.
+            unsafe { self.caches.verify(raw) }
         })
     }
 
