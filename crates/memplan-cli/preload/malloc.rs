@@ -14,7 +14,8 @@ use crate::callers::Caller;
 /// From this size on, `calloc` looks for pages that are zero already: writing would make them resident.
 const LARGE: usize = 64 << 10;
 
-impl Malloc for Caller {
+// SAFETY: the payloads are the heap's or glibc's.
+unsafe impl Malloc for Caller {
     #[inline(never)]
     fn allocate(self, size: usize, align: usize) -> Pointer {
         (allocator::get().alloc(size, align, self)).or_else(glibc::out_of_memory)
@@ -94,6 +95,10 @@ macro_rules! export {
             let names = [
                 $((const { c_name(concat!(stringify!($name), "\0")) }, $name as *const ()),)*
                 (c"malloc_usable_size", malloc_usable_size as _),
+                (c"mallinfo", mallinfo as _),
+                (c"mallinfo2", mallinfo2 as _),
+                (c"malloc_stats", malloc_stats as _),
+                (c"malloc_info", malloc_info as _),
             ];
             // SAFETY: each has the contract of its name, and this library is never unloaded.
             unsafe { glibc::redirect(&names) };
