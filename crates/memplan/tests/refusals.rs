@@ -190,7 +190,7 @@ fn died_of(size: u64, program: fn()) -> Outcome {
         outcome.printed
     );
     assert!(
-        outcome.times("refusals::insist_on") == 1,
+        outcome.times(": refusals::insist_on") == 1,
         "{}",
         outcome.printed
     );

@@ -7,7 +7,7 @@
 //!
 //! A block goes to the cache of the thread that frees it. What a thread may keep is a part of what
 //! the heap has free, so the caches shrink and then close as it fills. Before a request is refused,
-//! every cache is taken back through its [`gate`], whatever its thread is doing.
+//! every cache is taken back through its `gate`, whatever its thread is doing.
 //!
 //! Lengths are in granules, except where a name says bytes or size.
 
