@@ -65,6 +65,34 @@ fn out_of_line<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 
+/// Runs `call`, of which it makes two copies. The one for a plain heap that is not shared then has
+/// nothing else in it, and so saves few registers.
+#[inline(always)]
+fn by_copy<'a, A, R>(
+    region: Option<&'a Region>,
+    argument: A,
+    Origin { file, line }: Origin,
+    call: impl FnOnce(InRegion<'a>, A) -> R,
+) -> R {
+    #[inline(never)]
+    fn any<'a, A, R>(
+        region: Option<&'a Region>,
+        argument: A,
+        file: Text,
+        line: c_int,
+        call: impl FnOnce(InRegion<'a>, A) -> R,
+    ) -> R {
+        let origin = Origin { file, line };
+        call(InRegion { region, origin }, argument)
+    }
+
+    let origin = Origin { file, line };
+    match region.map(|region| (&region.form, region.format)) {
+        Some((Form::Heap(_), Format::Plain)) => call(InRegion { region, origin }, argument),
+        _ => any(region, argument, file, line, call),
+    }
+}
+
 impl InRegion<'_> {
     #[inline(always)]
     fn try_allocate(self, size: usize, align: usize) -> Outcome<NonNull<u8>> {
@@ -146,8 +174,13 @@ pub unsafe extern "C" fn memplan_malloc_at(
     file: Text,
     line: c_int,
 ) -> *mut c_void {
-    let origin = Origin { file, line };
-    to_c(InRegion { region, origin }.malloc(size))
+    by_copy(
+        region,
+        size,
+        Origin { file, line },
+        #[inline(always)]
+        |call, size| to_c(call.malloc(size)),
+    )
 }
 
 /// Like `calloc`. A product that overflows is a request that no region can meet.
@@ -186,8 +219,15 @@ pub unsafe extern "C" fn memplan_free_at(
     file: Text,
     line: c_int,
 ) -> Status {
-    let origin = Origin { file, line };
-    let call = InRegion { region, origin };
-    // SAFETY: by the crate's contract the block is null, or a live one of this region.
-    status_of(|| from_c(block).map_or(Ok(()), |it| unsafe { call.try_release(it) }))
+    by_copy(
+        region,
+        block,
+        Origin { file, line },
+        #[inline(always)]
+        |call, block| {
+            // SAFETY: by the crate's contract the block is null, or a live one of this region.
+            let outcome = from_c(block).map(|payload| unsafe { call.try_release(payload) });
+            status_of(|| outcome.unwrap_or(Ok(())))
+        },
+    )
 }
