@@ -9,7 +9,7 @@ use memplan_engine::malloc::{Backing, Block, Format, Pointer, State};
 
 use crate::callers::{self, Caller};
 use crate::command::Command;
-use crate::heap::{self, Heap};
+use crate::heap::{self, Heap, Unthreaded};
 use crate::ledger::{Fault, FaultKind, Question, SiteId, UNKNOWN_SITE};
 use crate::set_once::SetOnce;
 use crate::system;
@@ -42,11 +42,7 @@ fn with_caches() -> Option<(&'static Allocator, &'static Caches)> {
 #[inline(always)]
 pub fn try_malloc(size: usize, caller: Caller) -> Pointer {
     let (allocator, caches) = with_caches()?;
-    let site = match allocator.command().finds_sites() {
-        // SAFETY: only the entry points make a `Caller`, and they do not keep it.
-        true => unsafe { caller.nearest_site() }?,
-        false => UNKNOWN_SITE,
-    };
+    let site = allocator.known_site(caller)?;
     let block = Block::allocate_cached(caches, Format::Skewed, size, site.into())?;
     Some(allocator.command().count_one(block, true))
 }
@@ -59,6 +55,33 @@ pub fn try_free(payload: NonNull<u8>) -> bool {
         // SAFETY: the block's seal shows it live, and a heap with caches is skewed.
         unsafe { block.free_cached(caches, Format::Skewed) }
             .then(|| allocator.command().count_one(block, false))
+    });
+    freed.is_some()
+}
+
+#[inline(always)]
+fn unthreaded() -> Option<(&'static Allocator, Unthreaded<'static>)> {
+    let allocator = ALLOCATOR.get().filter(|allocator| !allocator.is_serial)?;
+    Some((allocator, allocator.heap.unthreaded()?))
+}
+
+/// Like [`try_malloc`], for a program that has one thread.
+#[inline(always)]
+pub fn try_malloc_unthreaded(size: usize, caller: Caller) -> Pointer {
+    let (allocator, heap) = unthreaded()?;
+    let site = (allocator.known_site(caller)).unwrap_or_else(|| allocator.site_of(caller));
+    let block = Block::allocate(&heap, size, GRANULE, site.into()).ok()?;
+    Some(allocator.command().count_one(block, true))
+}
+
+/// Like [`try_free`], for a program that has one thread.
+#[inline(always)]
+pub fn try_free_unthreaded(payload: NonNull<u8>) -> bool {
+    let freed = unthreaded().and_then(|(allocator, heap)| {
+        let block = (allocator.header_at(payload, State::Live)).filter(|it| !it.is_long())?;
+        // SAFETY: the block's seal shows it live.
+        unsafe { block.free(&heap) };
+        Some(allocator.command().count_one(block, false))
     });
     freed.is_some()
 }
@@ -172,6 +195,16 @@ impl Allocator {
     fn site_of(&self, caller: Caller) -> SiteId {
         // SAFETY: only the entry points make a `Caller`, and they do not keep it.
         unsafe { caller.site(self.command()) }
+    }
+
+    /// `None` if it takes a search.
+    #[inline(always)]
+    fn known_site(&self, caller: Caller) -> Option<SiteId> {
+        match self.command().finds_sites() {
+            // SAFETY: as in `site_of`.
+            true => unsafe { caller.nearest_site() },
+            false => Some(UNKNOWN_SITE),
+        }
     }
 
     /// `align` is a power of two, and at least a granule.

@@ -236,6 +236,52 @@ unsafe impl Central for Heap {
     }
 }
 
+/// A skewed heap with no caches, in a program that has one thread. It leaves all that is unusual,
+/// such as a refusal, to a second try on the [`Heap`].
+pub struct Unthreaded<'a>(&'a Heap);
+
+impl Heap {
+    #[inline(always)]
+    pub fn unthreaded(&self) -> Option<Unthreaded<'_>> {
+        let is_alone = os::is_single_threaded() && ready_caches().is_none();
+        (is_alone && self.format == Format::Skewed).then_some(Unthreaded(self))
+    }
+}
+
+// SAFETY: the blocks are those of a skewed heap. With one thread, nothing else is using it.
+unsafe impl Backing for Unthreaded<'_> {
+    type Error = ();
+
+    #[inline(always)]
+    fn format(&self) -> Format {
+        Format::Skewed
+    }
+
+    fn oversized(&self) {}
+
+    #[inline(always)]
+    fn allocate(&self, layout: Layout) -> Result<NonNull<u8>, ()> {
+        // SAFETY: there is no other thread, and this one does not come back in.
+        unsafe { &mut *self.0.raw.get() }.alloc(layout).ok_or(())
+    }
+
+    unsafe fn resize(
+        &self,
+        start: NonNull<u8>,
+        old: Layout,
+        new: Layout,
+    ) -> Result<NonNull<u8>, ()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.resize(start, old, new) }.map_err(drop)
+    }
+
+    #[inline(always)]
+    unsafe fn free(&self, start: NonNull<u8>, size: usize) {
+        // SAFETY: the caller's promise, and as in `allocate`.
+        unsafe { (*self.0.raw.get()).free(start, size) }
+    }
+}
+
 // SAFETY: the blocks are the engine's, from a heap that is skewed if the format is. If there are
 // caches every block goes through them, and `self` is their heap.
 unsafe impl Backing for Heap {

@@ -23,7 +23,7 @@ unsafe impl Malloc for Caller {
 
     #[inline(always)]
     fn malloc(self, size: usize) -> Pointer {
-        allocator::try_malloc(size, self).or_else(|| allocate_plain(size, self))
+        allocator::try_malloc(size, self).or_else(|| malloc_uncached(size, self))
     }
 
     fn allocate_zeroed(self, size: usize) -> Pointer {
@@ -48,7 +48,7 @@ unsafe impl Malloc for Caller {
     unsafe fn free(self, block: Pointer) {
         if let Some(payload) = block.filter(|&payload| !allocator::try_free(payload)) {
             // SAFETY: the caller's promise.
-            unsafe { self.release(payload) };
+            unsafe { free_uncached(payload, self) };
         }
     }
 
@@ -61,10 +61,20 @@ unsafe impl Malloc for Caller {
     }
 }
 
-/// A copy of `allocate` for the usual alignment, which is all that a program without threads calls.
 #[inline(never)]
-fn allocate_plain(size: usize, caller: Caller) -> Pointer {
-    (allocator::get().alloc(size, GRANULE, caller)).or_else(glibc::out_of_memory)
+fn malloc_uncached(size: usize, caller: Caller) -> Pointer {
+    allocator::try_malloc_unthreaded(size, caller).or_else(|| caller.allocate(size, GRANULE))
+}
+
+/// # Safety
+///
+/// `payload` must be a live block's.
+#[inline(never)]
+unsafe fn free_uncached(payload: NonNull<u8>, caller: Caller) {
+    if !allocator::try_free_unthreaded(payload) {
+        // SAFETY: the caller's promise.
+        unsafe { caller.release(payload) };
+    }
 }
 
 /// Exports each name as a jump to its body, which gets a `Caller` in the two registers that follow
