@@ -90,6 +90,8 @@ fn merging_freed_blocks(count: usize) -> Vec<Duration> {
     // So much room that the heap has no reason to merge early.
     let mut buffer = touched(4 * count * small.size());
     let heap = Heap::new("merge", &mut buffer);
+    // An emptied heap starts again in one step, and would have nothing to merge.
+    let _last_block = heap.boxed(0u8);
     let everything = layout(heap.largest_free(), 16);
     let mut blocks = Vec::from_iter((0..count).map(|_| heap.alloc_layout(small)));
     Rng::with_seed(1).shuffle(&mut blocks);
