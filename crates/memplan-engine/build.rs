@@ -6,7 +6,7 @@ use std::process::Command;
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-check-cfg=cfg(has_asan, hosted, desktop, forks, preload, lean_tests)");
-    println!("cargo::rustc-check-cfg=cfg(reentrant_thread_locals)");
+    println!("cargo::rustc-check-cfg=cfg(for_size, reentrant_thread_locals)");
     let variable = |name: &str| env::var(name).unwrap_or_default();
     let set = |name: &str, holds: bool| {
         if holds {
@@ -16,6 +16,11 @@ fn main() {
     // Stable Rust cannot ask this.
     let sanitizers = variable("CARGO_CFG_SANITIZE");
     set("has_asan", sanitizers.split(',').any(|it| it == "address"));
+    // Each of the heap's slow paths would otherwise have its own copy of the steps that they share.
+    set(
+        "for_size",
+        matches!(variable("OPT_LEVEL").as_str(), "s" | "z"),
+    );
 
     // There is an operating system, so there may be threads.
     let is_hosted = env::var_os("CARGO_FEATURE_STD").is_some();

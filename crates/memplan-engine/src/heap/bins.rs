@@ -111,7 +111,7 @@ impl Bins {
         self.masks + self.count() / MASK_BITS + 1
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(for_size), inline(always))]
     pub(super) fn insert(&mut self, words: Words, span: Span) {
         let bin = bin_of(span.len, self.precision);
         let head = self.heads + bin;
@@ -129,7 +129,7 @@ impl Bins {
         self.summary |= 1 << (bin / MASK_BITS);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(for_size), inline(always))]
     pub(super) fn remove(&mut self, words: Words, span: Span) {
         let back = words.get(first_word(span.start) + BACK);
         let next = words.get(first_word(span.start) + NEXT);
@@ -151,7 +151,7 @@ impl Bins {
 
     /// A short span of at least `len` granules, in constant time. It can miss one that shares a
     /// bin with `len`. `len` must not exceed the heap.
-    #[inline(always)]
+    #[cfg_attr(not(for_size), inline(always))]
     pub(super) fn good_fit(&self, words: Words, len: usize) -> Option<Span> {
         let bin = bin_of(len, self.precision);
         let head = words.get(self.heads + bin);

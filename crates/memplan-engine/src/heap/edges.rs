@@ -62,7 +62,7 @@ impl Edges {
             && words.get(self.word_of(granule)) & bit(granule) != 0
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(for_size), inline(always))]
     pub(super) fn set(&self, words: Words, granule: usize) {
         if self.is_blank(words, granule / SHEET_GRANULES) {
             self.open_sheet(words, granule / SHEET_GRANULES);

@@ -103,7 +103,7 @@ impl Spans {
     }
 
     /// Takes at least `min` and up to `max` granules from the front of a span that fits well.
-    #[inline(always)]
+    #[cfg_attr(not(for_size), inline(always))]
     pub(super) fn take_fit(&mut self, words: Words, min: usize, max: usize) -> Option<Span> {
         let loose_fits = self.loose.len >= min;
         match self.bins.good_fit(words, min) {
@@ -200,7 +200,7 @@ impl Spans {
     }
 
     /// Gives `block` back, merging it with the free space on either side.
-    #[inline(always)]
+    #[cfg_attr(not(for_size), inline(always))]
     pub(super) fn release(&mut self, words: Words, block: Span) {
         self.free += block.len;
         let (mut start, mut end) = (block.start, block.end());
@@ -229,7 +229,7 @@ impl Spans {
     }
 
     /// Files the loose span, if there is one.
-    #[inline(always)]
+    #[cfg_attr(not(for_size), inline(always))]
     pub(super) fn file_loose(&mut self, words: Words) {
         if self.loose.len > 0 {
             let span = mem::replace(&mut self.loose, Span::EMPTY);
@@ -309,7 +309,7 @@ impl Spans {
     }
 
     /// Takes the first `len` granules of `span`. What is left of it becomes the loose span.
-    #[inline(always)]
+    #[cfg_attr(not(for_size), inline(always))]
     fn take_filed(&mut self, words: Words, span: Span, len: usize) -> Span {
         self.free -= len;
         self.unfile(words, span);
@@ -320,7 +320,7 @@ impl Spans {
         Span { len, ..span }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(for_size), inline(always))]
     fn file(&mut self, words: Words, span: Span) {
         self.edges.set(words, span.start);
         self.edges.set(words, span.end() - 1);
@@ -330,7 +330,7 @@ impl Spans {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(for_size), inline(always))]
     fn unfile(&mut self, words: Words, span: Span) {
         self.bins.remove(words, span);
         self.edges.clear(words, span.start);
