@@ -11,7 +11,7 @@
 //! - `Spans` is coalesced: TLSF bins, then the top. Every operation takes constant time.
 //! - `Lists` is not: a list for each small length, and a run to cut new small blocks from.
 //!
-//! This file is the policy between the two. The lists cache up to half as much as the spans hold,
+//! `policy.rs` moves memory between the two. The lists cache up to half as much as the spans hold,
 //! and at most [`MAX_CACHED_BYTES`], so they vanish as the heap fills. Allocations that miss them
 //! coalesce a few of their blocks at a time. Only a request that would otherwise fail does more: it
 //! may coalesce all that is cached, and then try each span that is too short to be sure of.
@@ -21,6 +21,7 @@
 mod bins;
 mod edges;
 mod lists;
+mod policy;
 mod spans;
 mod supply;
 #[cfg(test)]
@@ -56,13 +57,6 @@ pub const MAX_CACHED_BYTES: usize = 4 << 20;
 /// Decides how far blocks may reach, in bytes from the first. It is told the reach that a request
 /// needs and the reach that the heap would like, whenever the latter is a new record.
 pub type Permit = fn(needed: usize, wanted: usize) -> usize;
-
-/// How many cached blocks one step of draining coalesces. This sets the time of the slowest call.
-const DRAIN_STEP: usize = 16;
-
-/// The top rises without draining while the cache holds at most this fraction of what is below.
-/// The second is for when it is past the middle, where packing matters more than speed.
-const IDLE_FRACTIONS: [usize; 2] = [8, 32];
 
 /// A heap for one thread at a time.
 pub struct RawHeap {
@@ -355,170 +349,6 @@ impl RawHeap {
         } else {
             self.release_freed(block);
         }
-    }
-
-    #[inline(never)]
-    fn release_freed(&mut self, block: Span) {
-        if self.used == 0 && self.cache_floor > 0 {
-            return self.clear();
-        }
-        self.spans.release(self.words, block);
-        self.update_cache_floor();
-    }
-
-    /// Frees every block, and leaves the heap as good as new.
-    #[cold]
-    pub(crate) fn clear(&mut self) {
-        self.spans.clear(self.words);
-        self.lists.take_run();
-        (self.used, self.cache_floor) = (0, 0);
-    }
-
-    #[inline(never)]
-    fn release(&mut self, block: Span) {
-        self.spans.release(self.words, block);
-        self.update_cache_floor();
-    }
-
-    #[inline(never)]
-    fn alloc_large(&mut self, len: usize) -> Option<NonNull<u8>> {
-        if len > self.spans.capacity() - self.used {
-            return None;
-        }
-        let block = self.take(len, len)?;
-        self.update_cache_floor();
-        Some(self.hand_out(block))
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn alloc_from_new_run(&mut self, len: usize) -> Option<NonNull<u8>> {
-        self.release_run();
-        let run = self.take(len, self.lists.run_len())?;
-        let block = Span { len, ..run };
-        self.lists.set_run(Span::between(block.end(), run.end()));
-        self.update_cache_floor();
-        Some(self.hand_out(block))
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn alloc_aligned(&mut self, len: usize, align: usize) -> Option<NonNull<u8>> {
-        if len > self.spans.capacity() - self.used {
-            return None;
-        }
-        // A program that frees an aligned block often asks for another like it.
-        if self.lists.has_list(len)
-            && let Some(block) = self.lists.peek(self.words, len)
-            && spans::padding(self.words, block, align) == 0
-        {
-            self.lists.pop(self.words, len);
-            return Some(self.hand_out(block));
-        }
-        if self.used < self.cache_floor || self.should_spare_top(len) {
-            self.drain_step();
-        }
-        let block = self.spans.take_aligned(self.words, len, align);
-        let block = block.or_else(|| self.last_resort(len, align))?;
-        self.update_cache_floor();
-        Some(self.hand_out(block))
-    }
-
-    /// Takes at least `min` and up to `max` granules from the spans.
-    #[inline(always)]
-    fn take(&mut self, min: usize, max: usize) -> Option<Span> {
-        if self.used >= self.cache_floor {
-            if let Some(block) = self.spans.take_fit(self.words, min, max) {
-                return Some(block);
-            }
-            if !self.should_spare_top(min)
-                && let Some(block) = self.spans.take_top(self.words, min, max)
-            {
-                return Some(block);
-            }
-        }
-        self.drain_and_take(min, max)
-    }
-
-    #[inline(never)]
-    fn drain_and_take(&mut self, min: usize, max: usize) -> Option<Span> {
-        self.drain_step();
-        self.spans
-            .take_fit(self.words, min, max)
-            .or_else(|| self.spans.take_top(self.words, min, max))
-            .or_else(|| self.last_resort(min, GRANULE))
-    }
-
-    /// Whether to look for `len` granules in the cache before raising the top.
-    #[inline]
-    fn should_spare_top(&self, len: usize) -> bool {
-        let (below, above) = (self.spans.below_top().len, self.spans.above_top().len);
-        let idle =
-            IDLE_FRACTIONS.map(|fraction| below / fraction)[usize::from(below + len > above)];
-        above < len || self.cached() > idle
-    }
-
-    /// Drains until the request fits, and then searches the bins span by span.
-    #[cold]
-    fn last_resort(&mut self, len: usize, align: usize) -> Option<Span> {
-        self.release_run();
-        loop {
-            if let Some(block) = self.spans.take_aligned(self.words, len, align) {
-                return Some(block);
-            }
-            if !self.drain_step() {
-                self.update_cache_floor();
-                return self.spans.take_any(self.words, len, align);
-            }
-        }
-    }
-
-    /// Adds the `extra` granules at `end` to the live block that ends there, if they are free.
-    #[inline(never)]
-    fn extend(&mut self, end: usize, extra: usize) -> bool {
-        if end == self.lists.run().start {
-            if let Some(added) = self.lists.cut(extra) {
-                self.hand_out(added);
-                return true;
-            }
-            self.release_run();
-        }
-        let Some(added) = self.spans.take_at(self.words, end, extra) else {
-            return false;
-        };
-        self.update_cache_floor();
-        self.hand_out(added);
-        true
-    }
-
-    /// Coalesces a few cached blocks, and tells whether there were any.
-    #[inline(never)]
-    fn drain_step(&mut self) -> bool {
-        let release = |block| self.spans.release(self.words, block);
-        self.lists.evict(self.words, DRAIN_STEP, release) > 0
-    }
-
-    #[inline]
-    fn release_run(&mut self) {
-        if let Some(run) = self.lists.take_run() {
-            self.release(run);
-        }
-    }
-
-    #[inline]
-    fn cached(&self) -> usize {
-        self.spans.capacity() - self.spans.free() - self.used
-    }
-
-    /// Solves `cached <= min(free / 2, MAX_CACHED_BYTES)` for `used`. Once the heap has outgrown one
-    /// run the floor is at least 1, so that the free that empties it is noticed.
-    #[inline]
-    fn update_cache_floor(&mut self) {
-        let free = self.spans.free();
-        let limit = (free / 2).min(MAX_CACHED_BYTES / GRANULE);
-        let taken = self.spans.capacity() - free;
-        let least = usize::from(taken > self.lists.run_len());
-        self.cache_floor = taken.saturating_sub(limit).max(least);
     }
 
     pub(crate) fn offset_of(&self, granule: usize) -> usize {
