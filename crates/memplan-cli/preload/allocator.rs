@@ -6,13 +6,14 @@ use memplan_engine::caches::Caches;
 use memplan_engine::fork;
 use memplan_engine::heap::GRANULE;
 use memplan_engine::malloc::{Backing, Block, Format, Pointer, State};
+use memplan_engine::owners::{NodeId, ROOT, Stamp};
 
 use crate::callers::{self, Caller};
 use crate::command::Command;
 use crate::heap::{self, Heap, Unthreaded};
-use crate::ledger::{Fault, FaultKind, Question, SiteId, UNKNOWN_SITE};
+use crate::ledger::{Exit, Fault, FaultKind, Question};
 use crate::set_once::SetOnce;
-use crate::system;
+use crate::system::{self, Id};
 
 static ALLOCATOR: SetOnce<Allocator> = SetOnce::new();
 
@@ -42,9 +43,8 @@ fn with_caches() -> Option<(&'static Allocator, &'static Caches)> {
 #[inline(always)]
 pub fn try_malloc(size: usize, caller: Caller) -> Pointer {
     let (allocator, caches) = with_caches()?;
-    let site = allocator.known_site(caller)?;
-    let block = Block::allocate_cached(caches, Format::Skewed, size, site.into())?;
-    Some(allocator.command().count_one(block, true))
+    let block = Block::allocate_cached(caches, Format::Skewed, size, 0)?;
+    Some(allocator.count_made(block, caller))
 }
 
 /// Caches a block if nothing else is to be done, and returns whether it did.
@@ -54,7 +54,7 @@ pub fn try_free(payload: NonNull<u8>) -> bool {
         let block = allocator.header_at(payload, State::Live)?;
         // SAFETY: the block's seal shows it live, and a heap with caches is skewed.
         unsafe { block.free_cached(caches, Format::Skewed) }
-            .then(|| allocator.command().count_one(block, false))
+            .then(|| allocator.command().count_freed(block))
     });
     freed.is_some()
 }
@@ -69,9 +69,8 @@ fn unthreaded() -> Option<(&'static Allocator, Unthreaded<'static>)> {
 #[inline(always)]
 pub fn try_malloc_unthreaded(size: usize, caller: Caller) -> Pointer {
     let (allocator, heap) = unthreaded()?;
-    let site = (allocator.known_site(caller)).unwrap_or_else(|| allocator.site_of(caller));
-    let block = Block::allocate(&heap, size, GRANULE, site.into()).ok()?;
-    Some(allocator.command().count_one(block, true))
+    let block = Block::allocate(&heap, size, GRANULE, 0).ok()?;
+    Some(allocator.count_made(block, caller))
 }
 
 /// Like [`try_free`], for a program that has one thread.
@@ -81,7 +80,7 @@ pub fn try_free_unthreaded(payload: NonNull<u8>) -> bool {
         let block = (allocator.header_at(payload, State::Live)).filter(|it| !it.is_long())?;
         // SAFETY: the block's seal shows it live.
         unsafe { block.free(&heap) };
-        Some(allocator.command().count_one(block, false))
+        Some(allocator.command().count_freed(block))
     });
     freed.is_some()
 }
@@ -108,10 +107,9 @@ pub struct Allocator {
 
 impl Allocator {
     fn new() -> Option<Self> {
-        let (page, command) = (
-            system::map_wiped_on_fork()?.cast::<Command>(),
-            Command::join(),
-        );
+        let page = system::map_wiped_on_fork()?.cast::<Command>();
+        // SAFETY: there is one allocator, which is made before there is a second thread.
+        let command = unsafe { Command::join() };
         // SAFETY: the page is new.
         unsafe { page.write(command) };
         let format = if command.is_checked() {
@@ -143,7 +141,7 @@ impl Allocator {
 
     pub fn forget_addresses(&self) {
         self.command().ask(Question::Unloaded);
-        callers::forget_all();
+        callers::forget_addresses();
     }
 
     /// `Ok(None)` leaves the block as it was.
@@ -153,15 +151,12 @@ impl Allocator {
         size: usize,
         caller: Caller,
     ) -> Result<Pointer, Foreign> {
-        let site = self.site_of(caller);
         or_abort(self.in_turn(|| {
             let old = self.claim(payload, caller)?;
             // SAFETY: the block's seal showed it live.
-            let new = unsafe { old.resize(&self.heap, size, site.into()) };
-            let new = new
-                .map_err(|kind| self.command().refuse(kind, site, size))
-                .ok();
-            Ok(new.map(|new| self.note(Some(old), new, GRANULE)))
+            let new = unsafe { old.resize(&self.heap, size, 0) };
+            let new = new.map_err(|kind| self.refuse(kind, caller, size)).ok();
+            Ok(new.map(|new| self.note(Some(old), new, GRANULE, caller)))
         }))
     }
 
@@ -176,7 +171,20 @@ impl Allocator {
         if self.is_checked()
             && let Some(block) = self.in_turn(|| self.first_overrun())
         {
-            self.report(FaultKind::OverrunAtExit, UNKNOWN_SITE, Some(block));
+            self.report(FaultKind::OverrunAtExit, ROOT, Some(block));
+        }
+    }
+
+    /// Lets the command look for lost blocks. All that this thread holds must lie from `sp` up.
+    pub fn show_heap(&self, caller: Caller, sp: usize) {
+        if self.command().has_all_backtraces() {
+            let extent = self.heap.extent();
+            self.command().ask(Question::Exiting(Exit {
+                thread: system::id(Id::Thread),
+                sp: sp as u64,
+                path: self.path_of(caller),
+                heap: [extent.start as u64, extent.end as u64],
+            }));
         }
     }
 
@@ -191,34 +199,32 @@ impl Allocator {
         call()
     }
 
+    /// `block` must be one that the heap has just given.
     #[inline(always)]
-    fn site_of(&self, caller: Caller) -> SiteId {
+    fn count_made(&self, block: Block, caller: Caller) -> NonNull<u8> {
         // SAFETY: only the entry points make a `Caller`, and they do not keep it.
-        unsafe { caller.site(self.command()) }
+        unsafe { self.command().count_made(block, caller) }
     }
 
-    /// `None` if it takes a search.
-    #[inline(always)]
-    fn known_site(&self, caller: Caller) -> Option<SiteId> {
-        match self.command().finds_sites() {
-            // SAFETY: as in `site_of`.
-            true => unsafe { caller.nearest_site() },
-            false => Some(UNKNOWN_SITE),
-        }
+    fn refuse(&self, kind: FaultKind, caller: Caller, size: usize) {
+        // SAFETY: as in `count_made`.
+        unsafe { self.command().refuse(kind, caller, size) }
+    }
+
+    fn path_of(&self, caller: Caller) -> NodeId {
+        // SAFETY: as in `count_made`.
+        unsafe { caller.path(self.command()) }
     }
 
     /// `align` is a power of two, and at least a granule.
     #[inline(always)]
     pub fn alloc(&self, size: usize, align: usize, caller: Caller) -> Pointer {
-        let site = self.site_of(caller);
         self.in_turn(
             #[inline(always)]
             || {
-                let block = Block::allocate(&self.heap, size, align, site.into());
-                let block = block
-                    .map_err(|kind| self.command().refuse(kind, site, size))
-                    .ok()?;
-                Some(self.note(None, block, align))
+                let block = Block::allocate(&self.heap, size, align, 0);
+                let block = block.map_err(|kind| self.refuse(kind, caller, size)).ok()?;
+                Some(self.note(None, block, align, caller))
             },
         )
     }
@@ -229,7 +235,7 @@ impl Allocator {
             #[inline(always)]
             || {
                 let block = self.claim(payload, caller)?;
-                self.command().count(Some(block), None);
+                self.command().count_freed(block);
                 if self.is_serial {
                     self.command().trace(Some(block), None, 0);
                 }
@@ -241,8 +247,10 @@ impl Allocator {
     }
 
     #[inline(always)]
-    fn note(&self, old: Option<Block>, new: Block, align: usize) -> NonNull<u8> {
-        self.command().count(old, Some(new));
+    fn note(&self, old: Option<Block>, new: Block, align: usize, caller: Caller) -> NonNull<u8> {
+        old.into_iter()
+            .for_each(|old| self.command().count_freed(old));
+        self.count_made(new, caller);
         if self.is_serial {
             self.command().trace(old, Some(new), align);
         }
@@ -301,8 +309,7 @@ impl Allocator {
         } else {
             (FaultKind::NotABlock, None)
         };
-        let site = self.site_of(caller);
-        let reported = self.report(kind, site, block);
+        let reported = self.report(kind, self.path_of(caller), block);
         Rejected::Corrupt { reported }
     }
 
@@ -322,11 +329,11 @@ impl Allocator {
         None
     }
 
-    fn report(&self, kind: FaultKind, site: SiteId, block: Option<Block>) -> bool {
+    fn report(&self, kind: FaultKind, path: NodeId, block: Option<Block>) -> bool {
         let fault = Fault {
             kind,
-            site,
-            owner: block.map_or(UNKNOWN_SITE, |it| it.owner as SiteId),
+            path,
+            owner: block.map_or(0, |it| Stamp(it.owner).account()),
             size: block.map_or(0, |it| it.size as u64),
         };
         self.command().ask(Question::Fault(fault)).is_some()

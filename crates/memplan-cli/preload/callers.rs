@@ -1,20 +1,22 @@
-//! Finds the call site of an allocation: the first caller that is not a wrapper.
+//! Finds the backtrace of a call, and counts a block for its owner.
 //!
 //! The command reads the symbols and unwind tables, once for each return address. After that a
-//! frame costs one look-up here, and the program needs no frame pointers.
+//! frame costs at most one look-up here, and the program needs no frame pointers.
 
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicU32, AtomicU64};
+use core::ptr::NonNull;
+use core::sync::atomic::AtomicU32;
+use core::sync::atomic::Ordering::Relaxed;
 
-use memplan_engine::owners::Table;
+use memplan_engine::malloc::Block;
+use memplan_engine::owners::{
+    Context, Frame, NodeId, Program, ROOT, Registers, Route, Stamp, Store, Tracer,
+};
+use memplan_engine::threads;
 
 use crate::command::Command;
-use crate::ledger::{Frame, Question, Role, SiteId, UNKNOWN_SITE};
+use crate::ledger::{ALL, Ledger, MALLOC, OFF, Question, SAMPLED, STORE_OFFSET};
+use crate::set_once::SetOnce;
 use crate::system::{self, Id};
-
-const DEEPEST: usize = 24;
-/// A frame that seems larger than this comes from a wrong unwind table, and ends the walk.
-const LARGEST_FRAME: usize = 1 << 20;
 
 /// The registers on entry to a function: `sp` points at its return address.
 #[derive(Clone, Copy)]
@@ -24,93 +26,135 @@ pub struct Caller {
     bp: *const usize,
 }
 
-/// By return address. One that finds no room is unknown code.
-static FRAMES: Table<Known, { 1 << 17 }> = Table::new();
+static TRACER: Tracer = Tracer::new();
+/// Set if the command wants backtraces.
+static STORE: SetOnce<Store<'static>> = SetOnce::new();
+static UNLOADS: AtomicU32 = AtomicU32::new(0);
 
-/// Rises whenever addresses may have changed their meaning. It starts above a new entry's.
-static EPOCH: AtomicU32 = AtomicU32::new(1);
-
-/// A frame, as of an epoch.
-#[derive(Default)]
-struct Known {
-    frame: AtomicU64,
-    epoch: AtomicU32,
+/// # Safety
+///
+/// It may be called once, before there is a second thread.
+pub unsafe fn open_store(ledger: &Ledger) -> Option<()> {
+    let len = ledger.settings.store_len.get() as usize;
+    if ledger.settings.backtraces.get() != OFF {
+        let start = system::map_shared(system::own_path()?, STORE_OFFSET, len)?;
+        // SAFETY: the caller's promise. The command has made room for a store there, and the mapping
+        // is never unmapped.
+        unsafe { STORE.set(Store::over(NonNull::slice_from_raw_parts(start, len), 0)) };
+    }
+    Some(())
 }
 
-pub fn forget_all() {
-    EPOCH.fetch_add(1, Relaxed);
+/// Addresses may have changed their meaning.
+pub fn forget_addresses() {
+    UNLOADS.fetch_add(1, Relaxed);
 }
 
+// SAFETY: the command reads the rules from the files that are loaded, and the pages are never unmapped.
+unsafe impl Program for Command {
+    fn describe(&self, address: usize) -> Frame {
+        self.note_tracer_memory(TRACER.memory());
+        let (address, thread) = (address as u64, system::id(Id::Thread));
+        (self.ask(Question::Frame { address, thread })).map_or(Frame::UNKNOWN, Frame)
+    }
+
+    #[inline(always)]
+    fn unloads(&self) -> u32 {
+        UNLOADS.load(Relaxed)
+    }
+
+    fn zeroed(&self, len: usize) -> Option<NonNull<u8>> {
+        system::map(len)
+    }
+}
+
+/// Whether a new block needs no owner.
 #[inline(always)]
-fn frame_at(address: usize, command: Command) -> Frame {
-    Frame::from_bits(match FRAMES.find([address, 0], || Some(Known::default())) {
-        Some((_, known)) if known.epoch.load(Acquire) == EPOCH.load(Relaxed) => {
-            known.frame.load(Relaxed)
-        }
-        Some((_, known)) => learn(known, address, command),
-        None => Frame::default().to_bits(),
-    })
+pub fn try_skip(ledger: &Ledger, size: usize) -> bool {
+    match ledger.settings.backtraces.get() {
+        OFF => true,
+        SAMPLED => TRACER.try_skip(size),
+        _ => false,
+    }
 }
 
-#[cold]
-fn learn(known: &Known, address: usize, command: Command) -> u64 {
-    let epoch = EPOCH.load(Relaxed);
-    let question = Question::Frame {
-        address: address as u64,
-        thread: system::id(Id::Thread),
-    };
-    let frame = command.ask(question).unwrap_or(Frame::default().to_bits());
-    known.frame.store(frame, Relaxed);
-    known.epoch.store(epoch, Release);
-    frame
+/// Takes a block that has an owner off its account.
+#[inline(always)]
+pub fn count_freed(ledger: &Ledger, stamp: u32, size: usize) {
+    if let Some(store) = STORE.get() {
+        let site = store.freed(Stamp(stamp), size);
+        if ledger.settings.backtraces.get() == ALL {
+            (ledger.sites).record(threads::slot(), Some((site, size)), None);
+        }
+    }
+}
+
+/// Use has risen to `level`.
+#[inline(always)]
+pub fn note_level(ledger: &Ledger, level: usize) {
+    if let Some(store) = STORE.get() {
+        store
+            .peak(MALLOC)
+            .note(level, || ledger.clock.0.load(Relaxed));
+    }
 }
 
 impl Caller {
-    /// The site, if the first caller is one and is quickly found.
+    /// Gives a new block its owner, unless sampling passes it over.
     ///
     /// # Safety
     ///
-    /// As for [`site`](Self::site).
+    /// It must be of a call that this thread is still in, and the block must be live.
     #[inline(always)]
-    pub unsafe fn nearest_site(self) -> Option<SiteId> {
-        // SAFETY: on entry to a function, `sp` points at its return address.
-        let known = FRAMES.at_home([unsafe { self.sp.read() }, 0])?;
-        (known.epoch.load(Acquire) == EPOCH.load(Relaxed)).then_some(())?;
-        Frame::site_in(known.frame.load(Relaxed))
+    pub unsafe fn count_made(self, command: Command, ledger: &Ledger, block: Block) {
+        let Some(store) = STORE.get() else { return };
+        let is_sampled = ledger.settings.backtraces.get() == SAMPLED;
+        let frame = ledger.clock.0.load(Relaxed);
+        let context = Context {
+            region: MALLOC,
+            tag: 0,
+            frame,
+        };
+        // SAFETY: the caller's promise, and there is one store.
+        unsafe {
+            let made = TRACER.made(
+                (store, &command),
+                self.route(),
+                context,
+                block.size,
+                is_sampled,
+            );
+            if let Some((stamp, site)) = made {
+                block.given_to(stamp.0);
+                if !is_sampled {
+                    (ledger.sites).record(threads::slot(), None, Some((site, block.size)));
+                }
+            }
+        }
     }
 
-    /// Where no caller is worth reporting, this is the outermost wrapper, or else the first caller.
+    /// Its backtrace, or an empty one.
     ///
     /// # Safety
     ///
     /// It must be of a call that this thread is still in.
+    pub unsafe fn path(self, command: Command) -> NodeId {
+        let store = STORE.get().filter(|_| command.is_joined());
+        // SAFETY: the caller's promise, and there is one store.
+        let path = store.and_then(|store| unsafe { TRACER.path((store, &command), self.route()) });
+        path.unwrap_or(ROOT)
+    }
+
+    /// # Safety
+    ///
+    /// As for `path`.
     #[inline(always)]
-    pub unsafe fn site(self, command: Command) -> SiteId {
-        let mut fallback = UNKNOWN_SITE;
-        if !command.finds_sites() {
-            return fallback;
-        }
-        let (mut sp, mut bp) = (self.sp.wrapping_add(1), self.bp);
-        for depth in 0..DEEPEST {
-            // SAFETY: `sp` is the end of a live frame, whose last word is its return address.
-            let frame = frame_at(unsafe { sp.sub(1).read() }, command);
-            if frame.role == Role::Site {
-                return frame.site;
-            }
-            if depth == 0 || frame.role == Role::Wrapper {
-                fallback = frame.site;
-            }
-            let end = if frame.from_bp { bp } else { sp }.wrapping_add(frame.size.into());
-            let is_plausible = (1..LARGEST_FRAME).contains(&end.addr().wrapping_sub(sp.addr()));
-            if frame.role == Role::DeadEnd || !is_plausible || !end.is_aligned() {
-                break;
-            }
-            if frame.saved_bp != 0 {
-                // SAFETY: by the function's unwind table, this word of its frame holds `rbp`.
-                bp = unsafe { end.sub(frame.saved_bp.into()).cast::<*const usize>().read() };
-            }
-            sp = end;
-        }
-        fallback
+    unsafe fn route(self) -> Route {
+        Route::Rules(Registers {
+            // SAFETY: on entry to a function, `sp` points at its return address.
+            address: unsafe { self.sp.read() },
+            sp: self.sp.wrapping_add(1).expose_provenance(),
+            bp: self.bp.expose_provenance(),
+        })
     }
 }

@@ -3,12 +3,12 @@
 use core::ptr::NonNull;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use memplan_engine::malloc::Block;
+use memplan_engine::malloc::{Block, State};
 use memplan_engine::{fork, level, threads};
 
+use crate::callers::{self, Caller};
 use crate::ledger::{
-    DESCRIBED_REFUSALS, Fault, FaultKind, LEDGER_OFFSET, Ledger, Mailbox, Question, SiteId,
-    UNKNOWN_SITE, Word,
+    ALL, DESCRIBED_REFUSALS, Fault, FaultKind, LEDGER_OFFSET, Ledger, Mailbox, Question, Word,
 };
 use crate::system::{self, Id};
 
@@ -21,21 +21,37 @@ impl Command {
     pub const NONE: Self = Self(None);
 
     /// Joins the command, if it is this process's parent.
-    pub fn join() -> Self {
+    ///
+    /// # Safety
+    ///
+    /// It may be called once, before there is a second thread.
+    pub unsafe fn join() -> Self {
         let start = system::own_path()
             .and_then(|path| system::map_shared(path, LEDGER_OFFSET, size_of::<Ledger>()));
         // SAFETY: the mapping is aligned, of a ledger's size and never unmapped, and any bits are
         // a ledger.
         let ledger = start.map(|start| unsafe { start.cast::<Ledger>().as_ref() });
-        let command = Self(ledger.filter(|ledger| is_parent(ledger)));
+        // SAFETY: the caller's promise.
+        let command =
+            Self(ledger.filter(|it| is_parent(it) && unsafe { callers::open_store(it) }.is_some()));
         command.ask(Question::Started);
         threads::ON_VACATE.set(Some(&(vacate as fn(usize))));
         command
     }
 
-    #[inline(always)]
-    pub fn finds_sites(self) -> bool {
-        self.0.is_some_and(|it| it.settings.finds_sites.get() != 0)
+    pub fn is_joined(self) -> bool {
+        self.0.is_some()
+    }
+
+    pub fn has_all_backtraces(self) -> bool {
+        self.0.is_some_and(|it| it.settings.backtraces.get() == ALL)
+    }
+
+    pub fn note_tracer_memory(self, (used, most): (usize, usize)) {
+        if let Some([used_word, most_word]) = self.0.map(|it| &it.totals.tracer_memory) {
+            used_word.set(used as u64);
+            most_word.set(most as u64);
+        }
     }
 
     pub fn is_checked(self) -> bool {
@@ -60,46 +76,47 @@ impl Command {
         Some(&self.0?.totals.between_programs)
     }
 
-    /// Counts an allocation, a free or, with both blocks, a resize.
+    /// Counts a new block. It returns the payload, so that a caller can end in a jump to the slow
+    /// paths and save no register.
+    ///
+    /// # Safety
+    ///
+    /// `caller` must be of a call that this thread is still in, and the block must be live.
     #[inline(always)]
-    pub fn count(self, old: Option<Block>, new: Option<Block>) {
-        if let Some(block) = old {
-            self.count_one(block, false);
-        }
-        if let Some(block) = new {
-            self.count_one(block, true);
-        }
-    }
-
-    /// Returns the payload, so that a caller can end in a jump to the slow paths and save no register.
-    #[inline(always)]
-    pub fn count_one(self, block: Block, is_new: bool) -> NonNull<u8> {
+    pub unsafe fn count_made(self, block: Block, caller: Caller) -> NonNull<u8> {
         let Block { payload, size, .. } = block;
-        let Some(ledger) = self.0 else { return payload };
-        let (slot, used, site) = (threads::slot(), &ledger.used, block.owner as SiteId);
-        let is_routine = used.get(slot).is_some_and(|share| match is_new {
-            true => used.try_rise(&share.0, size),
-            false => share.0.try_subtract(size),
-        });
-        if !is_routine {
-            return count_slowly(payload, ledger, site, size, is_new);
+        match self.0 {
+            None => payload,
+            Some(ledger) if callers::try_skip(ledger, size) => rise(payload, size, ledger),
+            // SAFETY: the caller's promise.
+            Some(ledger) => unsafe { count_owned(payload, caller, ledger) },
         }
-        if self.finds_sites() && !ledger.sites.try_record(slot, (site.into(), size), is_new) {
-            return count_site(payload, ledger, site, size, is_new);
-        }
-        payload
     }
 
+    /// Counts a block that has been freed or resized.
+    #[inline(always)]
+    pub fn count_freed(self, block: Block) {
+        match self.0 {
+            None => {}
+            Some(ledger) if block.owner == 0 => fall(block.size, ledger),
+            Some(ledger) => count_owned_freed(block, ledger),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `caller` must be of a call that this thread is still in.
     #[cold]
-    pub fn refuse(self, kind: FaultKind, site: SiteId, size: usize) {
+    pub unsafe fn refuse(self, kind: FaultKind, caller: Caller, size: usize) {
         let count = self
             .0
             .map(|it| fork::TABLES.with(|| it.totals.refusals.add(1)));
         if count.is_some_and(|count| count <= DESCRIBED_REFUSALS) {
             self.ask(Question::Fault(Fault {
                 kind,
-                site,
-                owner: UNKNOWN_SITE,
+                // SAFETY: the caller's promise.
+                path: unsafe { caller.path(self) },
+                owner: 0,
                 size: size as u64,
             }));
         }
@@ -110,6 +127,8 @@ impl Command {
     pub fn ask(self, question: Question) -> Option<u64> {
         let ledger = self.0?;
         let Ledger { mailbox, .. } = ledger;
+        // A handler that allocates or exits would have to ask too.
+        let _no_signals = system::Blocked::signals();
         let _one_at_a_time = fork::TABLES.lock();
         // A thread that an `exec` ended may have left a question.
         await_answer(ledger)?;
@@ -149,41 +168,70 @@ impl Command {
     }
 }
 
+/// # Safety
+///
+/// As for [`Command::count_made`], with the block's payload.
 #[inline(never)]
-fn count_slowly(
+unsafe fn count_owned(
     payload: NonNull<u8>,
-    ledger: &Ledger,
-    site: SiteId,
-    size: usize,
-    is_new: bool,
+    caller: Caller,
+    ledger: &'static Ledger,
 ) -> NonNull<u8> {
-    if is_new {
-        (ledger.used).add(threads::claim().unwrap_or(threads::SLOTS), size);
-    } else {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let Some(block) = Block::find(payload, State::Live) else {
+            return payload;
+        };
+        caller.count_made(Command(Some(ledger)), ledger, block);
+        rise(payload, block.size, ledger)
+    }
+}
+
+#[inline(always)]
+fn count_owned_freed(block: Block, ledger: &Ledger) {
+    #[inline(never)]
+    fn count(owner: u32, size: usize, ledger: &Ledger) {
+        callers::count_freed(ledger, owner, size);
+        fall(size, ledger);
+    }
+
+    count(block.owner, block.size, ledger);
+}
+
+#[inline(always)]
+fn rise(payload: NonNull<u8>, size: usize, ledger: &Ledger) -> NonNull<u8> {
+    #[inline(never)]
+    fn slowly(payload: NonNull<u8>, size: usize, ledger: &Ledger) -> NonNull<u8> {
+        let (slot, used) = (threads::slot(), &ledger.used);
+        let level = match used
+            .get(slot)
+            .is_some_and(|share| used.try_rise(&share.0, size))
+        {
+            true => used.seen_by(slot),
+            false => used.add(threads::claim().unwrap_or(threads::SLOTS), size),
+        };
+        callers::note_level(ledger, level);
+        // The optimiser must not see that this is the argument, or it would undo the jump.
+        core::hint::black_box(payload)
+    }
+
+    match (ledger.used.get(threads::slot())).is_some_and(|share| share.0.try_add(size)) {
+        true => payload,
+        false => slowly(payload, size, ledger),
+    }
+}
+
+#[inline(always)]
+fn fall(size: usize, ledger: &Ledger) {
+    #[inline(never)]
+    fn slowly(size: usize, ledger: &Ledger) {
         let slot = threads::claim_eventually().unwrap_or(threads::SLOTS);
         ledger.used.subtract(slot, size, level::MAX_SLACK);
     }
-    count_site(payload, ledger, site, size, is_new)
-}
 
-#[inline(never)]
-fn count_site(
-    payload: NonNull<u8>,
-    ledger: &Ledger,
-    site: SiteId,
-    size: usize,
-    is_new: bool,
-) -> NonNull<u8> {
-    if ledger.settings.finds_sites.get() != 0 {
-        let block = Some((site.into(), size));
-        (ledger.sites).record(
-            threads::slot(),
-            block.filter(|_| !is_new),
-            block.filter(|_| is_new),
-        );
+    if !(ledger.used.get(threads::slot())).is_some_and(|share| share.0.try_subtract(size)) {
+        slowly(size, ledger);
     }
-    // The optimiser must not see that this is the argument, or it would undo the jump.
-    core::hint::black_box(payload)
 }
 
 fn vacate(slot: usize) {
@@ -194,9 +242,19 @@ fn vacate(slot: usize) {
 
 fn await_answer(ledger: &Ledger) -> Option<u64> {
     let Ledger { mailbox, .. } = ledger;
+    // Most answers take less time than sleeping and being woken would.
+    let mut spins = if ledger.settings.may_spin.get() != 0 {
+        2000
+    } else {
+        0
+    };
     loop {
         match mailbox.turn.load(Acquire) {
             Mailbox::IDLE => return Some(mailbox.answer.get()),
+            Mailbox::ASKED if spins > 0 => {
+                spins -= 1;
+                core::hint::spin_loop();
+            }
             Mailbox::ASKED if is_parent(ledger) => system::wait(&mailbox.turn, Mailbox::ASKED),
             _ => return None,
         }

@@ -4,10 +4,10 @@
 //! may write over all of it.
 
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicU32, AtomicU64};
+use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
-use memplan_engine::level::{Level, Share};
-use memplan_engine::owners::Owners;
+use memplan_engine::level::{Level, Padded};
+use memplan_engine::owners::{AccountId, FIRST_PLACE, MOST_PLACES, NodeId, Row, SiteCounts};
 use memplan_engine::threads::SLOTS;
 
 /// One file holds the library and, from this offset, the ledger.
@@ -19,20 +19,30 @@ pub const LARGEST_BUDGET: u64 = 16 << 30;
 /// How many refused requests are described. The rest are only counted.
 pub const DESCRIBED_REFUSALS: u64 = 8;
 
-/// An index into [`Ledger::sites`].
-pub type SiteId = u16;
+/// The store of owners follows the ledger, from this offset.
+pub const STORE_OFFSET: usize = (LEDGER_OFFSET + size_of::<Ledger>()).next_multiple_of(1 << 16);
 
-/// Stands for every call site that could not be told apart.
-pub const UNKNOWN_SITE: SiteId = 0;
+/// The one region in the store.
+pub const MALLOC: Row = 1;
+
+/// Every place is below this.
+pub const PLACES: usize = FIRST_PLACE as usize + MOST_PLACES;
+
+/// Values of [`Settings::backtraces`].
+pub const OFF: u64 = 0;
+pub const SAMPLED: u64 = 1;
+pub const ALL: u64 = 2;
 
 #[repr(C)]
 pub struct Ledger {
     pub settings: Settings,
     pub totals: Totals,
     pub mailbox: Mailbox,
+    pub clock: Clock,
+    pub moment: MomentRequest,
     /// The bytes asked for and not yet freed, in all and by call site.
     pub used: Level<Padded, SLOTS>,
-    pub sites: Owners<{ 1 << SiteId::BITS }, SLOTS>,
+    pub sites: SiteCounts<PLACES, SLOTS>,
     pub event_count: Word,
     pub events: [Event; 1 << 15],
 }
@@ -45,7 +55,10 @@ pub struct Settings {
     pub budget: Word,
     pub checked: Word,
     pub traced: Word,
-    pub finds_sites: Word,
+    pub backtraces: Word,
+    pub store_len: Word,
+    /// Whether the two sides can run at once, so that waiting a little may save sleeping.
+    pub may_spin: Word,
 }
 
 #[repr(C, align(64))]
@@ -55,17 +68,22 @@ pub struct Totals {
     pub refusals: Word,
     /// Set from an `exec` until the library starts in the new program.
     pub between_programs: Word,
+    /// What the library takes for finding backtraces, and the most that it could.
+    pub tracer_memory: [Word; 2],
 }
 
-/// A share with a pair of cache lines to itself.
-#[repr(C, align(128))]
-pub struct Padded(pub Share);
+/// The command keeps the current frame here.
+#[repr(C, align(64))]
+pub struct Clock(pub AtomicU32);
 
-impl AsRef<Share> for Padded {
-    #[inline(always)]
-    fn as_ref(&self) -> &Share {
-        &self.0
-    }
+/// Where `memplan moment` leaves a name, and learns the outcome.
+#[repr(C, align(64))]
+pub struct MomentRequest {
+    /// The size of the ledger, by which another release's is told apart.
+    pub signature: Word,
+    pub state: AtomicU32,
+    /// It ends at the first zero.
+    pub name: [AtomicU8; 64],
 }
 
 /// One call, for the trace. `old` is 0 in an allocation, and `new` is 0 in a free.
@@ -81,7 +99,7 @@ pub struct Event {
 #[repr(C, align(64))]
 pub struct Mailbox {
     pub turn: AtomicU32,
-    question: [Word; 4],
+    question: [Word; 6],
     pub answer: Word,
 }
 
@@ -92,18 +110,16 @@ impl Mailbox {
     pub const CLOSED: u32 = 2;
 
     pub fn post(&self, question: Question) {
-        let words = match question {
-            Question::Started => [1, 0, 0, 0],
-            Question::Unloaded => [2, 0, 0, 0],
-            Question::EventsFull => [3, 0, 0, 0],
-            Question::Frame { address, thread } => [4, address, thread, 0],
-            Question::Fault(it) => {
-                let sites = u64::from(it.site) << SiteId::BITS | u64::from(it.owner);
-                [5, it.kind as u64, sites, it.size]
-            }
+        let words: &[u64] = match question {
+            Question::Started => &[1],
+            Question::Unloaded => &[2],
+            Question::EventsFull => &[3],
+            Question::Frame { address, thread } => &[4, address, thread],
+            Question::Fault(it) => &[5, it.kind as u64, it.path.into(), it.owner.into(), it.size],
+            Question::Exiting(it) => &[6, it.thread, it.sp, it.path.into(), it.heap[0], it.heap[1]],
         };
         for (word, value) in self.question.iter().zip(words) {
-            word.set(value);
+            word.set(*value);
         }
     }
 
@@ -112,12 +128,18 @@ impl Mailbox {
             [1, ..] => Question::Started,
             [2, ..] => Question::Unloaded,
             [3, ..] => Question::EventsFull,
-            [4, address, thread, _] => Question::Frame { address, thread },
-            [5, kind, sites, size] => Question::Fault(Fault {
+            [4, address, thread, ..] => Question::Frame { address, thread },
+            [5, kind, path, owner, size, _] => Question::Fault(Fault {
                 kind: *FaultKind::ALL.get(kind as usize)?,
-                site: (sites >> SiteId::BITS) as SiteId,
-                owner: sites as SiteId,
+                path: path as NodeId,
+                owner: owner as AccountId,
                 size,
+            }),
+            [6, thread, sp, path, start, end] => Question::Exiting(Exit {
+                thread,
+                sp,
+                path: path as NodeId,
+                heap: [start, end],
             }),
             _ => return None,
         })
@@ -132,21 +154,34 @@ pub enum Question {
     Unloaded,
     /// The command must empty [`Ledger::events`].
     EventsFull,
-    /// What is at this return address? The answer is a [`Frame`].
+    /// What is at this return address? The answer is the engine's `Frame`.
     Frame {
         address: u64,
         thread: u64,
     },
     Fault(Fault),
+    /// The command may look for lost blocks, while this thread waits.
+    Exiting(Exit),
+}
+
+#[derive(Clone, Copy)]
+pub struct Exit {
+    pub thread: u64,
+    /// Its stack is in use from here up, where its registers have been put too.
+    pub sp: u64,
+    /// Its backtrace.
+    pub path: NodeId,
+    /// The addresses that blocks may have covered.
+    pub heap: [u64; 2],
 }
 
 #[derive(Clone, Copy)]
 pub struct Fault {
     pub kind: FaultKind,
-    /// The call that failed, or that found the damage.
-    pub site: SiteId,
-    /// The call that made the damaged block.
-    pub owner: SiteId,
+    /// The backtrace of the call that failed, or that found the damage.
+    pub path: NodeId,
+    /// That of the damaged block, or 0.
+    pub owner: AccountId,
     /// Of the request, or of the damaged block.
     pub size: u64,
 }
@@ -171,57 +206,9 @@ impl FaultKind {
         Self::Overrun,
         Self::OverrunAtExit,
     ];
-}
 
-/// What is known of the function that a return address is in.
-///
-/// Its frame ends `size` words above the stack pointer or, with `from_bp`, above `rbp`. The last
-/// of those words is the next return address.
-#[derive(Clone, Copy, Default)]
-pub struct Frame {
-    pub site: SiteId,
-    pub role: Role,
-    pub from_bp: bool,
-    pub size: u16,
-    /// How many words below the end it keeps its caller's `rbp`; 0 if that is still in place.
-    pub saved_bp: u16,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Role {
-    /// Worth reporting.
-    #[default]
-    Site,
-    /// It allocates for its caller, like `xmalloc`.
-    Wrapper,
-    /// It is in the C or C++ runtime.
-    Runtime,
-    /// Not worth reporting, and its caller cannot be found.
-    DeadEnd,
-}
-
-impl Frame {
-    pub fn to_bits(self) -> u64 {
-        let flags = self.role as u16 | u16::from(self.from_bp) << 2;
-        let fields = [self.saved_bp, self.size, flags, self.site];
-        (fields.into_iter()).fold(0, |bits, field| bits << 16 | u64::from(field))
-    }
-
-    /// The site of the frame with these bits, if it is worth reporting.
-    #[inline(always)]
-    pub fn site_in(bits: u64) -> Option<SiteId> {
-        (bits >> 16 & 3 == Role::Site as u64).then_some(bits as SiteId)
-    }
-
-    pub fn from_bits(bits: u64) -> Self {
-        let [site, flags, size, saved_bp] = [0, 16, 32, 48].map(|shift| (bits >> shift) as u16);
-        Self {
-            site,
-            role: [Role::Site, Role::Wrapper, Role::Runtime, Role::DeadEnd][flags as usize & 3],
-            from_bp: flags & 4 != 0,
-            size,
-            saved_bp,
-        }
+    pub fn is_refusal(self) -> bool {
+        matches!(self, Self::OverBudget | Self::NoMemory)
     }
 }
 

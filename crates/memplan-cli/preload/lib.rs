@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! malloc -> allocator -> heap -> the engine
-//!               '-> command -> ledger <- the command
+//!               '-> command, callers -> ledger <- the command
 //! ```
 //!
 //! It reads no symbols and writes no files. It counts in the ledger, and asks the command about

@@ -1,8 +1,10 @@
 //! The events of a process's life: its start and exit, `fork` and `dlclose`.
 
+use core::arch::naked_asm;
 use core::ffi::{c_int, c_void};
 use core::mem;
 
+use crate::callers::Caller;
 use crate::environment::{self, Strings};
 use crate::{allocator, exec, malloc, system};
 
@@ -33,8 +35,24 @@ unsafe extern "C" fn on_start(_count: c_int, _arguments: Strings, variables: Str
     }
 }
 
+/// Pushes the registers that callers may keep pointers in, and passes a `Caller` and the stack pointer.
+#[unsafe(naked)]
 extern "C" fn on_exit() {
-    allocator::get().check_at_exit();
+    extern "C" fn body(caller: Caller, sp: usize) {
+        allocator::get().check_at_exit();
+        allocator::get().show_heap(caller, sp);
+    }
+
+    naked_asm!(
+        "mov rdi, rsp",
+        "mov rsi, rbp",
+        "push rbx; push rbp; push r12; push r13; push r14; push r15; push 0",
+        "mov rdx, rsp",
+        "call {}",
+        "add rsp, 56",
+        "ret",
+        sym body,
+    )
 }
 
 /// For a kernel that does not wipe the page itself.

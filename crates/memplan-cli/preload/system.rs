@@ -13,6 +13,7 @@ const OPEN: usize = 2;
 const CLOSE: usize = 3;
 const MMAP: usize = 9;
 const MUNMAP: usize = 11;
+const SIGPROCMASK: usize = 14;
 const ACCESS: usize = 21;
 const MADVISE: usize = 28;
 const GETPID: usize = 39;
@@ -29,6 +30,7 @@ const MADV_WIPEONFORK: usize = 18;
 const O_RDWR_CLOEXEC: usize = 0x8_0002;
 const R_W_OK: usize = 6;
 const RLIMIT_AS: usize = 9;
+const SIG_SETMASK: usize = 2;
 const FUTEX_WAIT: usize = 0;
 const FUTEX_WAKE: usize = 1;
 const RTLD_NEXT: *mut c_void = ptr::without_provenance_mut(usize::MAX);
@@ -143,6 +145,33 @@ pub fn wait(word: &AtomicU32, value: u32) {
 pub fn wake(word: &AtomicU32) {
     // SAFETY: waking touches no memory.
     unsafe { call(FUTEX, [address(word), FUTEX_WAKE, 1]) };
+}
+
+/// Keeps signals from this thread until it is dropped. It holds the mask from before.
+pub struct Blocked(u64);
+
+impl Blocked {
+    pub fn signals() -> Self {
+        Self(set_signal_mask(u64::MAX))
+    }
+}
+
+impl Drop for Blocked {
+    fn drop(&mut self) {
+        set_signal_mask(self.0);
+    }
+}
+
+fn set_signal_mask(mask: u64) -> u64 {
+    let mut old = 0;
+    // SAFETY: both are masks of the size that is given.
+    unsafe {
+        call(
+            SIGPROCMASK,
+            [SIG_SETMASK, address(&mask), address(&raw mut old), 8],
+        )
+    };
+    old
 }
 
 pub fn die(message: &str) -> ! {

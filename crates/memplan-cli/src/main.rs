@@ -50,6 +50,7 @@ enum Command {
     Diff(diff::Args),
     Check(check::Args),
     Run(commands::run::Args),
+    Moment(commands::moment::Args),
     Pack(pack::Args),
     Unpack(unpack::Args),
 }
@@ -61,6 +62,7 @@ fn main() -> ExitCode {
         Command::Diff(args) => diff::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Run(args) => commands::run::run(&args),
+        Command::Moment(args) => commands::moment::run(&args),
         Command::Pack(args) => pack::run(&args),
         Command::Unpack(args) => unpack::run(&args),
     };

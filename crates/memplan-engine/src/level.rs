@@ -61,6 +61,17 @@ impl Share {
     }
 }
 
+/// A share with a pair of cache lines to itself.
+#[repr(C, align(128))]
+pub struct Padded(pub Share);
+
+impl AsRef<Share> for Padded {
+    #[inline(always)]
+    fn as_ref(&self) -> &Share {
+        &self.0
+    }
+}
+
 /// The count, with a share for each of the first `N` thread slots. A share is part of an `S`, which
 /// should have a cache line to itself.
 ///
@@ -111,12 +122,22 @@ impl<S: AsRef<Share>, const N: usize> Level<S, N> {
         self.threads.load(Relaxed)
     }
 
-    /// Counts `bytes`, whatever the budget.
+    /// The lower bound of the count that the thread in `slot` has.
+    #[inline(always)]
+    pub fn seen_by(&self, slot: usize) -> usize {
+        let held = self
+            .get(slot)
+            .map_or(0, |it| it.as_ref().held.load(Relaxed));
+        at_least_zero(self.settled.load(Relaxed).wrapping_add(held))
+    }
+
+    /// Counts `bytes`, whatever the budget, and returns the level that this thread then saw.
     #[inline(never)]
-    pub fn add(&self, slot: usize, bytes: usize) {
+    pub fn add(&self, slot: usize, bytes: usize) -> usize {
         let Some(share) = self.join(slot) else {
             let level = self.settled.fetch_add(bytes, AcqRel).wrapping_add(bytes);
-            return raise_to(&self.top, at_least_zero(level));
+            raise_to(&self.top, at_least_zero(level));
+            return at_least_zero(level);
         };
         let mut held = share.held.load(Relaxed).wrapping_add(bytes);
         if held > self.slack() {
@@ -131,9 +152,10 @@ impl<S: AsRef<Share>, const N: usize> Level<S, N> {
         if held >= share.record.load(Relaxed) {
             share.record.store(held + 1, Relaxed);
             if self.threads() > 1 {
-                self.used();
+                return self.used();
             }
         }
+        self.seen_by(slot)
     }
 
     /// Like [`add`](Self::add) for the caller's own `share` in a level with no budget, if there is no

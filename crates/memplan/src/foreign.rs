@@ -14,6 +14,8 @@ use crate::base::CHECKED;
 use crate::base::address::Way;
 pub use crate::base::fault::Unmet;
 use crate::base::fault::{Corruption, Damage, Full};
+#[cfg(feature = "backtraces")]
+pub use crate::base::holders::TracedRegion;
 use crate::base::region::Kind;
 pub use crate::base::site::ForeignLine;
 use crate::base::site::{Call, Site};
@@ -116,6 +118,39 @@ pub unsafe fn resize(
 ) -> Result<NonNull<u8>, Unmet> {
     // SAFETY: the caller's promise.
     unsafe { source::resize(region.source(), block, old, new, Call::Foreign(site)) }
+}
+
+/// Like [`allocate`], for a block with `malloc`'s header, of which the program has `asked` bytes.
+#[inline(always)]
+pub fn allocate_with_header(
+    region: &impl General,
+    (layout, asked): (Layout, usize),
+    site: Option<Site>,
+) -> Result<NonNull<u8>, Unmet> {
+    source::allocate(region.source(), layout, Call::Malloc { site, asked })
+}
+
+/// # Safety
+///
+/// As for [`resize`].
+#[inline(always)]
+pub unsafe fn resize_with_header(
+    region: &impl General,
+    block: NonNull<u8>,
+    old: Layout,
+    (new, asked): (Layout, usize),
+    site: Option<Site>,
+) -> Result<NonNull<u8>, Unmet> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        source::resize(
+            region.source(),
+            block,
+            old,
+            new,
+            Call::Malloc { site, asked },
+        )
+    }
 }
 
 /// Counts a request that was not met, tells the fault handler, and describes it.
@@ -268,6 +303,30 @@ pub fn caches<'a>(heap: &'a SharedHeap<'_>) -> Option<&'a memplan_engine::caches
     heap.locked.caches()
 }
 
+/// Gives the blocks of `heap` backtraces from now on, if this build records any.
+pub fn trace_heap(heap: &Heap<'_>) {
+    heap.source().trace(false);
+}
+
+/// Like [`trace_heap`]. `is_global` says that it serves the real `malloc`.
+pub fn trace_shared_heap(heap: &SharedHeap<'_>, is_global: bool) {
+    heap.locked.trace(is_global);
+}
+
+/// Counts a block that has been taken straight from the [`caches`], with its size and the program's.
+#[inline(always)]
+pub fn note_cached(heap: &SharedHeap<'_>, block: NonNull<u8>, (size, asked): (usize, usize)) {
+    (heap.locked).note_made(block, size, Call::Malloc { site: None, asked });
+}
+
+/// Counts a block as freed that is about to go straight to the [`caches`]. If it goes to [`free`]
+/// after all, it is not counted again.
+#[inline(always)]
+pub fn note_freeing(heap: &SharedHeap<'_>, block: NonNull<u8>, size: usize) {
+    let owners = heap.locked.owners();
+    owners.freed(owners.detach(block), size);
+}
+
 /// A parent that is chosen at run time.
 #[derive(Clone, Copy, Debug)]
 pub enum AnyParent<'a> {
@@ -311,8 +370,11 @@ pub fn recorder() -> ManuallyDrop<Recorder> {
 
 /// What the command and memplan-assets write their output with.
 pub mod output {
+    pub use crate::base::holders::place::{Frame, Mode, Module, Place};
     pub use crate::base::report::columns::write_columns;
+    pub use crate::base::report::json::Members;
     pub use crate::outputs::capture::format::*;
     pub use crate::outputs::capture::timeline::Timeline;
     pub use crate::outputs::file::{replace_file, write_file};
+    pub use crate::outputs::holders::{Censuses, Clock, HeldRegion, Holders};
 }

@@ -4,6 +4,7 @@ pub mod check;
 pub mod diff;
 mod faults;
 pub mod fit;
+pub mod moment;
 pub mod pack;
 mod process;
 pub mod report;

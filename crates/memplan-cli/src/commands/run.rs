@@ -30,9 +30,12 @@ pub struct Args {
     /// Put a canary after each block, and hold freed ones back to catch a second free
     #[arg(long)]
     pub checked: bool,
-    /// With `off`, record no call sites, which is quicker
-    #[arg(long, value_name = "MODE")]
-    backtraces: Option<Backtraces>,
+    /// Which blocks get a backtrace; `sampled` is far quicker, and gives estimates
+    #[arg(long, value_name = "MODE", default_value = "all")]
+    pub backtraces: Backtraces,
+    /// The most memory for backtraces, past which the smallest owners are folded together
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub backtraces_memory: Option<u64>,
     /// Write every call, in the benchmark's trace format
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
@@ -42,15 +45,10 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Backtraces {
+pub enum Backtraces {
+    All,
+    Sampled,
     Off,
-}
-
-impl Args {
-    #[cfg_attr(not(can_preload), allow(dead_code))]
-    pub fn finds_sites(&self) -> bool {
-        self.backtraces != Some(Backtraces::Off)
-    }
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {

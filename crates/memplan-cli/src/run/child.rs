@@ -11,6 +11,7 @@ use std::mem::MaybeUninit;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
+use std::sync::Mutex;
 use std::{env, io, ptr};
 
 use libc::{
@@ -24,6 +25,9 @@ use super::inherited;
 const FROM_TERMINAL: [c_int; 7] = [
     SIGINT, SIGQUIT, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH,
 ];
+
+/// Locked while the command itself holds the program's threads still, which is no stop to copy.
+pub static HOLDING: Mutex<()> = Mutex::new(());
 
 pub struct Child(Pid);
 
@@ -61,7 +65,11 @@ impl Child {
     pub fn wait(&self) -> io::Result<ExitStatus> {
         loop {
             let options = WaitOptions::NOHANG | WaitOptions::UNTRACED;
-            match process::waitpid(Some(self.0), options)? {
+            let waited = {
+                let _not_held = HOLDING.lock();
+                process::waitpid(Some(self.0), options)?
+            };
+            match waited {
                 None => self.pass_on_next_signal(),
                 Some((_, status)) => match status.stopping_signal() {
                     // With no terminal this is a tool's doing, which will continue only the program.

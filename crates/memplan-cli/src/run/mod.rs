@@ -5,10 +5,13 @@
 
 mod child;
 mod describe;
+mod incident;
 mod inherited;
 #[allow(dead_code, reason = "the library uses the other half")]
 #[path = "../../preload/ledger.rs"]
 mod ledger;
+mod lost;
+pub mod moment;
 mod observer;
 mod program;
 mod shared;
@@ -60,11 +63,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         Ok(child) => child,
         Err(error) => return refuse(Unfit::Unstartable(error)),
     };
-    let mut observer = Observer::new(shared.ledger(), child.id(), trace);
+    let mut observer = Observer::new(args, &shared, child.id(), trace);
     let status = thread::scope(|scope| {
         thread::Builder::new().spawn_scoped(scope, || observer.serve())?;
         let status = child.wait();
-        observer::close(shared.ledger());
+        observer::close(shared.ledger);
         status
     });
     let status = status.context("cannot follow the program")?;
@@ -83,7 +86,8 @@ fn report(args: &Args, mut observer: Observer<'_>, status: ExitStatus) -> Result
         bail!("{name}: nothing was measured: {reason}");
     }
     let trace = observer.finish();
-    let json = describe::capture(args, &observer, status)?;
+    let json = describe::capture(args, &mut observer, status)?;
+    drop(observer);
     // The files come first, as standard error may be a pipe that nobody reads.
     let capture_written = args
         .output

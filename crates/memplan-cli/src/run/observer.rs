@@ -9,28 +9,43 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
-use memplan::foreign::output::Timeline;
-use memplan_engine::owners::Holding;
+use memplan::foreign::output::{Censuses, Clock, Timeline};
+use memplan_engine::owners::{AccountId, Amount, Holding, PlaceId};
 use rustix::thread::futex::{self, Flags, Timespec};
 
-use super::ledger::{DESCRIBED_REFUSALS, Fault, Ledger, Mailbox, Question, SiteId};
+use super::incident::Incident;
+use super::ledger::{DESCRIBED_REFUSALS, Exit, Fault, Ledger, Mailbox, Question};
 use super::program::{self, Unfit};
+use super::shared::Shared;
 use super::sites::Sites;
 use super::trace::Trace;
+use super::{lost, moment};
+use crate::commands::run::Args;
+
+pub const REGION: &str = "malloc";
 
 /// Room for the refusals that are described, and for damage found after them.
 const MOST_FAULTS: usize = DESCRIBED_REFUSALS as usize + 8;
-/// How many call sites a fault names as holding the memory.
-const HOLDERS: usize = 3;
+const MOST_MOMENTS: usize = 1024;
+/// Questions come in bursts, so after each the command waits this long before it sleeps.
+const ALERT: Duration = Duration::from_micros(100);
 
 /// Kept out of the ledger, where the program could set it.
 static HAS_ENDED: AtomicBool = AtomicBool::new(false);
 
 pub struct Observer<'a> {
+    args: &'a Args,
+    pub shared: &'a Shared,
     pub ledger: &'a Ledger,
     pub sites: Sites,
     pub timeline: Timeline,
     pub incidents: Vec<Incident>,
+    /// `None` if backtraces are off.
+    pub censuses: Option<Censuses>,
+    /// The frame and the name of the first moments, and how many there were.
+    pub moments: (Vec<(u64, String)>, u64),
+    /// `None` unless the program exited, and could be searched.
+    pub lost: Option<Vec<(AccountId, Amount)>>,
     /// The executable of each program that the process has been, in order.
     pub programs: Vec<PathBuf>,
     /// What keeps the library's malloc out of the last of them.
@@ -40,15 +55,6 @@ pub struct Observer<'a> {
     start: Instant,
     /// The frame of the last sample, and the use at that moment.
     sampled: (u64, u64),
-}
-
-/// A fault, and the state of the heap when it came.
-pub struct Incident {
-    pub fault: Fault,
-    pub frame: u64,
-    pub used: u64,
-    /// The bytes and blocks of the sites that held most.
-    pub holders: Vec<(u64, u64, SiteId)>,
 }
 
 /// Makes [`Observer::serve`] return.
@@ -73,12 +79,17 @@ impl Drop for CloseOnDrop<'_> {
 }
 
 impl<'a> Observer<'a> {
-    pub fn new(ledger: &'a Ledger, process: i32, trace: Option<Trace>) -> Self {
+    pub fn new(args: &'a Args, shared: &'a Shared, process: i32, trace: Option<Trace>) -> Self {
         Self {
-            ledger,
+            args,
+            shared,
+            ledger: shared.ledger,
             sites: Sites::new(),
             timeline: Timeline::new(),
             incidents: Vec::new(),
+            censuses: None,
+            moments: (Vec::new(), 0),
+            lost: None,
             programs: Vec::new(),
             unfit: None,
             process,
@@ -91,8 +102,10 @@ impl<'a> Observer<'a> {
     pub fn serve(&mut self) {
         let _guard = CloseOnDrop(self.ledger);
         let mailbox = &self.ledger.mailbox;
+        let may_spin = self.ledger.settings.may_spin.get() != 0;
         while !HAS_ENDED.load(Relaxed) {
             self.sample();
+            moment::serve(&self.ledger.moment, |name| self.add_moment(name));
             let turn = mailbox.turn.load(Acquire);
             if turn == Mailbox::ASKED {
                 mailbox
@@ -100,8 +113,17 @@ impl<'a> Observer<'a> {
                     .set(mailbox.question().map_or(0, |it| self.answer(it)));
                 mailbox.turn.store(Mailbox::IDLE, Release);
                 wake(mailbox);
+                let answered = Instant::now();
+                while may_spin
+                    && mailbox.turn.load(Relaxed) == Mailbox::IDLE
+                    && answered.elapsed() < ALERT
+                {
+                    std::hint::spin_loop();
+                }
             } else {
-                let pause = Duration::from_millis(self.timeline.frames_per_sample.min(100));
+                // The library counts allocations by the frame that it is told.
+                let longest = if self.censuses.is_some() { 1 } else { 100 };
+                let pause = Duration::from_millis(self.timeline.frames_per_sample.min(longest));
                 // However the wait ends, the next step is to look again.
                 let _ = futex::wait(
                     &mailbox.turn,
@@ -140,10 +162,10 @@ impl<'a> Observer<'a> {
     }
 
     /// The figures of each call site that has been named to the library.
-    pub fn holdings(&self) -> impl Iterator<Item = (SiteId, Holding)> + use<> {
+    pub fn holdings(&self) -> impl Iterator<Item = (PlaceId, Holding)> + use<> {
         let mut holdings = vec![Holding::default(); self.sites.count()];
         self.ledger.sites.read(&mut holdings);
-        (0..=SiteId::MAX).zip(holdings)
+        (0..).zip(holdings)
     }
 
     fn frame(&self) -> u64 {
@@ -156,17 +178,37 @@ impl<'a> Observer<'a> {
         let (then, level) = std::mem::replace(&mut self.sampled, (frame, used));
         self.timeline.record(then, level, peak.max(level));
         self.timeline.record(frame, level.min(used), used);
+        if frame != then {
+            self.ledger.clock.0.store(frame as u32, Relaxed);
+        }
+        if let Some(censuses) = &mut self.censuses {
+            let now = self.start.elapsed().as_micros() as u64;
+            censuses.tick(Clock::Microseconds, now, &|_| Some(used as usize));
+        }
+    }
+
+    /// Returns whether it has a census.
+    fn add_moment(&mut self, name: String) -> bool {
+        let (frame, used) = (self.frame(), self.ledger.used.used());
+        let has_census =
+            (self.censuses.as_mut()).is_some_and(|it| it.add_moment(frame, &name, &|_| Some(used)));
+        if self.moments.0.len() < MOST_MOMENTS {
+            self.moments.0.push((frame, name));
+        }
+        self.moments.1 += 1;
+        has_census
     }
 
     fn answer(&mut self, question: Question) -> u64 {
         match question {
             Question::Frame { address, thread } => {
-                return self.sites.frame_at(address, thread as i32).to_bits();
+                return self.sites.frame_at(address, thread as i32).0;
             }
             Question::Started => self.start_program(),
-            Question::Unloaded => self.sites.forget_addresses(),
+            Question::Unloaded => self.sites.note_unloading(self.process),
             Question::EventsFull => self.drain_events(),
             Question::Fault(fault) => self.note(fault),
+            Question::Exiting(exit) => self.look_for_lost(exit),
         }
         0
     }
@@ -179,8 +221,19 @@ impl<'a> Observer<'a> {
             .filter(|it| matches!(it, Unfit::OwnMalloc));
         self.programs
             .push(fs::read_link(&executable).unwrap_or_default());
-        self.sites.forget_addresses();
+        self.sites.start_program(self.process, executable);
 
+        // If the old owners cannot be removed, the new program's would be wrong.
+        let store = self
+            .shared
+            .store
+            .filter(|_| self.shared.clear_store().is_ok());
+        self.censuses = match self.censuses.take() {
+            Some(old) => store.map(|_| old.restarted()),
+            None => store.and_then(Censuses::new),
+        };
+        (self.moments, self.lost) = ((Vec::new(), 0), None);
+        self.ledger.clock.0.store(0, Relaxed);
         self.ledger.sites.clear(self.sites.count());
         self.ledger.used.restart(0);
         self.ledger.totals.between_programs.set(0);
@@ -209,17 +262,18 @@ impl<'a> Observer<'a> {
         if self.incidents.len() == MOST_FAULTS {
             return;
         }
-        let mut holders: Vec<_> = (self.holdings())
-            .map(|(site, it)| (it.bytes, it.blocks, site))
-            .filter(|&(bytes, ..)| bytes > 0)
-            .collect();
-        holders.sort_by(|one, other| other.cmp(one));
-        holders.truncate(HOLDERS);
-        self.incidents.push(Incident {
-            fault,
-            frame: self.frame(),
-            used: self.ledger.used.used() as u64,
-            holders,
+        let (frame, used) = (self.frame(), self.ledger.used.used());
+        if let Some(censuses) = &mut self.censuses {
+            censuses.add_fault(frame, REGION, &|_| Some(used));
+        }
+        let context = (self.args, self.shared.store, &mut self.sites);
+        (self.incidents).push(Incident::new(fault, frame, used as u64, context));
+    }
+
+    fn look_for_lost(&mut self, exit: Exit) {
+        self.lost = self.shared.store.and_then(|store| {
+            let has_left_main = store.places(exit.path).all(|it| self.sites.is_runtime(it));
+            lost::find(self.process, exit, has_left_main && exit.path != 0, &store)
         });
     }
 }

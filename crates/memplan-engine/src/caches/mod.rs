@@ -383,7 +383,7 @@ impl Caches {
     fn count_resize(&self, old_size: usize, new_size: usize) {
         let (old, new) = (granules_for(old_size), granules_for(new_size));
         match new.checked_sub(old) {
-            Some(more) => self.group.level.add(threads::slot(), more * GRANULE),
+            Some(more) => _ = self.group.level.add(threads::slot(), more * GRANULE),
             None => _ = self.subtract(threads::slot(), None, old - new),
         }
     }

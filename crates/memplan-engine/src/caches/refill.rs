@@ -39,7 +39,7 @@ impl Caches {
             })?;
             match self.group.level.get(slot) {
                 Some(cache) => self.add(cache, len),
-                None => self.group.level.add(slot, len * GRANULE),
+                None => _ = self.group.level.add(slot, len * GRANULE),
             }
             Some(block)
         };

@@ -13,13 +13,15 @@ use core::ptr::NonNull;
 
 use crate::caches::Caches;
 use crate::heap::{GRANULE, SKEW};
-use crate::owners::OwnerId;
+
+/// What a header keeps for the front door.
+type OwnerWord = u32;
 
 /// None of its bytes is likely in text, a small number or a fill.
 const CANARY: [u8; 8] = [0xD9, 0x8E, 0xB5, 0xE3, 0x97, 0xC1, 0xAD, 0xF6];
 
 /// The owner's upper half lies next to the payload. Were it zero, an underrun of zeroes would not show.
-const OWNER_MASK: OwnerId = 0xB5E3_0000;
+const OWNER_MASK: OwnerWord = 0xB5E3_0000;
 
 /// A header's size field holds a shorter size, or this plus the logarithm of a long block's alignment.
 const LONG: usize = 0xFFC0;
@@ -93,7 +95,7 @@ pub struct Block {
     /// The bytes that it asked for.
     pub size: usize,
     /// What the front door keeps for it.
-    pub owner: OwnerId,
+    pub owner: OwnerWord,
     /// The header's size field.
     code: usize,
 }
@@ -157,7 +159,7 @@ impl Block {
         backing: &B,
         size: usize,
         align: usize,
-        owner: OwnerId,
+        owner: OwnerWord,
     ) -> Result<Self, B::Error> {
         let (format, align) = (backing.format(), align.max(GRANULE));
         let code = format.code_for(size, align);
@@ -175,7 +177,7 @@ impl Block {
         caches: &Caches,
         format: Format,
         size: usize,
-        owner: OwnerId,
+        owner: OwnerWord,
     ) -> Option<Self> {
         (size < LONG && format != Format::Guarded).then_some(())?;
         let start = caches.try_alloc(format.layout(size, size, GRANULE)?)?;
@@ -210,20 +212,26 @@ impl Block {
     /// used, its payload must be known to lie in its region.
     #[inline(always)]
     pub unsafe fn find(payload: NonNull<u8>, state: State) -> Option<Self> {
-        let words = payload.cast::<u64>();
         // SAFETY: the caller's promise, and any bits are a header.
-        let header = unsafe { words.sub(1).read() };
+        let word = |back: usize| unsafe { payload.cast::<u64>().sub(back).read() };
+        Self::decode(payload, word, state)
+    }
+
+    /// Like [`find`](Self::find), for a payload that may be another process's. `word` gives the first
+    /// or the second word before it.
+    #[inline(always)]
+    pub fn decode(payload: NonNull<u8>, word: impl Fn(usize) -> u64, state: State) -> Option<Self> {
+        let header = word(1);
         let code = usize::from(header as u16);
         let mut block = Self {
             payload,
             size: code,
-            owner: (header >> 32) as OwnerId ^ OWNER_MASK,
+            owner: (header >> 32) as OwnerWord ^ OWNER_MASK,
             code,
         };
         ((header >> 16) as u16 == block.seal(state)).then_some(())?;
         if code >= LONG {
-            // SAFETY: as above.
-            let word = unsafe { words.sub(2).read() };
+            let word = word(2);
             block.size = (word & ((1 << SIZE_BITS) - 1)) as usize;
             (word == block.size_word()).then_some(())?;
         }
@@ -240,7 +248,7 @@ impl Block {
         self,
         backing: &B,
         size: usize,
-        owner: OwnerId,
+        owner: OwnerWord,
     ) -> Result<Self, B::Error> {
         let (format, align) = (backing.format(), self.align());
         let code = if self.is_long() {
@@ -317,6 +325,19 @@ impl Block {
         unsafe { self.payload.add(self.size).cast::<[u8; 8]>().read() != CANARY }
     }
 
+    /// The same block with a header that has `owner`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`mark`](Self::mark), and the block must be live.
+    #[inline(always)]
+    pub unsafe fn given_to(self, owner: OwnerWord) -> Self {
+        let block = Self { owner, ..self };
+        // SAFETY: the caller's promise.
+        unsafe { block.mark(State::Live) };
+        block
+    }
+
     /// Whether it has a size word.
     #[inline(always)]
     pub fn is_long(self) -> bool {
@@ -340,7 +361,7 @@ impl Block {
         start: NonNull<u8>,
         code: usize,
         size: usize,
-        owner: OwnerId,
+        owner: OwnerWord,
     ) -> Self {
         // SAFETY: the layout has room for the lead, which ends in the words, and for any canary.
         unsafe {

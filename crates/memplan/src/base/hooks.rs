@@ -33,6 +33,11 @@ pub(crate) static RECORD_ABORT: Link<fn()> = Link::empty();
 /// Tells the recorder that a frame has ended.
 pub(crate) static RECORD_FRAME: Link<fn()> = Link::empty();
 
+/// Tells the recorder that a block has been traced, while the program has marked no frame. The
+/// argument is whether that is rare.
+#[cfg(feature = "std")]
+pub(crate) static RECORD_TIME: Link<fn(bool)> = Link::empty();
+
 /// A row of a list that only grows.
 pub(crate) trait Listed: Region + Sync {
     fn next(&self) -> Option<&'static dyn Listed>;

@@ -4,6 +4,7 @@ pub(crate) mod address;
 pub(crate) mod fault;
 pub(crate) mod frame;
 pub(crate) mod gauge;
+pub(crate) mod holders;
 pub(crate) mod hooks;
 pub(crate) mod region;
 pub(crate) mod report;

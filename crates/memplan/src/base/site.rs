@@ -61,7 +61,8 @@ impl Site {
         self.parts().0
     }
 
-    /// The line, counted from 1.
+    /// The line, counted from 1. It is 0 for a site from a backtrace with no debug information,
+    /// whose [`file`](Self::file) is then the name of a function.
     pub fn line(self) -> u32 {
         self.parts().1
     }
@@ -123,7 +124,10 @@ impl Hash for Site {
 
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file(), self.line())
+        match self.line() {
+            0 => f.write_str(self.file()),
+            line => write!(f, "{}:{line}", self.file()),
+        }
     }
 }
 
@@ -144,6 +148,13 @@ pub enum Call {
     Trait,
     /// From another language, which must not be unwound into and may name its line.
     Foreign(Option<Site>),
+    /// Like `Foreign`, for a block with `malloc`'s header, of which the program has `asked` bytes.
+    #[cfg_attr(not(feature = "std"), allow(dead_code))]
+    Malloc {
+        site: Option<Site>,
+        #[cfg_attr(not(feature = "backtraces"), allow(dead_code))]
+        asked: usize,
+    },
     /// A growing pool wants a chunk of `size` bytes, of which the layout has only those that the
     /// budget pays for. The rest are for the pool's own records.
     Chunk { site: Option<Site>, size: usize },
@@ -175,7 +186,7 @@ impl Call {
     pub(crate) fn site(self) -> Option<Site> {
         match self {
             Self::Direct(site) => Some(site),
-            Self::Foreign(site) | Self::Chunk { site, .. } => site,
+            Self::Foreign(site) | Self::Malloc { site, .. } | Self::Chunk { site, .. } => site,
             Self::Drop | Self::Trait => None,
         }
     }

@@ -55,6 +55,12 @@ pub(crate) fn counted_sites(_region: &str) -> impl Iterator<Item = CountedSite> 
     core::iter::empty()
 }
 
+/// The plain site that a place of the store stands for, if it does. That may be no known line.
+#[cfg(feature = "std")]
+pub(crate) fn site_at(_place: u32) -> Option<Option<crate::base::site::Site>> {
+    None
+}
+
 /// Tells the sanitizers that `bytes` may be used freely.
 #[inline(always)]
 pub(crate) fn expose(_bytes: NonNull<[u8]>) {}

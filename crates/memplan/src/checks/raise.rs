@@ -82,7 +82,7 @@ pub(crate) fn corruption(region: &impl Metered, mut corruption: Corruption, call
     corruption.found_at = call.site();
     let fault = fault_in(region, Problem::Corruption(corruption), true);
     #[cfg(feature = "std")]
-    if let Call::Foreign(_) = call {
+    if let Call::Foreign(_) | Call::Malloc { .. } = call {
         abort_on_unwind(|| handler::tell(&fault));
         std::process::abort();
     }

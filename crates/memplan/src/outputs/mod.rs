@@ -3,5 +3,7 @@
 pub(crate) mod capture;
 #[cfg(feature = "std")]
 pub(crate) mod file;
+#[cfg(feature = "std")]
+pub(crate) mod holders;
 #[cfg(feature = "embedded-graphics")]
 pub(crate) mod screen;

@@ -101,6 +101,7 @@ impl<L: Lock> GlobalHeap<L> {
                 return;
             }
             let heap = heap.unwrap_or_else(|| SharedHeap::with_lock(self.name, &mut []));
+            heap.locked.trace(true);
             // SAFETY: nothing reads `heap` before it is ready, and the lock keeps other writers out.
             unsafe { *self.heap.get() = Some(heap) };
             self.is_ready.store(true, Ordering::Release);
@@ -203,7 +204,11 @@ unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
         if let Some(caches) = self.caches()
             && !(tag::is_forbidden() || system::is_in_charge())
         {
-            let block = caches.try_alloc(layout);
+            let heap = &self.set_up_heap().locked;
+            let block = (caches.try_alloc(layout)).map(
+                #[inline(always)]
+                |it| heap.note_made(it, layout.size(), Call::Trait),
+            );
             return block.map_or_else(|| self.alloc_in_heap(layout), NonNull::as_ptr);
         }
         // SAFETY: the trait's contract.
@@ -233,7 +238,12 @@ unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
             let caches = self
                 .caches()
                 .filter(|_| self.set_up_heap().locked.owns(block.as_ptr()));
-            if !caches.is_some_and(|caches| caches.try_free(block, layout.size(), || ())) {
+            let is_cached = |caches: &Caches| {
+                let owners = self.set_up_heap().locked.owners();
+                owners.freed(owners.detach(block), layout.size());
+                caches.try_free(block, layout.size(), || ())
+            };
+            if !caches.is_some_and(is_cached) {
                 self.dealloc_uncached(block, layout);
             }
         }

@@ -67,6 +67,7 @@ pub unsafe trait Source: Metered {
         _block: NonNull<u8>,
         _old: Layout,
         _new: Layout,
+        _call: Call,
     ) -> Option<NonNull<u8>> {
         None
     }
@@ -170,7 +171,7 @@ pub(crate) unsafe fn resize(
     call: Call,
 ) -> Result<NonNull<u8>, Unmet> {
     // SAFETY: the caller's promise.
-    if let Some(block) = unsafe { source.resize_at_once(block, old, new) } {
+    if let Some(block) = unsafe { source.resize_at_once(block, old, new, call) } {
         return Ok(block);
     }
     // SAFETY: the caller's promise.

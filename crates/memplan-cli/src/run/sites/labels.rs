@@ -1,96 +1,105 @@
-//! The names of call sites, from debug information where there is any.
+//! The names of places, from debug information where there is any.
 
-use std::collections::HashMap;
-use std::env;
-use std::path::{Path, PathBuf};
+use memplan::foreign::output;
+use memplan_engine::owners::{self, FIRST_PLACE, FOLDED, PlaceId, Rule, Tracer};
+use memplan_symbols::{Frame, Role, is_wrapper, role_of_module};
 
-use addr2line::Loader;
+use super::module::Module;
+use super::{Place, Sites};
 
-use super::{Place, Sites, names};
-use crate::run::ledger::SiteId;
-
-pub struct Labels<'a> {
-    sites: &'a Sites,
-    /// By module, loaded on first use.
-    loaders: HashMap<usize, Option<Loader>>,
-    /// Paths below this are shown without it, so that two checkouts give the same labels.
-    folder: PathBuf,
-}
-
-/// One of the functions, inlined in each other, that an address is in.
-struct Source {
-    function: Option<String>,
-    file: String,
-    line: u32,
-}
-
-impl<'a> Labels<'a> {
-    pub(super) fn new(sites: &'a Sites) -> Self {
-        Self {
-            sites,
-            loaders: HashMap::new(),
-            folder: env::current_dir().unwrap_or_default(),
+impl Sites {
+    pub(super) fn named(&mut self, id: PlaceId) -> Option<(&Place, &Module, &[Frame])> {
+        let place = self.places.get_mut(id.checked_sub(FIRST_PLACE)? as usize)?;
+        let module = &self.modules[place.module];
+        if place.frames.is_none() {
+            place.frames = Some(self.namer.name(&module.identity, place.address));
         }
+        Some((place, module, place.frames.as_deref()?))
     }
 
-    /// `load at src/level.c:88`, `load (game+0x1a2b)` or `game+0x1a2b`, by what is known.
-    pub fn of(&mut self, site: SiteId) -> String {
-        let Some(&Some(Place {
-            module: index,
-            address,
-        })) = self.sites.places.get(usize::from(site))
-        else {
-            return "(unknown code)".to_owned();
-        };
-        let module = &self.sites.modules[index];
-        let loader = self
-            .loaders
-            .entry(index)
-            .or_insert_with(|| Loader::new(module.debug_path()).ok());
-        let source = loader
-            .as_ref()
-            .and_then(|it| source_of(it, address.checked_sub(1)?));
-        let symbol = module.caller_at(address).map(names::demangle);
-        let offset = format!("{}+{address:#x}", module.name);
-        match (source, symbol) {
-            (
-                Some(Source {
-                    function,
-                    file,
-                    line,
-                }),
-                symbol,
-            ) => {
-                let file = Path::new(&file);
-                let file = file.strip_prefix(&self.folder).unwrap_or(file).display();
-                format!("{} at {file}:{line}", function.or(symbol).unwrap_or(offset))
+    /// As a capture's `holders` has it.
+    pub fn place(&mut self, id: PlaceId) -> output::Place {
+        self.named(id)
+            .map_or_else(Default::default, |(place, module, frames)| {
+                let memplan_symbols::Module {
+                    path,
+                    build_id,
+                    is_program,
+                    ..
+                } = module.identity.clone();
+                let frames = frames.iter().cloned().map(|it| output::Frame {
+                    function: it.function,
+                    file: it.file,
+                    line: it.line,
+                    package: it.package,
+                    role: it.role.as_str(),
+                });
+                output::Place {
+                    module: Some((
+                        output::Module {
+                            path,
+                            build_id,
+                            is_program,
+                        },
+                        place.address,
+                    )),
+                    frames: frames.collect(),
+                }
+            })
+    }
+
+    /// For a capture's `sites`, which know nothing of dependencies.
+    pub fn label(&mut self, id: PlaceId) -> String {
+        self.label_where(id, |it| {
+            it.role != Role::System && !it.function.as_deref().is_some_and(is_wrapper)
+        })
+    }
+
+    /// The innermost of `places` that has code of the user's, or else their call site.
+    pub fn users_place(&mut self, places: impl Iterator<Item = PlaceId> + Clone) -> PlaceId {
+        let is_users = |&id: &PlaceId| match self.named(id) {
+            Some((place, Module { identity, .. }, [])) => {
+                place.role == owners::Role::Site
+                    && role_of_module(&identity.path, identity.is_program) == Role::User
             }
-            (None, Some(symbol)) => format!("{symbol} ({offset})"),
+            named => {
+                named.is_some_and(|(.., frames)| frames.iter().any(|it| it.role == Role::User))
+            }
+        };
+        places.clone().find(is_users).unwrap_or_else(|| {
+            let role = |id| self.get(id).map_or_else(Default::default, |it| it.role);
+            Tracer::site_among(
+                &mut places.map(|id| owners::Frame::new(id, Rule::Unknown, role(id), false)),
+            )
+        })
+    }
+
+    /// For a place from `users_place`.
+    pub fn users_label(&mut self, id: PlaceId) -> String {
+        self.label_where(id, |it| it.role == Role::User)
+    }
+
+    /// `load at src/level.c:88`, `load (game+0x1a2b)` or `game+0x1a2b`, by what is known of the
+    /// innermost frame that `is_wanted`, or else of the outermost.
+    fn label_where(&mut self, id: PlaceId, is_wanted: impl Fn(&Frame) -> bool) -> String {
+        let Some((place, module, frames)) = self.named(id) else {
+            return if id == FOLDED {
+                "(small owners, folded together)"
+            } else {
+                "(unknown code)"
+            }
+            .to_owned();
+        };
+        let offset = format!("{}+{:#x}", module.name, place.address);
+        let Some(frame) = frames.iter().find(|it| is_wanted(it)).or(frames.last()) else {
+            return offset;
+        };
+        match (&frame.function, frame.file.as_ref().zip(frame.line)) {
+            (function, Some((file, line))) => {
+                format!("{} at {file}:{line}", function.as_ref().unwrap_or(&offset))
+            }
+            (Some(function), None) => format!("{function} ({offset})"),
             (None, None) => offset,
         }
     }
-}
-
-/// The innermost function that is not a wrapper, or else the outermost.
-fn source_of(loader: &Loader, address: u64) -> Option<Source> {
-    let mut frames = loader.find_frames(address).ok()?;
-    let mut source = None;
-    while let Ok(Some(frame)) = frames.next() {
-        let Some((file, line)) = frame.location.and_then(|it| it.file.zip(it.line)) else {
-            continue;
-        };
-        let function =
-            (frame.function.as_ref()).and_then(|it| Some(names::demangle(&it.raw_name().ok()?)));
-        let is_wrapper =
-            names::is_standard_source(file) || function.as_deref().is_some_and(names::is_wrapper);
-        source = Some(Source {
-            function,
-            file: file.to_owned(),
-            line,
-        });
-        if !is_wrapper {
-            break;
-        }
-    }
-    source
 }

@@ -2,33 +2,30 @@
 
 use std::fs::File;
 use std::ops::Range;
-use std::os::fd::AsRawFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
-use object::{Object, ObjectSegment, ObjectSymbol, ReadCache, SymbolKind};
-
-use super::names;
-use super::unwind::UnwindTables;
-use crate::run::ledger::{Frame, Role};
+use memplan_engine::owners::{Role, Rule};
+use memplan_symbols::{UnwindTables, demangle, is_runtime, is_wrapper};
+use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, ReadCache, SymbolKind};
 
 /// A function with no symbol is taken for a wrapper if it has at most this many bytes of code.
 const LONGEST_UNNAMED_WRAPPER: u64 = 256;
 
 pub struct Module {
     pub name: String,
-    /// Kept open, as the program may delete or replace it.
-    file: File,
-    build_id: Vec<u8>,
+    /// With its file kept open, as the program may delete or replace it.
+    pub identity: memplan_symbols::Module,
     /// The offsets of each segment in the file, and its address.
     segments: Vec<(Range<u64>, u64)>,
     /// In address order, with mangled names.
     functions: Vec<(Range<u64>, String)>,
-    tables: Option<UnwindTables>,
+    /// The address and the bytes of `.eh_frame_hdr` and of `.eh_frame`.
+    tables: [Option<(u64, Vec<u8>)>; 2],
 }
 
 impl Module {
-    pub fn open(path: &Path) -> Option<Self> {
-        let file = File::open(path).ok()?;
+    pub fn new(path: &Path, file: File, is_program: bool) -> Option<Self> {
         let data = ReadCache::new(file.try_clone().ok()?);
         let elf = object::File::parse(&data).ok()?;
         let segments = elf.segments().map(|segment| {
@@ -47,12 +44,24 @@ impl Module {
         functions.sort_by_key(|(code, _)| code.start);
         Some(Self {
             name: path.file_name()?.to_string_lossy().into_owned(),
-            file,
-            build_id: elf.build_id().ok().flatten().unwrap_or_default().to_vec(),
+            identity: memplan_symbols::Module {
+                path: path.to_owned(),
+                build_id: elf.build_id().ok().flatten().unwrap_or_default().to_vec(),
+                is_program,
+                file: Some(Arc::new(file)),
+            },
             segments: segments.collect(),
             functions,
-            tables: UnwindTables::of(&elf),
+            tables: [".eh_frame_hdr", ".eh_frame"].map(|name| {
+                let section = elf.section_by_name(name)?;
+                Some((section.address(), section.data().ok()?.to_vec()))
+            }),
         })
+    }
+
+    /// Gives up all that only a loaded module needs.
+    pub fn close(&mut self) {
+        (self.identity.file, self.functions, self.tables) = (None, Vec::new(), [None, None]);
     }
 
     pub fn address_of(&self, offset: u64) -> Option<u64> {
@@ -61,7 +70,7 @@ impl Module {
     }
 
     /// The symbol of the function that made the call that returns to `address`.
-    pub fn caller_at(&self, address: u64) -> Option<&str> {
+    fn caller_at(&self, address: u64) -> Option<&str> {
         let after = self
             .functions
             .partition_point(|(code, _)| code.start < address);
@@ -69,36 +78,22 @@ impl Module {
         (address <= code.end).then_some(name)
     }
 
-    /// All of the frame but its site.
-    pub fn frame_at(&self, address: u64) -> Frame {
-        let rule = self.tables.as_ref().and_then(|it| it.rule_at(address));
+    /// How to get past the function that `address` is in, and what it is to a call site.
+    pub fn frame_at(&self, address: u64) -> (Rule, Role) {
+        let [index, entries] =
+            (self.tables.each_ref()).map(|it| it.as_ref().map(|(at, bytes)| (*at, &bytes[..])));
+        let unwinding = (index.zip(entries))
+            .and_then(|(index, entries)| UnwindTables { index, entries }.at(address));
         let role = match self.caller_at(address) {
-            _ if names::is_runtime(&self.name) => Role::Runtime,
+            _ if is_runtime(&self.name) => Role::Runtime,
             Some("_start") => Role::Runtime,
-            Some(symbol) if names::is_wrapper(&names::demangle(symbol)) => Role::Wrapper,
-            None if rule.is_some_and(|it| it.code_size <= LONGEST_UNNAMED_WRAPPER) => Role::Wrapper,
-            _ => return Frame::default(),
+            Some(symbol) if is_wrapper(&demangle(symbol)) => Role::Wrapper,
+            None if unwinding.is_some_and(|it| it.rule == Rule::Outermost) => Role::Runtime,
+            None if unwinding.is_some_and(|it| it.code_size <= LONGEST_UNNAMED_WRAPPER) => {
+                Role::Wrapper
+            }
+            _ => Role::Site,
         };
-        match rule.and_then(|it| it.frame) {
-            Some(frame) => Frame { role, ..frame },
-            None => Frame {
-                role: Role::DeadEnd,
-                ..Frame::default()
-            },
-        }
-    }
-
-    /// The file with its debug information: one that the system keeps apart, or else its own.
-    pub fn debug_path(&self) -> PathBuf {
-        let id: String = self
-            .build_id
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
-        let separate = (id.split_at_checked(2)).map(|(folder, rest)| {
-            PathBuf::from(format!("/usr/lib/debug/.build-id/{folder}/{rest}.debug"))
-        });
-        (separate.filter(|path| path.exists()))
-            .unwrap_or_else(|| format!("/proc/self/fd/{}", self.file.as_raw_fd()).into())
+        (unwinding.map(|it| it.rule).unwrap_or_default(), role)
     }
 }

@@ -3,11 +3,13 @@
 use core::error::Error;
 use core::fmt;
 
+use super::largest::Largest;
 use super::{Fault, Problem, handler};
 use crate::base::fault::Unmet;
+use crate::base::holders;
 use crate::base::hooks;
 use crate::base::region::{Region, Usage};
-use crate::base::report::{Commas, SiteTotal, Sites, write_sites};
+use crate::base::report::{Commas, SiteTotal, Sites};
 use crate::base::site::{Call, Site};
 
 /// A region could not meet a request. It is unchanged, and stays usable.
@@ -27,6 +29,7 @@ pub struct Full {
     /// The region's name.
     pub region: &'static str,
     /// The line that asked, or through an allocator trait, the line that entered the current tag.
+    /// With the feature `backtraces` it is the user's innermost line in the request's backtrace.
     pub site: Option<Site>,
     /// The bytes asked for.
     pub requested: u64,
@@ -37,6 +40,8 @@ pub struct Full {
     pub budget: u64,
     /// What ran out.
     pub shortage: Shortage,
+    /// Whether `site` is from the backtrace of the request.
+    is_traced: bool,
     largest: Largest,
 }
 
@@ -66,14 +71,6 @@ pub enum Shortage {
     InFlight,
     /// Nothing: a test asked for this failure with `fail_allocation`.
     Planned,
-}
-
-/// The three largest call sites, in arrays of their own to keep the error small.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-struct Largest {
-    sites: [Option<Site>; 3],
-    bytes: [u64; 3],
-    blocks: [u32; 3],
 }
 
 impl Full {
@@ -134,33 +131,30 @@ impl Full {
             free: usage.budget.saturating_sub(usage.used),
             budget: usage.budget,
             shortage: unmet.shortage,
+            is_traced: false,
             largest: Largest::default(),
         }
     }
 
     pub(super) fn with_largest_sites(mut self, region: &dyn Region) -> Self {
-        let largest = &mut self.largest;
-        for (index, total) in Sites::of(region).take(largest.sites.len()).enumerate() {
-            largest.sites[index] = total.site;
-            largest.bytes[index] = total.bytes;
-            largest.blocks[index] = total.blocks.try_into().unwrap_or(u32::MAX);
+        let Some(culprits) = holders::culprits(region) else {
+            self.largest = Largest::of(Sites::of(region), false);
+            return self;
+        };
+        self.largest = Largest::of(culprits.largest, culprits.are_estimates);
+        // A line that is known says more than a function's name, unless it only entered a tag.
+        let is_known =
+            self.site.is_some() && self.site != hooks::current_tag().map(|(_, site)| site);
+        if let Some(asker) = culprits.asker.filter(|it| it.line() > 0 || !is_known) {
+            (self.site, self.is_traced) = (Some(asker), true);
         }
         self
     }
 
-    /// The call sites that held the most of the region, up to three. It needs a checked build.
+    /// The call sites that held the most of the region, up to three. It needs a checked build, or
+    /// the feature `backtraces`.
     pub fn largest_sites(&self) -> impl Iterator<Item = SiteTotal> + Clone + use<> {
-        let Largest {
-            sites,
-            bytes,
-            blocks,
-        } = self.largest;
-        let totals = (0..sites.len()).map(move |index| SiteTotal {
-            site: sites[index],
-            bytes: bytes[index],
-            blocks: blocks[index].into(),
-        });
-        totals.take_while(|total| total.blocks > 0)
+        self.largest.totals()
     }
 }
 
@@ -170,7 +164,7 @@ impl fmt::Display for Full {
         let noun = if is_tag { "tag" } else { "region" };
         write!(f, "{noun} `{}` is full: ", self.region)?;
         match self.site {
-            Some(site) if is_tag => write!(f, "code under {site}")?,
+            Some(site) if is_tag && !self.is_traced => write!(f, "code under {site}")?,
             Some(site) => write!(f, "{site}")?,
             None => f.write_str("a collection or library")?,
         }
@@ -190,10 +184,7 @@ impl fmt::Display for Full {
             Shortage::InFlight => ", and more will be once the GPU's frames have ended",
             Shortage::Planned => ", but `fail_allocation` planned for this one to fail",
         })?;
-        if self.largest_sites().next().is_some() {
-            f.write_str("\n")?;
-        }
-        write_sites(f, self.largest_sites())
+        self.largest.fmt(f)
     }
 }
 

@@ -6,6 +6,7 @@ mod corruption;
 mod forbidden;
 mod full;
 pub(crate) mod handler;
+mod largest;
 mod not_checked;
 #[cfg(feature = "std")]
 pub(crate) mod print;
@@ -41,7 +42,10 @@ pub(crate) fn report_full_tag(tag: &dyn Region, size: usize, site: Option<Site>)
 
 /// Tells the handler of a request for which its guard will panic. Never unwinds.
 pub(crate) fn report_forbidden(tag: &dyn Region, forbidden: Forbidden) {
-    abort_on_unwind(|| handler::tell(&Fault::unmapped(tag, Problem::Forbidden(forbidden), true)));
+    abort_on_unwind(|| {
+        let problem = Problem::Forbidden(forbidden.with_culprits());
+        handler::tell(&Fault::unmapped(tag, problem, true));
+    });
 }
 
 #[cold]

@@ -41,7 +41,7 @@ impl<T: Display> Display for OrNull<T> {
 }
 
 /// An object or array that is being written.
-pub(crate) struct Members<'a> {
+pub struct Members<'a> {
     out: &'a mut dyn Write,
     is_empty: bool,
     /// Whether a field with no value is `null`, and not left out.

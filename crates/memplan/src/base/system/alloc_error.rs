@@ -7,10 +7,11 @@ pub(super) use self::unwinder::{is_on_this_stack, may_allocate};
 
 #[cfg(all(any(target_os = "linux", target_os = "macos"), not(miri)))]
 mod unwinder {
-    use core::ffi::{c_char, c_int, c_void};
+    use core::ffi::{c_int, c_void};
 
     use crate::base::sync::AtomicU8;
     use crate::base::sync::Ordering::Relaxed;
+    use crate::base::system::environment::variable;
 
     /// Its first allocation is about 10 frames down, or 20 in a debug build.
     const MOST_FRAMES: usize = 48;
@@ -18,7 +19,6 @@ mod unwinder {
     type Visit = unsafe extern "C" fn(frame: *mut c_void, search: &mut Search) -> c_int;
 
     unsafe extern "C" {
-        fn getenv(name: *const c_char) -> *const c_char;
         fn _Unwind_Backtrace(visit: Visit, search: &mut Search) -> c_int;
         fn _Unwind_GetRegionStart(frame: *mut c_void) -> usize;
     }
@@ -29,14 +29,15 @@ mod unwinder {
         is_found: bool,
     }
 
-    /// Whether the variable is set. std's way to read one would allocate, and take a lock.
+    /// Whether the variable is set.
     pub(crate) fn may_allocate() -> bool {
         const UNREAD: u8 = 2;
         static IS_SET: AtomicU8 = AtomicU8::new(UNREAD);
         if IS_SET.load(Relaxed) == UNREAD {
-            // SAFETY: the name is a C string. Code that changes the environment must keep others out.
-            let value = unsafe { getenv(c"RUST_BACKTRACE".as_ptr()) };
-            IS_SET.store((!value.is_null()).into(), Relaxed);
+            IS_SET.store(
+                variable(c"RUST_BACKTRACE", |_| ()).is_some().into(),
+                Relaxed,
+            );
         }
         IS_SET.load(Relaxed) == 1
     }

@@ -10,6 +10,8 @@ mod alloc_error;
 #[cfg_attr(feature = "std", path = "present.rs")]
 #[cfg_attr(not(feature = "std"), path = "absent.rs")]
 mod allocator;
+#[cfg(feature = "std")]
+pub(crate) mod environment;
 
 pub(crate) use self::allocator::*;
 #[cfg(feature = "std")]

@@ -18,6 +18,8 @@ use core::ptr::NonNull;
 use memplan_engine::poison;
 
 pub(crate) use self::bump::BumpRecords;
+#[cfg(feature = "std")]
+pub(crate) use self::census::site_at;
 pub(crate) use self::census::{count_sites, counted_sites};
 pub(crate) use self::heap::RecordedHeap;
 #[cfg(feature = "std")]

@@ -4,6 +4,7 @@ use core::ptr::NonNull;
 
 use memplan_engine::poison;
 
+use super::census;
 use super::overflow::Loan;
 use crate::base::fault::NotChecked;
 use crate::base::fault::Trouble;
@@ -147,6 +148,7 @@ pub(crate) fn before_allocation(region: &impl Metered, call: Call) -> Result<(),
     if let Some(sample) = hooks::SAMPLE_CALL_STACK.get() {
         sample(call);
     }
+    census::prepare();
     before_free(region)?;
     if region.meter().checks.is_planned_failure() {
         return Err(Trouble::Short(Shortage::Planned));
@@ -156,6 +158,7 @@ pub(crate) fn before_allocation(region: &impl Metered, call: Call) -> Result<(),
 
 #[inline(always)]
 pub(crate) fn after_allocation(region: &impl Metered, size: usize, call: Call) {
+    census::note_level(region);
     if region.meter().checks.loan.is_some() {
         report_first_overflow(region, size, call);
     }

@@ -2,8 +2,7 @@
 
 use core::mem::MaybeUninit;
 use core::time::Duration;
-use core::{fmt, ptr, slice};
-use std::boxed::Box;
+use core::{fmt, ptr};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{self, Path, PathBuf};
@@ -16,6 +15,7 @@ use super::{Recorder, RecorderError, stream};
 use crate::base::MIB;
 use crate::base::fault::throttle::Throttle;
 use crate::base::fault::{Fault, Problem, print};
+use crate::base::holders::store;
 use crate::base::region::Region;
 use crate::base::report::Monitor;
 use crate::base::system::with_system_allocator;
@@ -103,13 +103,9 @@ impl Recorder {
         if locks::is_installed() {
             return Err(RecorderError::AlreadyRecording);
         }
-        let mapping =
-            memmap2::MmapMut::map_anon(BUFFER_BYTES).map_err(|_| RecorderError::OsRefused)?;
-        let mapping = with_system_allocator(|| Box::leak(Box::new(mapping)));
-        // SAFETY: the mapping is leaked, and nothing else reaches its bytes.
-        let buffer = unsafe {
-            slice::from_raw_parts_mut(mapping.as_mut_ptr().cast::<MaybeUninit<u8>>(), BUFFER_BYTES)
-        };
+        let pages = store::zeroed(BUFFER_BYTES).ok_or(RecorderError::OsRefused)?;
+        // SAFETY: the pages are never unmapped, and nothing else reaches them.
+        let buffer = unsafe { &mut *(pages.as_ptr() as *mut [MaybeUninit<u8>]) };
         Self::start_in(program, map, buffer)
     }
 
@@ -171,7 +167,7 @@ fn save(
             file: BufWriter::new(file),
             error: None,
         };
-        stream::write(&mut out, reader, blocks, ending, regions)
+        stream::write(&mut out, reader, blocks, ending, regions, true)
             .map_err(|error| out.error.take().unwrap_or_else(|| io::Error::other(error)))?;
         let file = out.file.into_inner()?;
         // A pipe or a device cannot be synchronised.

@@ -4,7 +4,7 @@ use core::mem::{self, MaybeUninit};
 use core::ops::{Deref, DerefMut};
 use core::slice;
 
-pub(super) struct FixedVec<'a, T: Copy> {
+pub(crate) struct FixedVec<'a, T: Copy> {
     /// The first `len` are initialised. The others' pages are not touched until they are needed.
     slots: &'a mut [MaybeUninit<T>],
     len: usize,
@@ -12,7 +12,7 @@ pub(super) struct FixedVec<'a, T: Copy> {
 
 impl<'a, T: Copy> FixedVec<'a, T> {
     /// Takes room for up to `capacity` items from the front of `buffer`.
-    pub(super) fn cut_from(buffer: &mut &'a mut [MaybeUninit<u8>], capacity: usize) -> Self {
+    pub(crate) fn cut_from(buffer: &mut &'a mut [MaybeUninit<u8>], capacity: usize) -> Self {
         let wanted = capacity
             .saturating_mul(size_of::<T>())
             .saturating_add(align_of::<T>() - 1);
@@ -25,12 +25,12 @@ impl<'a, T: Copy> FixedVec<'a, T> {
         Self { slots, len: 0 }
     }
 
-    pub(super) fn room(&self) -> usize {
+    pub(crate) fn room(&self) -> usize {
         self.slots.len() - self.len
     }
 
     /// The items, and an empty list in the room after them.
-    pub(super) fn split_off_room(&mut self) -> (&[T], FixedVec<'_, T>) {
+    pub(crate) fn split_off_room(&mut self) -> (&[T], FixedVec<'_, T>) {
         let (items, slots) = self.slots.split_at_mut(self.len);
         // SAFETY: the first `len` slots are initialised.
         let items = unsafe { slice::from_raw_parts(items.as_ptr().cast(), items.len()) };
@@ -38,13 +38,13 @@ impl<'a, T: Copy> FixedVec<'a, T> {
     }
 
     /// `None` if it is full.
-    pub(super) fn push(&mut self, item: T) -> Option<()> {
+    pub(crate) fn push(&mut self, item: T) -> Option<()> {
         self.slots.get_mut(self.len)?.write(item);
         self.len += 1;
         Some(())
     }
 
-    pub(super) fn truncate(&mut self, len: usize) {
+    pub(crate) fn truncate(&mut self, len: usize) {
         self.len = self.len.min(len);
     }
 }

@@ -52,6 +52,7 @@ pub struct Process {
 /// An item of `regions`. `S` displays as a call site.
 pub struct RegionEntry<'a, S> {
     pub usage: Usage<'a>,
+    pub peak_frame: Option<u64>,
     pub timeline: Option<&'a mut dyn Iterator<Item = u64>>,
     pub sites: Option<&'a mut dyn Iterator<Item = SiteEntry<S>>>,
     pub(super) mapped: Option<(&'a Entry, Placement)>,
@@ -101,6 +102,7 @@ impl<'a, S> RegionEntry<'a, S> {
     pub fn new(usage: Usage<'a>) -> Self {
         Self {
             usage,
+            peak_frame: None,
             timeline: None,
             sites: None,
             mapped: None,
@@ -127,6 +129,7 @@ pub fn write_capture<'a>(
         impl Iterator<Item = FaultEntry<'a, impl Display, impl Display>>,
         u64,
     ),
+    holders: Option<impl FnOnce(&mut Members<'_>) -> fmt::Result>,
 ) -> fmt::Result {
     // Scripts may count on `memplan run` giving every field. A serial link is spared them.
     let has_nulls = head.process.is_some();
@@ -143,7 +146,8 @@ pub fn write_capture<'a>(
         let omitted = list(fields.key("faults")?, faults, |fields, fault| {
             write_fault(fields.with_nulls(has_nulls), fault)
         })?;
-        fields.field("faults_omitted", omitted)
+        fields.field("faults_omitted", omitted)?;
+        fields.optional_object("holders", holders, |fields, write| write(fields))
     })?;
     out.write_char('\n')
 }
@@ -196,6 +200,7 @@ impl Regions<'_, '_> {
     pub fn add(&mut self, region: RegionEntry<'_, impl Display>) -> fmt::Result {
         object(self.items.line()?, |fields| {
             write_figures(fields.with_nulls(self.has_nulls), &region.usage)?;
+            fields.optional("peak_frame", region.peak_frame)?;
             fields.optional_object("placement", region.mapped, |fields, (entry, placement)| {
                 fields.field("start", placement.start)?;
                 fields.field("size", placement.size)?;

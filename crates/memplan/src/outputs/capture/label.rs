@@ -5,7 +5,7 @@ use core::fmt::{self, Write};
 const CAPACITY: usize = 59;
 
 #[derive(Clone, Copy)]
-pub(super) struct Label {
+pub(crate) struct Label {
     /// The first `len` are whole characters.
     bytes: [u8; CAPACITY],
     len: u8,
@@ -13,7 +13,7 @@ pub(super) struct Label {
 
 impl Label {
     /// As much of `text` as fits.
-    pub(super) fn new(text: impl fmt::Display) -> Self {
+    pub(crate) fn new(text: impl fmt::Display) -> Self {
         let mut label = Self {
             bytes: [0; CAPACITY],
             len: 0,
@@ -21,6 +21,12 @@ impl Label {
         // An error only means that it is full.
         let _ = write!(label, "{text}");
         label
+    }
+
+    /// Whether it is what `text` would give.
+    #[cfg(feature = "std")]
+    pub(crate) fn stands_for(&self, text: &str) -> bool {
+        self.bytes == Self::new(text).bytes
     }
 }
 

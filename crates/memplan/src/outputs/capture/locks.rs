@@ -38,17 +38,17 @@ pub(super) fn is_installed() -> bool {
 
 /// Lends the sampler to `body`, which must be brief and must not allocate.
 #[inline]
-pub(super) fn sample(body: impl FnOnce(&mut Sampler)) {
+pub(crate) fn sample(body: impl FnOnce(&mut Sampler)) {
     if is_installed() {
         turn::try_sampler(|sampler| sampler.as_mut().map(body));
     }
 }
 
 /// A sink's access to the sampler. The closures must be brief and must not allocate.
-pub(super) struct Reader<'a>(&'a mut Turn);
+pub(crate) struct Reader<'a>(&'a mut Turn);
 
 impl Reader<'_> {
-    pub(super) fn read<R>(&self, body: impl FnOnce(&Sampler) -> R) -> R {
+    pub(crate) fn read<R>(&self, body: impl FnOnce(&Sampler) -> R) -> R {
         self.0
             .read(|it| body(it.as_ref().expect("sinks have a sampler")))
     }

@@ -8,12 +8,12 @@
 #[cfg_attr(feature = "std", path = "file.rs")]
 #[cfg_attr(not(feature = "std"), path = "no_file.rs")]
 mod file;
-mod fixed_vec;
+pub(super) mod fixed_vec;
 pub(crate) mod format;
-mod label;
+pub(super) mod label;
 mod layout;
-mod locks;
-mod sampler;
+pub(super) mod locks;
+pub(super) mod sampler;
 mod stream;
 pub(crate) mod timeline;
 mod track;
@@ -28,6 +28,7 @@ use self::layout::Layout;
 use self::locks::Sinks;
 use self::sampler::{PastFault, Sampler};
 use crate::base::fault::Fault;
+use crate::base::holders::HAS_BACKTRACES;
 use crate::base::hooks;
 use crate::base::region::Region;
 use crate::base::report::{Commas, Monitor};
@@ -138,7 +139,8 @@ impl Recorder {
     /// Streams a capture of the run so far, and goes on recording. It allocates nothing, and under
     /// std other threads go on marking frames meanwhile.
     ///
-    /// The capture has the blocks of `regions`, which need not be in the map.
+    /// The capture has the blocks of `regions`, which need not be in the map. It says who held the
+    /// memory only with the feature `backtraces`, and that part is made with the system's allocator.
     pub fn write_to(&self, out: &mut impl fmt::Write, regions: &[&dyn Region]) -> fmt::Result {
         stream(out, Ending::Running, regions)
     }
@@ -185,12 +187,19 @@ impl Fault<'_> {
 
 fn stream(out: &mut dyn fmt::Write, ending: Ending, regions: &[&dyn Region]) -> fmt::Result {
     locks::with_sinks(|reader, sinks| {
-        stream::write(out, reader, &mut sinks.blocks, ending, regions)
+        stream::write(
+            out,
+            reader,
+            &mut sinks.blocks,
+            ending,
+            regions,
+            HAS_BACKTRACES,
+        )
     })
     .unwrap_or(Err(fmt::Error))
 }
 
-/// Names the current frame in the capture. Without a [`Recorder`] it does nothing.
+/// Names the current frame in the capture, and takes a census of who holds the memory. Without a [`Recorder`] it does nothing.
 ///
 /// It allocates nothing, and keeps the first 59 bytes of the name.
 ///

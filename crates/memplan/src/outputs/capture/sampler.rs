@@ -14,6 +14,8 @@ use super::track::{Track, merge_pairs};
 use crate::base::fault::Problem;
 use crate::base::region::{Block, Usage};
 use crate::base::report::{Entry, Monitor, unmapped_rows};
+#[cfg(feature = "std")]
+use crate::outputs::holders::recording::Recording;
 
 /// The most of each that a buffer of any size holds.
 const MOST_UNMAPPED_TRACKS: usize = 128;
@@ -22,7 +24,7 @@ const MOST_FAULTS: usize = 32;
 /// A layout takes a walk of its region, so only this many faults that are not fatal get one.
 const MOST_LAYOUTS: usize = 2 * MOST_FAULTS;
 
-pub(super) struct Sampler {
+pub(crate) struct Sampler {
     pub(super) program: &'static str,
     pub(super) map: Option<Monitor<'static>>,
     /// The program's frame number when recording began.
@@ -38,6 +40,8 @@ pub(super) struct Sampler {
     pub(super) faults: FixedVec<'static, PastFault>,
     pub(super) fault_count: u64,
     layout_count: usize,
+    #[cfg(feature = "std")]
+    pub(crate) holders: Recording,
 }
 
 #[derive(Clone, Copy)]
@@ -97,6 +101,8 @@ impl Sampler {
             ),
             fault_count: 0,
             layout_count: 0,
+            #[cfg(feature = "std")]
+            holders: Recording::new(),
         };
         for entry in entries_of(map) {
             sampler.add_track(&entry.usage());
@@ -113,15 +119,16 @@ impl Sampler {
             let known = self.unmapped_track(&row.usage);
             if let Some(index) = known.or_else(|| self.add_track(&row.usage)) {
                 self.add_peak(index, frame_peak(&row.usage, &self.tracks[index]) as usize);
-                self.tracks[index].known_peak = row.usage.peak;
             }
         }
         self.timelines.advance(self.timelines.frame + 1, 0);
+        #[cfg(feature = "std")]
+        self.holders.end_frame(self.timelines.frame);
     }
 
     #[inline]
     fn add_peak(&mut self, track: usize, peak: usize) {
-        self.tracks[track].histogram.add(peak);
+        self.tracks[track].add(self.timelines.frame, peak);
         self.timelines.raise(track, self.timelines.frame, peak);
     }
 
@@ -145,6 +152,8 @@ impl Sampler {
             self.moments.push(Moment { frame, name });
         }
         self.moment_count += 1;
+        #[cfg(feature = "std")]
+        self.holders.add_moment(self.timelines.frame, name);
     }
 
     /// The first moment that has been kept of those from `number` on, and its own number.
@@ -169,6 +178,8 @@ impl Sampler {
     }
 
     pub(super) fn add_fault(&mut self, fault: PastFault) {
+        #[cfg(feature = "std")]
+        self.holders.add_fault(fault.frame, fault.region);
         self.faults.push(fault);
         self.fault_count += 1;
         self.layout_count += usize::from(fault.layout.is_some() && !fault.is_fatal);
@@ -195,7 +206,7 @@ pub(super) fn entries_of(map: Option<Monitor<'static>>) -> &'static [Entry] {
 /// The peak of a row outside the map since its track's last frame. Where the row keeps none for the
 /// frame, its use now stands in, unless it has set a record.
 pub(super) fn frame_peak(usage: &Usage<'_>, track: &Track) -> u64 {
-    if usage.peak > track.known_peak {
+    if usage.peak > track.known_peak as u64 {
         usage.peak
     } else {
         usage.last_frame_peak.unwrap_or(usage.used)

@@ -28,12 +28,14 @@ struct Stream<'a> {
 }
 
 /// Writes a capture with the blocks of the `lent` regions. `blocks` has the faults' layouts.
+/// Only one that `may_allocate` says who held the memory.
 pub(super) fn write(
     out: &mut dyn Write,
     reader: &Reader<'_>,
     blocks: &mut BlockList<'_>,
     ending: Ending,
     lent: &[&dyn Region],
+    may_allocate: bool,
 ) -> fmt::Result {
     lent.iter().for_each(|region| region.publish());
     let (stream, moments, faults) = reader.read(|sampler| {
@@ -66,16 +68,39 @@ pub(super) fn write(
     let kept_faults = (0..)
         .map_while(|index| reader.read(|sampler| sampler.faults.get(index).copied()))
         .map(|fault| stream.fault(fault, kept));
+    #[cfg(feature = "std")]
+    let listed = |name: &str| {
+        let usages = lent
+            .iter()
+            .map(|it| it.usage())
+            .chain(stream.rows().map(|row| row.usage));
+        usages
+            .into_iter()
+            .find(|it| it.name == name && it.kind.has_records())
+    };
+    #[cfg(feature = "std")]
+    let holders = {
+        let frames = (*stream.frames.start() as u32, stream.head.frames);
+        crate::outputs::holders::recording::Recording::writer(reader, frames, &listed)
+    };
+    #[cfg(not(feature = "std"))]
+    let holders = None::<fn(&mut crate::base::report::json::Members<'_>) -> fmt::Result>;
     write_capture(
         out,
         &stream.head,
         |regions| stream.regions(regions, &mut scratch, lent),
         (kept_moments, moments),
         (kept_faults, faults),
+        holders.filter(|_| may_allocate),
     )
 }
 
 impl Stream<'_> {
+    fn rows(&self) -> impl Iterator<Item = Row<'static>> + Clone {
+        let mapped = self.head.map.into_iter().flat_map(|map| map.rows());
+        (mapped.take(entries_of(self.head.map).len())).chain(unmapped_rows())
+    }
+
     /// The map's regions, the rows outside it, and then the lent regions that are neither.
     fn regions(
         &self,
@@ -84,8 +109,7 @@ impl Stream<'_> {
         lent: &[&dyn Region],
     ) -> fmt::Result {
         let id = |usage: Usage<'static>| (usage.name, usage.kind);
-        let mapped = self.head.map.into_iter().flat_map(|map| map.rows());
-        let rows = (mapped.take(entries_of(self.head.map).len())).chain(unmapped_rows());
+        let rows = self.rows();
         for (index, row) in rows.clone().enumerate() {
             let region = lent.iter().find(|it| id(it.usage()) == id(row.usage));
             self.region(out, scratch, row, Some(index), region.copied())?;
@@ -120,7 +144,7 @@ impl Stream<'_> {
                 || frame_peak(&usage, &sampler.tracks[track]),
                 |entry| entry.gauge.frame_peak() as u64,
             );
-            Some((track, unfinished, sampler.tracks[track].histogram))
+            Some((track, unfinished, sampler.tracks[track]))
         });
         let mut timeline = history.map(|(track, unfinished, _)| self.timeline(track, unfinished));
 
@@ -145,10 +169,13 @@ impl Stream<'_> {
         let layout = (lent.filter(|_| !has_slots)).map(|it| Layout::take(scratch, it, usize::MAX));
         out.add(RegionEntry::<Site> {
             usage,
+            peak_frame: history.and_then(|(_, unfinished, track)| {
+                track.frame_of(usage.peak.max(usage.used), (self.head.frames, unfinished))
+            }),
             timeline: timeline.as_mut().map(|it| it as _),
             sites: (counted.as_mut().map(|it| it as _)).or(held.as_mut().map(|it| it as _)),
             mapped: mapped.zip(placement),
-            histogram: history.as_ref().map(|(.., histogram)| histogram),
+            histogram: history.as_ref().map(|(.., track)| &track.histogram),
             layout: layout.map(|layout| self.layout(layout, scratch)),
             slots: lent.filter(|_| has_slots),
         })
@@ -189,7 +216,10 @@ impl Stream<'_> {
                 (FaultKind::Corruption { offset }, site)
             }
             Problem::TooDeep(too_deep) => (FaultKind::TooDeep, too_deep.found_at),
-            Problem::Forbidden(forbidden) => (FaultKind::Forbidden, Some(forbidden.guard)),
+            Problem::Forbidden(forbidden) => (
+                FaultKind::Forbidden,
+                forbidden.site.or(Some(forbidden.guard)),
+            ),
         };
         FaultEntry {
             kind,

@@ -8,8 +8,10 @@ const BINS: usize = 64;
 pub(super) struct Track {
     pub(super) name: &'static str,
     pub(super) kind: Kind,
-    /// The peak of the whole run, as of the last frame.
-    pub(super) known_peak: u64,
+    /// The peak of the whole run, as of the last frame, and the first frame that had it. A larger
+    /// track would need a larger buffer than programs have been told to give.
+    pub(super) known_peak: usize,
+    peak_frame: u32,
     pub(super) histogram: Histogram,
 }
 
@@ -23,7 +25,29 @@ impl Track {
             kind,
             known_peak: 0,
             histogram: Histogram { counts, shift: 0 },
+            peak_frame: 0,
         }
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, frame: u64, peak: usize) {
+        self.histogram.add(peak);
+        if peak > self.known_peak {
+            (self.known_peak, self.peak_frame) = (peak, frame.try_into().unwrap_or(u32::MAX));
+        }
+    }
+
+    /// The first frame with the region's `peak`, given that of the frame which has not ended. `None`
+    /// if it came before the recording, or between two looks at the region.
+    pub(super) fn frame_of(&self, peak: u64, (frame, unfinished): (u64, u64)) -> Option<u64> {
+        let frames = [
+            (self.peak_frame.into(), self.known_peak as u64),
+            (frame, unfinished),
+        ];
+        frames
+            .into_iter()
+            .find(|&(_, top)| top >= peak)
+            .map(|(frame, _)| frame)
     }
 }
 
@@ -36,7 +60,7 @@ pub(super) struct Histogram {
 
 impl Histogram {
     #[inline]
-    pub(super) fn add(&mut self, peak: usize) {
+    fn add(&mut self, peak: usize) {
         while peak >> self.shift >= BINS {
             merge_pairs(&mut self.counts, u32::saturating_add);
             self.counts[BINS / 2..].fill(0);

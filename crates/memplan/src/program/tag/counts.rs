@@ -101,11 +101,16 @@ impl Counts {
         self.credit(admission.reserved);
     }
 
-    /// Counts one allocation, which took a block from `old` bytes to `new`.
+    /// Counts one allocation, which took a block from `old` bytes to `new`, and returns the level then.
     #[inline]
-    pub(super) fn charge(&self, slot: usize, admission: Admission, old: usize, new: usize) {
-        self.level
-            .add(slot, new.saturating_sub(old) - admission.reserved);
+    pub(super) fn charge(
+        &self,
+        slot: usize,
+        admission: Admission,
+        old: usize,
+        new: usize,
+    ) -> usize {
+        let level = (self.level).add(slot, new.saturating_sub(old) - admission.reserved);
         if new < old {
             self.credit(old - new);
         }
@@ -113,6 +118,7 @@ impl Counts {
             Some(own) => own.count_allocation(),
             None => _ = self.allocations.fetch_add(1, Relaxed),
         }
+        level.saturating_sub(old.saturating_sub(new))
     }
 
     /// Counts `bytes` as freed by this thread.

@@ -4,6 +4,7 @@ use core::iter;
 
 use memplan_engine::threads;
 
+use super::payer::Payer;
 use super::{Tag, context};
 use crate::base::hooks::{self, CurrentTag, Listed};
 use crate::base::sync::{Ordering::Relaxed, claim_once};
@@ -53,6 +54,7 @@ pub(super) fn own_slot(claim: fn() -> Option<usize>) -> usize {
 fn vacate(slot: usize) {
     context::with(|context| context.renew_shortcut());
     counted().for_each(|tag| tag.counts.vacate(slot));
+    Payer::vacate(slot);
 }
 
 pub(super) fn counted() -> impl Iterator<Item = &'static Tag> + Clone {

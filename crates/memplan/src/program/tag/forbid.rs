@@ -89,12 +89,7 @@ fn catch(guard: Site, layout: Layout) -> ControlFlow<()> {
         }
         if caught == 0 && (context.forbids_excused.load(Relaxed) || !system::is_excused()) {
             context.caught.store(layout.size(), Relaxed);
-            let forbidden = Forbidden {
-                guard,
-                requested: layout.size() as u64,
-                align: layout.align() as u64,
-                tag: current().map(|(tag, _)| tag.name()),
-            };
+            let forbidden = Forbidden::new(guard, layout, current().map(|(tag, _)| tag.name()));
             fault::report_forbidden(context.payer(), forbidden);
         }
         ControlFlow::Continue(())

@@ -4,6 +4,7 @@ mod context;
 mod counts;
 mod entered;
 mod forbid;
+mod payer;
 mod tagged;
 
 use core::fmt;
@@ -48,6 +49,9 @@ pub struct Tag {
     is_enrolled: AtomicBool,
     /// The tag that was first entered after this one.
     next: Link<Tag>,
+    /// Its number in the store of owners, or 0 before it has one.
+    #[cfg(feature = "backtraces")]
+    row: crate::base::sync::AtomicUsize,
 }
 
 impl Tag {
@@ -58,6 +62,8 @@ impl Tag {
             counts: Counts::new(usize::MAX),
             is_enrolled: AtomicBool::new(false),
             next: Link::empty(),
+            #[cfg(feature = "backtraces")]
+            row: crate::base::sync::AtomicUsize::new(0),
         }
     }
 

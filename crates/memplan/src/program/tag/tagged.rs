@@ -1,6 +1,6 @@
 //! The wrapper that attributes a global allocator's blocks to tags.
 //!
-//! Each block is followed by a pointer to the tag that made it. Behind the payload it needs no
+//! Each block is followed by a word that leads to the tag that made it. Behind the payload it needs no
 //! padding, whatever the alignment, and the block keeps the address that its allocator gave it.
 //!
 //! The compiler takes a block of the global allocator to end with its payload, and may inline one
@@ -18,14 +18,12 @@ use memplan_engine::optimiser::conceal;
 use memplan_engine::threads;
 
 use super::counts::Admission;
+use super::payer::Payer;
 use super::{Tag, context, current, entered, notice};
 use crate::base::system::Apart;
 use crate::base::{fault, system};
 
-/// Who pays for a block. `None` if the system served it, apart from the tags.
-type Payer = Option<&'static Tag>;
-
-/// An [`Payer`] at any address.
+/// A [`Payer`] at any address.
 #[repr(C, packed)]
 struct Trailer(Payer);
 
@@ -52,6 +50,8 @@ struct Trailer(Payer);
 /// A request that would pass its tag's budget is refused: the
 /// [fault handler](crate::set_fault_handler) hears of it, and the caller gets null. That is an error
 /// from `try_reserve`, and an abort from most other calls.
+///
+/// With the feature `backtraces`, each block also has its backtrace. The trailer is no larger.
 ///
 /// The fault handler is never refused. Under std it, a panicking thread and code under
 /// `with_system_allocator` are served by the system, and appear as `system` and in no tag.
@@ -94,9 +94,10 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
         // SAFETY: by the trait's contract, this wrapper made the block with this layout.
         unsafe {
             let (payer, whole) = inspect(block, layout);
-            let Some(tag) = payer else {
+            let Some(tag) = payer.tag() else {
                 return Apart.dealloc(block, whole);
             };
+            payer.release(layout.size());
             tag.counts.credit(layout.size());
             self.0.dealloc(block, whole);
         }
@@ -110,17 +111,22 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
         unsafe {
             let new = Layout::from_size_align_unchecked(new_size, layout.align());
             let (payer, whole) = inspect(block, layout);
-            if payer.is_some() == system::is_in_charge() {
+            let tag = payer.tag();
+            if tag.is_some() == system::is_in_charge() {
                 return system::hand_over(self, block, layout, new);
             }
             if notice(new).is_break() {
                 return ptr::null_mut();
             }
-            match payer {
-                Some(tag) => serve(tag, layout.size(), new, |new| {
+            match tag {
+                Some(tag) => serve(tag, Some((payer, layout.size())), new, |new| {
                     self.0.realloc(block, whole, new.size())
                 }),
-                None => signed(new, None, |new| Apart.realloc(block, whole, new.size())),
+                None => signed(
+                    new,
+                    || Payer::SYSTEM,
+                    |new| Apart.realloc(block, whole, new.size()),
+                ),
             }
         }
     }
@@ -146,7 +152,7 @@ unsafe fn create(layout: Layout, is_zeroed: bool, get: impl FnOnce(Layout) -> *m
         if block.is_null() {
             tag.counts.credit(size);
         } else {
-            sign(block, size, Some(tag));
+            sign(block, size, Payer::of_new(tag, size));
             own.count_allocation();
         }
         block
@@ -169,14 +175,14 @@ unsafe fn create_with_care(
     // SAFETY: the caller's promise, and the system's blocks are as good.
     unsafe {
         match (system::is_in_charge(), is_zeroed) {
-            (true, true) => signed(layout, None, |whole| Apart.alloc_zeroed(whole)),
-            (true, false) => signed(layout, None, |whole| Apart.alloc(whole)),
-            (false, _) => serve(context::with(|context| context.payer()), 0, layout, get),
+            (true, true) => signed(layout, || Payer::SYSTEM, |whole| Apart.alloc_zeroed(whole)),
+            (true, false) => signed(layout, || Payer::SYSTEM, |whole| Apart.alloc(whole)),
+            (false, _) => serve(context::with(|context| context.payer()), None, layout, get),
         }
     }
 }
 
-/// Takes a block of `tag` from `old_size` bytes to `layout`, if the budget allows.
+/// Takes a block of `tag` from its `old` payer and size, if any, to `layout`, if the budget allows.
 ///
 /// # Safety
 ///
@@ -184,20 +190,25 @@ unsafe fn create_with_care(
 #[inline(always)]
 unsafe fn serve(
     tag: &'static Tag,
-    old_size: usize,
+    old: Option<(Payer, usize)>,
     layout: Layout,
     get: impl FnOnce(Layout) -> *mut u8,
 ) -> *mut u8 {
     let (slot, size) = (entered::own_slot(threads::claim), layout.size());
+    let old_size = old.map_or(0, |(_, size)| size);
     let admission = tag.counts.admit(size.saturating_sub(old_size));
     let Some(admission) = admission.or_else(|| excuse_or_refuse(tag, size)) else {
         return ptr::null_mut();
     };
+    let payer = || {
+        old.inspect(|&(payer, size)| payer.release(size));
+        Payer::of_new(tag, size)
+    };
     // SAFETY: the caller's promise.
-    let block = unsafe { signed(layout, Some(tag), get) };
+    let block = unsafe { signed(layout, payer, get) };
     match block.is_null() {
         true => tag.counts.cancel(admission),
-        false => tag.counts.charge(slot, admission, old_size, size),
+        false => Payer::note_level(tag, tag.counts.charge(slot, admission, old_size, size)),
     }
     block
 }
@@ -222,11 +233,15 @@ fn excuse_or_refuse(tag: &'static Tag, size: usize) -> Option<Admission> {
 ///
 /// As for [`serve`].
 #[inline(always)]
-unsafe fn signed(layout: Layout, payer: Payer, get: impl FnOnce(Layout) -> *mut u8) -> *mut u8 {
+unsafe fn signed(
+    layout: Layout,
+    payer: impl FnOnce() -> Payer,
+    get: impl FnOnce(Layout) -> *mut u8,
+) -> *mut u8 {
     let block = with_trailer(layout).map_or(ptr::null_mut(), get);
     if !block.is_null() {
         // SAFETY: the block has room for a trailer after its payload.
-        unsafe { sign(block, layout.size(), payer) };
+        unsafe { sign(block, layout.size(), payer()) };
     }
     block
 }

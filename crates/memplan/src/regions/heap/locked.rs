@@ -8,9 +8,11 @@ use core::ptr::NonNull;
 use memplan_engine::caches::{self, Caches, Central};
 use memplan_engine::fork::HeapLock;
 use memplan_engine::heap::{GRANULE, RawHeap};
+use memplan_engine::threads;
 
 use crate::base::CHECKED;
 use crate::base::fault::{Corruption, Damage, NotChecked, Trouble};
+use crate::base::holders::HeapOwners;
 use crate::base::region::{Block, Kind, Region, Usage};
 use crate::base::site::Call;
 use crate::base::sync::Lock;
@@ -29,6 +31,7 @@ pub struct Locked<'m, L: Lock> {
     heap: UnsafeCell<RecordedHeap>,
     addresses: Range<usize>,
     meter: Meter<'m>,
+    owners: HeapOwners,
 }
 
 // SAFETY: it has its bytes to itself, and values in them are reached only through a borrow of it.
@@ -60,6 +63,7 @@ impl<'m, L: Lock> Locked<'m, L> {
             heap: UnsafeCell::new(heap),
             addresses: start..start + grant.bytes.len(),
             meter,
+            owners: HeapOwners::new(),
         }
     }
 
@@ -71,6 +75,75 @@ impl<'m, L: Lock> Locked<'m, L> {
     #[inline(always)]
     pub(crate) fn owns(&self, block: *mut u8) -> bool {
         self.addresses.contains(&block.addr())
+    }
+
+    /// Gives its blocks backtraces from now on, if this build records any.
+    pub(crate) fn trace(&self, is_global: bool) {
+        let group = self.caches().map(Caches::group);
+        (self.owners).begin(self.meter.name, self.addresses.clone(), group, is_global);
+        self.note_level();
+    }
+
+    #[inline(always)]
+    pub(crate) fn owners(&self) -> &HeapOwners {
+        &self.owners
+    }
+
+    /// Counts a block that has just been taken.
+    #[inline(always)]
+    pub(crate) fn note_made(&self, block: NonNull<u8>, size: usize, call: Call) -> NonNull<u8> {
+        self.owners.made(block, size, call);
+        self.note_level();
+        block
+    }
+
+    #[inline(always)]
+    fn note_level(&self) {
+        if self.owners.is_on() {
+            self.owners.note_level(self.level());
+        }
+    }
+
+    /// What is used, or with caches this thread's lower bound of that.
+    #[inline(always)]
+    fn level(&self) -> usize {
+        match self.caches() {
+            Some(caches) => caches.group().level().seen_by(threads::slot()),
+            None => self.with(|heap| heap.used()),
+        }
+    }
+
+    /// Runs `resize`, and if that gives a block, moves the count from the old one to it.
+    #[inline(always)]
+    fn note_resized(
+        &self,
+        (block, size): (NonNull<u8>, usize),
+        (new_size, call): (usize, Call),
+        resize: impl FnOnce() -> Option<NonNull<u8>>,
+    ) -> Option<NonNull<u8>> {
+        let old = self.owners.detach(block);
+        let resized = resize();
+        match resized.filter(|_| self.owners.is_on()) {
+            None => self.owners.restore(block, old),
+            Some(resized) => {
+                self.owners.made(resized, new_size, call);
+                // While it moved the heap may have held both, and then that may be its peak.
+                let both = self.level() + size.next_multiple_of(GRANULE);
+                if resized != block && self.owners.is_new_peak(both) && self.has_reached(both) {
+                    self.owners.note_level(both);
+                }
+                self.owners.freed(old, size);
+                self.note_level();
+            }
+        }
+        resized
+    }
+
+    fn has_reached(&self, level: usize) -> bool {
+        match self.caches() {
+            Some(caches) => caches.group().level().peak() >= level,
+            None => self.usage().peak >= level as u64,
+        }
     }
 
     pub(super) fn drain(&self) {
@@ -198,7 +271,7 @@ unsafe impl<L: Lock> Central for Locked<'_, L> {
 unsafe impl<L: Lock> Source for Locked<'_, L> {
     #[inline(always)]
     fn take(&self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
-        self.change(
+        let taken = self.change(
             true,
             #[inline(always)]
             move |heap| heap.alloc(layout, call),
@@ -211,13 +284,15 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
                     .or_else(slowly)
                     .ok_or(Trouble::FULL)
             },
-        )
+        );
+        Ok(self.note_made(taken?, layout.size(), call))
     }
 
     #[inline(always)]
     unsafe fn give_back(&self, block: NonNull<u8>, size: usize) -> Result<(), Corruption> {
+        self.owners.freed(self.owners.detach(block), size);
         // SAFETY: the caller's promise.
-        unsafe {
+        let outcome = unsafe {
             self.change(
                 false,
                 #[inline(always)]
@@ -230,7 +305,11 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
                     Ok(())
                 },
             )
+        };
+        if self.caches().is_none() {
+            self.note_level();
         }
+        outcome
     }
 
     #[inline(always)]
@@ -241,15 +320,26 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
         new_size: usize,
         owner: Option<Call>,
     ) -> Result<Option<NonNull<u8>>, Corruption> {
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.change(
-                true,
-                #[inline(always)]
-                |heap| heap.resize_in_place(block, size, new_size, owner),
-                |caches| Ok(caches.resize_in_place(self, block, size, new_size)),
-            )
-        }
+        let mut outcome = Ok(None);
+        let call = owner.unwrap_or(Call::Trait);
+        self.note_resized(
+            (block, size),
+            (new_size, call),
+            #[inline(always)]
+            || {
+                // SAFETY: the caller's promise.
+                outcome = unsafe {
+                    self.change(
+                        true,
+                        #[inline(always)]
+                        |heap| heap.resize_in_place(block, size, new_size, owner),
+                        |caches| Ok(caches.resize_in_place(self, block, size, new_size)),
+                    )
+                };
+                *outcome.as_ref().ok()?
+            },
+        );
+        outcome
     }
 
     #[cold]
@@ -261,13 +351,13 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
         call: Call,
     ) -> Option<NonNull<u8>> {
         // SAFETY: the caller's promise.
-        unsafe {
+        self.note_resized((block, old.size()), (new.size(), call), || unsafe {
             self.change(
                 true,
                 |heap| heap.grow_downwards(block, old, new, call),
                 |caches| caches.grow_downwards(self, block, old.size(), new),
             )
-        }
+        })
     }
 
     /// Takes the lock at most once. Only short copies are made under it, so that no thread waits long.
@@ -277,6 +367,7 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
         block: NonNull<u8>,
         old: Layout,
         new: Layout,
+        call: Call,
     ) -> Option<NonNull<u8>> {
         let is_short = |layout: Layout| (1..=LONGEST_LOCKED_COPY).contains(&layout.size());
         let is_plain = new.align() <= old.align().min(GRANULE);
@@ -285,14 +376,19 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
         }
         let (old, new) = (old.size(), new.size());
         // SAFETY: the caller's promise, and neither size is zero.
-        unsafe {
-            self.change(
-                true,
-                #[inline(always)]
-                move |heap| heap.resize(block, old, new),
-                |caches| caches.try_resize(block, old, new),
-            )
-        }
+        self.note_resized(
+            (block, old),
+            (new, call),
+            #[inline(always)]
+            || unsafe {
+                self.change(
+                    true,
+                    #[inline(always)]
+                    move |heap| heap.resize(block, old, new),
+                    |caches| caches.try_resize(block, old, new),
+                )
+            },
+        )
     }
 }
 

@@ -1,0 +1,63 @@
+//! This process's code, as the engine and a capture need to know it.
+
+use core::ptr::NonNull;
+
+use memplan_engine::owners::{self, PlaceId, Program, Route};
+use memplan_symbols::{Namer, loaded};
+
+use crate::base::holders::place::{Frame, Module, Place};
+use crate::base::holders::store;
+use crate::base::system::with_system_allocator;
+
+pub(super) struct Process;
+
+// SAFETY: the rules are read from the loaded code's own tables, and the pages are never unmapped.
+unsafe impl Program for Process {
+    fn describe(&self, address: usize) -> owners::Frame {
+        with_system_allocator(|| loaded::describe(address))
+    }
+
+    fn unloads(&self) -> u32 {
+        loaded::unloads()
+    }
+
+    fn zeroed(&self, len: usize) -> Option<NonNull<u8>> {
+        store::zeroed(len).map(NonNull::cast)
+    }
+}
+
+/// The way to the backtrace of the function that this is inlined in.
+#[inline(always)]
+pub(super) fn route() -> Route {
+    // The system's unwinder may call `malloc`.
+    let portable = || Route::Unwinder(|visit| with_system_allocator(|| loaded::unwind(visit)));
+    loaded::registers().map_or_else(portable, Route::Rules)
+}
+
+pub(crate) fn namer() -> impl FnMut(PlaceId) -> Place {
+    let mut namer = Namer::new(std::vec::Vec::new());
+    move |place| {
+        let (module, frames) = loaded::name(&mut namer, place);
+        let frames = frames.into_iter().map(|it| Frame {
+            function: it.function,
+            file: it.file,
+            line: it.line,
+            package: it.package,
+            role: it.role.as_str(),
+        });
+        Place {
+            module: module.map(|(it, offset)| {
+                let (path, build_id, is_program) = (it.path, it.build_id, it.is_program);
+                (
+                    Module {
+                        path,
+                        build_id,
+                        is_program,
+                    },
+                    offset,
+                )
+            }),
+            frames: frames.collect(),
+        }
+    }
+}

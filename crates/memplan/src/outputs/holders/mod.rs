@@ -1,0 +1,10 @@
+//! The part of a capture that says who held the memory, for the recorder and `memplan run`.
+
+mod censuses;
+mod paths;
+mod places;
+pub(crate) mod recording;
+mod write;
+
+pub use self::censuses::{Censuses, Clock};
+pub use self::write::{HeldRegion, Holders};
