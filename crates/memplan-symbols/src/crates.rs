@@ -11,7 +11,7 @@ use crate::files::{MappedFile, real_folder};
 use crate::sources::{Folders, Source, is_memplan_crate};
 
 /// With those that the standard library is built from, unless the program has a copy of its own.
-const STANDARD_CRATES: [&str; 14] = [
+const STANDARD_CRATES: [&str; 17] = [
     "std",
     "core",
     "alloc",
@@ -24,6 +24,9 @@ const STANDARD_CRATES: [&str; 14] = [
     "hashbrown",
     "addr2line",
     "gimli",
+    "object",
+    "memchr",
+    "adler2",
     "miniz_oxide",
     "rustc_demangle",
 ];

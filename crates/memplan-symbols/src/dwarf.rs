@@ -5,18 +5,22 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use addr2line::gimli::{self, Dwarf, DwarfPackage, RunTimeEndian, SectionId, UnitRef};
+use addr2line::gimli::{self, Dwarf, DwarfPackage, RunTimeEndian, SectionId, UnitOffset, UnitRef};
 use addr2line::{Context, LookupContinuation, LookupResult, SplitDwarfLoad};
 use memmap2::Mmap;
 use object::{Object, ObjectSection};
 use typed_arena::Arena;
 
+use crate::entries::{Entries, Entry};
 use crate::files::{MappedFile, path_from_bytes, real_folder, with_suffix};
+use crate::scopes::Scopes;
 use crate::search::Search;
+use crate::signature::Signature;
 
 pub type Reader<'a> = gimli::EndianSlice<'a, RunTimeEndian>;
 
-/// Large, and of no use for names, so not worth decompressing.
+/// Large, and of no use for names, so not worth decompressing. A `.dwp` file's index
+/// refers to them, so there they are kept.
 const UNUSED_SECTIONS: [SectionId; 6] = [
     SectionId::DebugLoc,
     SectionId::DebugLocLists,
@@ -50,7 +54,7 @@ impl Storage {
         } else {
             Some(id.name())
         };
-        let name = name.filter(|_| !UNUSED_SECTIONS.contains(&id));
+        let name = name.filter(|_| is_split || !UNUSED_SECTIONS.contains(&id));
         let bytes = match name.and_then(|it| elf.section_by_name(it)?.uncompressed_data().ok()) {
             Some(Cow::Borrowed(bytes)) => bytes,
             Some(Cow::Owned(bytes)) => self.decompressed.alloc(bytes),
@@ -74,13 +78,37 @@ pub struct DebugInfo<'a> {
     /// The paths of the module and its debug file, beside which split DWARF may be.
     neighbours: [PathBuf; 2],
     packages: OnceCell<Vec<DwarfPackage<Reader<'a>>>>,
+    entries: Entries<'a>,
+    scopes: Scopes,
 }
 
 /// What DWARF says about one address.
 pub struct Lookup<'b, 'a> {
-    pub unit: UnitRef<'b, Reader<'a>>,
+    info: &'b DebugInfo<'a>,
+    unit: UnitRef<'b, Reader<'a>>,
+    /// The folder in which the code was compiled.
+    pub folder: Option<Cow<'a, str>>,
     /// From the innermost out.
     pub frames: Vec<addr2line::Frame<'b, Reader<'a>>>,
+}
+
+impl<'b, 'a> Lookup<'b, 'a> {
+    /// `function` is the entry of one of the frames.
+    pub fn signature(&self, function: UnitOffset) -> Option<Signature> {
+        Signature::from_dwarf(&self.info.entries, &self.declaration(function)?)
+    }
+
+    pub fn qualified_name(&self, function: UnitOffset) -> Option<String> {
+        self.info
+            .scopes
+            .qualified_name(&self.info.entries, self.declaration(function)?)
+    }
+
+    fn declaration(&self, function: UnitOffset) -> Option<Entry<'b, 'a>> {
+        self.info
+            .entries
+            .declaration(Entry::new(self.unit, function)?)
+    }
 }
 
 impl<'a> DebugInfo<'a> {
@@ -101,6 +129,8 @@ impl<'a> DebugInfo<'a> {
         let dwarf = Arc::new(dwarf);
         Some(Self {
             context: Context::from_arc_dwarf(dwarf.clone()).ok()?,
+            entries: Entries::new(dwarf.clone()),
+            scopes: Scopes::default(),
             dwarf,
             neighbours: [module.to_owned(), file.path.clone()],
             packages: OnceCell::new(),
@@ -125,21 +155,13 @@ impl<'a> DebugInfo<'a> {
         };
         let mut found = self.context.find_frames(address).skip_all_loads().ok()?;
         let frames = std::iter::from_fn(|| found.next().ok()?).collect();
-        Some(Lookup { unit, frames })
-    }
-
-    /// The folder in which the code at an address was compiled.
-    pub fn folder_at(
-        &self,
-        address: u64,
-        storage: &'a Storage,
-        search: &Search,
-    ) -> Option<Cow<'a, str>> {
-        self.folder_of(self.find(address, storage, search)?.unit)
-    }
-
-    pub fn folder_of(&self, unit: UnitRef<'_, Reader<'a>>) -> Option<Cow<'a, str>> {
-        Some(unit.comp_dir?.to_string_lossy())
+        let folder = unit.comp_dir.map(|it| it.to_string_lossy());
+        Some(Lookup {
+            info: self,
+            unit,
+            folder,
+            frames,
+        })
     }
 
     /// Each compilation unit's folder and name.

@@ -16,6 +16,8 @@ pub struct Frame {
 }
 
 /// Whose code a frame is. The site of a backtrace is its innermost `User` frame.
+///
+/// They are ordered by their distance from the user.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Role {
     /// The user's own.

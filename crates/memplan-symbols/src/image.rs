@@ -6,10 +6,10 @@ use object::{Object, ObjectSection};
 use self_cell::self_cell;
 
 use crate::crates::Crates;
-use crate::dwarf::{DebugInfo, Storage};
+use crate::dwarf::{DebugInfo, Lookup, Reader, Storage};
 use crate::files::MappedFile;
 use crate::names::{function_name, is_rust_symbol};
-use crate::roles::{RawFrame, Surroundings};
+use crate::roles::{RawFrame, Surroundings, settle_unknown_innermost};
 use crate::search::Search;
 use crate::signature::Signature;
 use crate::sources::{Folders, Source};
@@ -64,7 +64,8 @@ impl<'a> Tables<'a> {
         let debug_info =
             debug_file.and_then(|it| DebugInfo::load(it, &module.path, &bytes.storage, search));
 
-        let rust_main = symbols.iter().find_map(|it| Some((it, crate_if_main(it)?)));
+        let package = package_of_module(&module.path);
+        let rust_main = find_rust_main(&symbols, package.as_deref().unwrap_or_default());
         let main = rust_main
             .as_ref()
             .map(|it| it.0)
@@ -72,13 +73,14 @@ impl<'a> Tables<'a> {
         let project = main.and_then(|it| {
             debug_info
                 .as_ref()?
-                .folder_at(it.address, &bytes.storage, search)
+                .find(it.address, &bytes.storage, search)?
+                .folder
         });
         let main_crate = rust_main.map(|it| it.1);
 
         let mut surroundings = Surroundings {
             role: role_of_module(&module.path, module.is_program),
-            package: package_of_module(&module.path),
+            package,
             project: project.map(Cow::into_owned),
             main_crate,
             crates: Crates::default(),
@@ -107,60 +109,91 @@ impl<'a> Tables<'a> {
 
     fn frames_at(&self, address: u64, storage: &'a Storage, search: &Search) -> Vec<Frame> {
         let symbol = self.symbols.name_at(address);
+        let by_symbol = || {
+            let raw = RawFrame {
+                symbol: Some(symbol?),
+                ..RawFrame::default()
+            };
+            Some(
+                self.surroundings
+                    .describe(raw, || Signature::from_symbol(symbol.unwrap_or_default())),
+            )
+        };
         let lookup = self
             .debug_info
             .as_ref()
             .and_then(|it| it.find(address, storage, search));
         let Some(lookup) = lookup.filter(|it| !it.frames.is_empty()) else {
-            let describe = |name| {
-                let raw = RawFrame {
-                    symbol,
-                    ..RawFrame::default()
-                };
-                self.surroundings
-                    .describe(raw, || Signature::from_symbol(name))
-            };
-            return symbol.map(describe).into_iter().collect();
+            return by_symbol().into_iter().collect();
         };
-        let folder = lookup.unit.comp_dir.map(|it| it.to_string_lossy());
-        let describe = |(index, frame): (usize, &addr2line::Frame<_>)| {
-            let name = frame.function.as_ref().and_then(|it| it.raw_name().ok());
-            let is_outermost = index + 1 == lookup.frames.len();
-            let raw = RawFrame {
-                symbol: fuller_name(name.as_deref(), symbol.filter(|_| is_outermost)),
-                path: frame.location.as_ref().and_then(|it| it.file),
-                line: frame.location.as_ref().and_then(|it| it.line),
-                folder: folder.as_deref(),
-            };
-            self.surroundings.describe(raw, || {
-                let declared = frame
-                    .dw_die_offset
-                    .and_then(|it| Signature::from_dwarf(lookup.unit, it));
-                declared.unwrap_or_else(|| Signature::from_symbol(raw.symbol.unwrap_or_default()))
-            })
+        let outermost = lookup.frames.len() - 1;
+        let describe =
+            |(index, frame)| self.describe(&lookup, frame, symbol.filter(|_| index == outermost));
+        let mut frames: Vec<_> = lookup.frames.iter().enumerate().map(describe).collect();
+        settle_unknown_innermost(&mut frames);
+
+        // Without its `.dwo` file a unit has only lines. One in the standard library, say, is then
+        // of an unknown function that was inlined into the user's.
+        if lookup.frames[0].function.is_none()
+            && frames[0].role > Role::Wrapper
+            && let Some(outer) = by_symbol().filter(|it| it.role <= Role::Wrapper)
+        {
+            frames[0].function = None;
+            frames.push(outer);
+        }
+        frames
+    }
+
+    fn describe(
+        &self,
+        lookup: &Lookup<'_, 'a>,
+        frame: &addr2line::Frame<Reader<'a>>,
+        symbol: Option<&str>,
+    ) -> Frame {
+        let name = frame.function.as_ref().and_then(|it| it.raw_name().ok());
+        let name = match (name, symbol) {
+            (None, _) => symbol.map(Cow::from),
+            (Some(name), _) if is_mangled(&name) => Some(name),
+            (Some(name), Some(symbol)) if is_mangled_form(symbol, &name) => Some(symbol.into()),
+            (name, _) => frame
+                .dw_die_offset
+                .and_then(|it| lookup.qualified_name(it))
+                .map(Cow::from)
+                .or(name),
         };
-        lookup.frames.iter().enumerate().map(describe).collect()
+        let raw = RawFrame {
+            symbol: name.as_deref(),
+            path: frame.location.as_ref().and_then(|it| it.file),
+            line: frame.location.as_ref().and_then(|it| it.line),
+            folder: lookup.folder.as_deref(),
+        };
+        self.surroundings.describe(raw, || {
+            let declared = frame.dw_die_offset.and_then(|it| lookup.signature(it));
+            declared.unwrap_or_else(|| Signature::from_symbol(raw.symbol.unwrap_or_default()))
+        })
     }
 }
 
-/// With line tables alone, and for C++'s static functions, DWARF has a name without its scope.
-fn fuller_name<'a>(from_dwarf: Option<&'a str>, symbol: Option<&'a str>) -> Option<&'a str> {
-    let is_mangled = |name: &str| name.starts_with("_Z") || name.starts_with("_R");
-    let (Some(name), Some(symbol)) = (from_dwarf, symbol) else {
-        return from_dwarf.or(symbol);
-    };
-    // The linker may have merged identical functions, and kept another's symbol.
-    let is_same_function = || {
-        let stem = name.split('<').next().unwrap_or(name);
-        stem.starts_with('{') || function_name(symbol).contains(stem)
-    };
-    Some(
-        if !is_mangled(name) && is_mangled(symbol) && is_same_function() {
-            symbol
-        } else {
-            name
-        },
-    )
+fn is_mangled(name: &str) -> bool {
+    name.starts_with("_Z") || name.starts_with("_R")
+}
+
+/// The linker may have merged identical functions, and kept the symbol of another.
+fn is_mangled_form(symbol: &str, name: &str) -> bool {
+    let stem = name.split('<').next().unwrap_or(name);
+    is_mangled(symbol) && (stem.starts_with('{') || function_name(symbol).contains(stem))
+}
+
+/// A library may have a `main` too, so the crate after which the program is named comes first.
+fn find_rust_main<'b, 'a>(
+    symbols: &'b SymbolTable<'a>,
+    program: &str,
+) -> Option<(&'b Symbol<'a>, String)> {
+    let program = program.replace('-', "_");
+    let all = symbols
+        .iter()
+        .filter_map(|it| Some((it, crate_if_main(it)?)));
+    all.min_by_key(|(_, name)| !program.starts_with(name))
 }
 
 fn crate_if_main(symbol: &Symbol) -> Option<String> {

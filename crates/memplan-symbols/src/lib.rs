@@ -7,6 +7,7 @@
 
 mod crates;
 mod dwarf;
+mod entries;
 mod files;
 mod frame;
 mod image;
@@ -16,6 +17,7 @@ mod names;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
 mod roles;
+mod scopes;
 mod search;
 mod signature;
 mod sources;

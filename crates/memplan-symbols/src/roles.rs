@@ -30,7 +30,8 @@ const RUNTIME_PREFIXES: [&str; 7] = [
     "memplan_",
     "memplan::",
 ];
-const RUNTIME_FUNCTIONS: [&str; 10] = [
+const RUNTIME_FUNCTIONS: [&str; 11] = [
+    "rust_eh_personality",
     "_start",
     "start_thread",
     "clone3",
@@ -77,10 +78,17 @@ impl Surroundings {
             project: self.project.as_deref(),
             unit: raw.folder,
         };
-        let source = raw.path.map(|it| Source::new(it, folders));
         let own_crate = is_rust_symbol(symbol)
             .then(|| self.crates.defining(symbol, name))
             .flatten();
+
+        // Where LLVM merged two calls it gives no line, and a file that may be any of the unit's.
+        let name_tells_more =
+            raw.line.is_none() && (own_crate.is_some() || is_of_cpp_library(name));
+        let source = raw
+            .path
+            .filter(|_| !name_tells_more)
+            .map(|it| Source::new(it, folders));
 
         let (role, package) = match (&source, own_crate) {
             _ if SHIM_PREFIXES.iter().any(|it| name.starts_with(it)) => {
@@ -106,7 +114,7 @@ impl Surroundings {
     }
 
     fn judge_c_symbol(&self, name: &str) -> (Role, Option<String>) {
-        if CPP_LIBRARY_PREFIXES.iter().any(|it| name.starts_with(it)) {
+        if is_of_cpp_library(name) {
             return (Role::System, Some("libstdc++".to_owned()));
         }
         let is_runtime = RUNTIME_FUNCTIONS.contains(&name)
@@ -136,5 +144,70 @@ impl Surroundings {
                 Some(sources::crate_folder(&sources::components(short_path))?.replace('-', "_"))
             })
             .or_else(|| self.main_crate.clone())
+    }
+}
+
+fn is_of_cpp_library(name: &str) -> bool {
+    CPP_LIBRARY_PREFIXES.iter().any(|it| name.starts_with(it))
+}
+
+/// For a merged call in an inlined Rust function with a bare name, nothing says whose code it is.
+/// It goes with its caller, but leaves the site to a frame that has a line.
+pub fn settle_unknown_innermost(frames: &mut [Frame]) {
+    if let [inner, caller, ..] = frames
+        && inner.line.is_none()
+        && inner.file.take_if(|it| it.ends_with(".rs")).is_some()
+    {
+        inner.role = caller.role.max(Role::Wrapper);
+        inner.package = caller.package.clone();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn describe(symbol: &str, path: &str, line: Option<u32>) -> Frame {
+        let surroundings = Surroundings {
+            role: Role::User,
+            package: None,
+            project: None,
+            main_crate: None,
+            crates: Crates::default(),
+            crate_folders: Vec::new(),
+        };
+        let raw = RawFrame {
+            symbol: Some(symbol),
+            path: Some(path),
+            line,
+            folder: None,
+        };
+        surroundings.describe(raw, Signature::default)
+    }
+
+    #[test]
+    fn a_file_without_a_line_is_not_believed() {
+        let grow = describe(
+            "_ZN5alloc7raw_vec11finish_grow17h0123456789abcdefE",
+            "src/main.rs",
+            None,
+        );
+        assert_eq!((grow.role, grow.file), (Role::System, None));
+        let load = describe(
+            "_ZN4game4load17h0123456789abcdefE",
+            "library/core/src/ops.rs",
+            None,
+        );
+        assert_eq!((load.role, load.file), (Role::User, None));
+
+        let mut frames = [
+            describe("push<u8>", "src/main.rs", None),
+            describe("load", "src/main.rs", Some(3)),
+        ];
+        settle_unknown_innermost(&mut frames);
+        assert_eq!(
+            frames.map(|it| (it.role, it.file.is_some())),
+            [(Role::Wrapper, false), (Role::User, true)]
+        );
     }
 }

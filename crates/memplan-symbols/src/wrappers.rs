@@ -22,6 +22,7 @@ const WEAK_VERBS: &[&str] = &[
     "get", "acquire", "request", "reserve", "resize", "grow", "obtain",
 ];
 const MEMORY_WORDS: &[&str] = &["mem", "memory", "heap", "bytes", "allocator"];
+const ALLOCATOR_KINDS: &[&str] = &["alloc", "arena", "bump", "pool", "slab", "zone"];
 /// They say how memory is allocated, and not what for.
 const MANNERS: &[&str] = &[
     "align", "aligned", "array", "block", "checked", "clear", "cleared", "debug", "default", "die",
@@ -104,7 +105,12 @@ pub fn passes_size_on(function: &str, signature: impl FnOnce() -> Signature) -> 
         && match returns_raw_memory {
             Some(true) => true,
             Some(false) => is_generic && !has_prefix,
-            None => !has_prefix || (is_of_memory && !is_in(&name_words[verb], WEAK_VERBS)),
+            None if has_prefix => is_of_memory && !is_in(&name_words[verb], WEAK_VERBS),
+            None => {
+                scope.is_empty()
+                    || is_of_memory
+                    || scope_words.iter().any(|it| is_in(it, ALLOCATOR_KINDS))
+            }
         }
 }
 
@@ -198,6 +204,7 @@ mod tests {
             "PyMem_RawMalloc",
             "Mem_ClearedAlloc",
             "Memory::get",
+            "FrameArena::allocate",
             "MallocT<Tile>",
             "TArray<Pair<int, A::B> >::ResizeGrow",
             "Vector<int>::push_back",
@@ -214,6 +221,7 @@ mod tests {
             "reallocate_troops",
             "malloc_test",
             "Hotel::reserve",
+            "game::Entities::alloc",
             "get",
             "Party::add",
             "game::reserve_seats",
