@@ -1,6 +1,7 @@
 //! Measures memplan against its peers, and says whether each target is met.
 
 mod arena;
+mod backtraces;
 mod c;
 mod callgrind;
 mod capture;
@@ -56,9 +57,11 @@ const SECTIONS: &[(&str, Section)] = &[
     ("worst-case", worst_case::run),
     ("uploads", uploads::run),
     ("checked", heap::checked::run),
-    ("run/lua", run::lua::run),
     ("run/churn", run::churn::run),
     ("run/python", run::python::run),
+    ("backtraces/programs", backtraces::programs::run),
+    ("backtraces/rust", backtraces::rust::run),
+    ("backtraces/many", backtraces::many::run),
 ];
 
 /// Measures memplan against its peers.

@@ -13,6 +13,11 @@ use crate::harness::{Round, race, time};
 
 /// Builds a binary of the workspace into the target folder that this program is in, and gives its path.
 pub fn build(package: &str, binary: &str) -> Result<String> {
+    build_with("release", package, binary, &[])
+}
+
+/// Like [`build`], in another profile or with more options.
+pub fn build_with(profile: &str, package: &str, binary: &str, options: &[&str]) -> Result<String> {
     let this = env::current_exe()?;
     let target = this
         .ancestors()
@@ -22,16 +27,17 @@ pub fn build(package: &str, binary: &str) -> Result<String> {
     cargo.args([
         "build",
         "--quiet",
-        "--release",
+        "--profile",
+        profile,
         "--package",
         package,
         "--bin",
         binary,
     ]);
-    cargo.arg("--target-dir").arg(target);
+    cargo.args(options).arg("--target-dir").arg(target);
     cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
     ensure!(cargo.status()?.success(), "cannot build `{binary}`");
-    let path = target.join("release").join(binary);
+    let path = target.join(profile).join(binary);
     let path = path
         .to_str()
         .context("the target folder's name is not UTF-8")?;

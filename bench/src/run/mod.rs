@@ -1,5 +1,4 @@
 //! The run section: what `memplan run` costs a whole program, in time and in memory.
 
 pub mod churn;
-pub mod lua;
 pub mod python;

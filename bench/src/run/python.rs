@@ -13,19 +13,24 @@ use crate::targets::Targets;
 const WHAT: &str = "memplan run on Python";
 
 /// Every object comes from `malloc`, and every run makes the same calls.
-const VARIABLES: &[(&str, &str)] = &[("PYTHONMALLOC", "malloc"), ("PYTHONHASHSEED", "0")];
+pub const VARIABLES: &[(&str, &str)] = &[("PYTHONMALLOC", "malloc"), ("PYTHONHASHSEED", "0")];
+
+/// `python3` may be a wrapper, whose own memory would count.
+pub fn find(folder: &Folder) -> Result<String> {
+    let path = folder.output(&["python3", "-c", "import sys; print(sys.executable)"])?;
+    Ok(path.trim().to_owned())
+}
 
 pub fn run(_options: &Options, targets: &mut Targets) -> Result<()> {
     let Some(memplan) = memplan_command(WHAT)? else {
         return Ok(());
     };
     let folder = Folder::with_variables(VARIABLES)?;
-    // `python3` may be a wrapper, whose own memory would count.
-    let Ok(python) = folder.output(&["python3", "-c", "import sys; print(sys.executable)"]) else {
+    let Ok(python) = find(&folder) else {
         println!("{WHAT}: not measured, as python3 is not installed\n");
         return Ok(());
     };
-    let python = python.trim();
+    let python = python.as_str();
     folder.write("parse.py", include_str!("parse.py"))?;
     folder.output(&[&memplan, "run", "-o", "run.json", python, "parse.py"])?;
 

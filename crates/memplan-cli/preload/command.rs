@@ -243,17 +243,13 @@ fn vacate(slot: usize) {
 fn await_answer(ledger: &Ledger) -> Option<u64> {
     let Ledger { mailbox, .. } = ledger;
     // Most answers take less time than sleeping and being woken would.
-    let mut spins = if ledger.settings.may_spin.get() != 0 {
-        2000
-    } else {
-        0
-    };
+    let mut spins = 100;
     loop {
         match mailbox.turn.load(Acquire) {
             Mailbox::IDLE => return Some(mailbox.answer.get()),
             Mailbox::ASKED if spins > 0 => {
                 spins -= 1;
-                core::hint::spin_loop();
+                system::yield_now();
             }
             Mailbox::ASKED if is_parent(ledger) => system::wait(&mailbox.turn, Mailbox::ASKED),
             _ => return None,

@@ -57,8 +57,6 @@ pub struct Settings {
     pub traced: Word,
     pub backtraces: Word,
     pub store_len: Word,
-    /// Whether the two sides can run at once, so that waiting a little may save sleeping.
-    pub may_spin: Word,
 }
 
 #[repr(C, align(64))]

@@ -102,7 +102,6 @@ impl<'a> Observer<'a> {
     pub fn serve(&mut self) {
         let _guard = CloseOnDrop(self.ledger);
         let mailbox = &self.ledger.mailbox;
-        let may_spin = self.ledger.settings.may_spin.get() != 0;
         while !HAS_ENDED.load(Relaxed) {
             self.sample();
             moment::serve(&self.ledger.moment, |name| self.add_moment(name));
@@ -118,7 +117,7 @@ impl<'a> Observer<'a> {
                     && mailbox.turn.load(Relaxed) == Mailbox::IDLE
                     && answered.elapsed() < ALERT
                 {
-                    std::hint::spin_loop();
+                    std::thread::yield_now();
                 }
             } else {
                 // The library counts allocations by the frame that it is told.

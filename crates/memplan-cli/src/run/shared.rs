@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
+use std::process;
 use std::ptr::NonNull;
-use std::{process, thread};
 
 use memmap2::{MmapOptions, MmapRaw};
 use memplan_engine::owners::Store;
@@ -61,8 +61,6 @@ impl Shared {
             Backtraces::Off => OFF,
         });
         settings.store_len.set(store_len as u64);
-        let has_cores = thread::available_parallelism().is_ok_and(|cores| cores.get() > 1);
-        settings.may_spin.set(has_cores.into());
         ledger.moment.signature.set(size_of::<Ledger>() as u64);
         Ok(Self {
             ledger,

@@ -69,8 +69,8 @@ pub struct Store<'a> {
 }
 
 impl<'a> Store<'a> {
-    /// The bytes for about 700,000 accounts, of which three quarters are given out freely.
-    pub const USUAL_BYTES: usize = 200 << 20;
+    /// The bytes for about 600,000 accounts, of which three quarters are given out freely.
+    pub const USUAL_BYTES: usize = 168 << 20;
     /// The fewest bytes that it can be given.
     pub const LEAST_BYTES: usize = 1 << 20;
 

@@ -1,0 +1,1 @@
+//! The holders of two games' peaks, as memplan and heaptrack see them.
