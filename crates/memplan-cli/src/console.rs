@@ -23,6 +23,10 @@ pub struct Format {
 }
 
 impl Format {
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     /// Prints `result`. A reader that has stopped listening is not an error.
     pub fn print(&self, result: &(impl Display + Serialize)) -> Result<()> {
         let text = if self.json {

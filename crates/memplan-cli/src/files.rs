@@ -1,6 +1,6 @@
 //! Writing output files.
 
-use std::io::{self, Read};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -30,8 +30,20 @@ pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
 
 /// Like [`write`], for contents that may not fit in memory.
 pub fn copy(path: &Path, mut contents: impl Read) -> Result<()> {
-    write_file(path, |file| io::copy(&mut contents, file).map(drop))
-        .with_context(|| format!("{}: cannot write there", path.display()))
+    write_with(path, |file| io::copy(&mut contents, file).map(drop))
+}
+
+/// Like [`write`], for contents that are made as they are written.
+pub fn write_with(
+    path: &Path,
+    produce: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    write_file(path, |file| {
+        let mut file = BufWriter::new(file);
+        produce(&mut file)?;
+        file.flush()
+    })
+    .with_context(|| format!("{}: cannot write there", path.display()))
 }
 
 /// The absolute path of a file that may not exist yet, with links followed.

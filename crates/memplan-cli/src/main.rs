@@ -9,6 +9,7 @@ mod compare;
 mod console;
 mod export;
 mod files;
+mod holders;
 mod inspector;
 mod margin;
 #[cfg(can_preload)]
@@ -45,7 +46,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Report(report::Args),
+    Report(Box<report::Args>),
     Fit(fit::Args),
     Diff(diff::Args),
     Check(check::Args),

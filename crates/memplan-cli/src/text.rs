@@ -67,6 +67,24 @@ pub fn number(number: u64) -> String {
     Commas(number).to_string()
 }
 
+/// A rate, rounded to three significant digits or to a whole number, whichever keeps more.
+pub fn round_rate(rate: f64) -> f64 {
+    if rate <= 0.0 {
+        return 0.0;
+    }
+    let scale = 10f64.powi((2 - rate.log10().floor() as i32).max(0));
+    (rate * scale).round() / scale
+}
+
+/// `4,096` or `1.28`, for what [`round_rate`] gave.
+pub fn rate(rate: f64) -> String {
+    if rate.fract() == 0.0 {
+        number(rate as u64)
+    } else {
+        rate.to_string()
+    }
+}
+
 /// `1,024`, or `-` for none.
 pub fn optional(value: Option<u64>) -> String {
     value.map_or_else(|| "-".to_owned(), number)

@@ -3,6 +3,7 @@
 //! The library writes captures. `Serialize` only passes on what has been read, to the inspector.
 
 mod block;
+pub mod holders;
 mod read;
 mod slots;
 mod validate;
@@ -10,6 +11,7 @@ mod validate;
 use serde::{Deserialize, Serialize};
 
 pub use self::block::Block;
+use self::holders::Holders;
 #[cfg(can_preload)]
 pub use self::read::parse;
 pub use self::read::read;
@@ -32,6 +34,9 @@ pub struct Capture {
     pub moments_omitted: u64,
     pub faults: Vec<Fault>,
     pub faults_omitted: u64,
+    /// The inspector does not show these, and they may be most of the file.
+    #[serde(skip_serializing)]
+    pub holders: Option<Holders>,
 }
 
 /// What `memplan run` knows besides. Its frames are milliseconds.
@@ -59,6 +64,7 @@ pub struct Region {
     pub used: u64,
     pub peak: u64,
     pub failures: u64,
+    pub peak_frame: Option<u64>,
     pub peak_is_lower_bound: Option<bool>,
     pub slot_size: Option<u64>,
     pub high_water: Option<u64>,
@@ -148,6 +154,11 @@ impl Capture {
         self.faults_omitted.saturating_add(self.faults.len() as u64)
     }
 
+    /// Its holders, if they have more than plain sites.
+    pub fn backtraces(&self) -> Option<&Holders> {
+        self.holders.as_ref().filter(|it| it.has_backtraces())
+    }
+
     /// Whether the program died, and so may not have reached its peaks.
     pub fn was_cut_short(&self) -> bool {
         matches!(self.ending.as_str(), "fault" | "panic" | "signal")
@@ -177,8 +188,8 @@ impl Region {
         self.peak_is_lower_bound == Some(true)
     }
 
-    /// Whether blocks are freed one by one, so that what is left at the end is a leak.
-    pub fn can_leak(&self) -> bool {
+    /// Whether blocks are freed one by one, so that it matters what is left at the end.
+    pub fn frees_one_by_one(&self) -> bool {
         matches!(self.kind.as_str(), "heap" | "pool" | "gpu-heap")
     }
 }

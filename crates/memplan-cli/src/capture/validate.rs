@@ -24,6 +24,9 @@ pub(super) fn validate(capture: &Capture) -> Result<()> {
         validate_layout(fault.layout.as_ref())
             .with_context(|| format!("the fault in `{}`", fault.region))?;
     }
+    if let Some(holders) = &capture.holders {
+        holders.validate().context("`holders`")?;
+    }
     validate_map(capture)
 }
 

@@ -9,8 +9,11 @@ use serde::Serialize;
 
 use super::faults::Faults;
 use crate::capture::{self, Capture};
-use crate::compare::{self, RegionChange, SiteChange, Status, write_site_changes};
+use crate::compare::{
+    self, Build, GrownBacktraces, RegionChange, SiteChange, Status, write_site_changes,
+};
 use crate::console::{BAD, Format, GOOD};
+use crate::holders::{Naming, Scope};
 use crate::margin::Margin;
 use crate::text::{count, number, plain};
 
@@ -43,6 +46,8 @@ pub struct Args {
     #[arg(long, default_value = "0", requires = "baseline")]
     tolerance: Margin,
     #[command(flatten)]
+    naming: Naming,
+    #[command(flatten)]
     format: Format,
 }
 
@@ -55,13 +60,19 @@ struct Verdict<'a> {
     /// `None` without a baseline.
     tolerance: Option<Margin>,
     grown: Vec<RegionChange<'a>>,
+    /// Those of the regions that grew or have a note. `None` unless both captures have them.
+    backtraces: Option<Vec<GrownBacktraces<'a>>>,
     notes: Vec<String>,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let capture = capture::read(&args.capture)?;
-    let baseline = args.baseline.as_deref().map(capture::read).transpose()?;
-    let verdict = Verdict::of(&capture, baseline.as_ref(), args.tolerance);
+    let mut capture = capture::read(&args.capture)?;
+    let mut baseline = args.baseline.as_deref().map(capture::read).transpose()?;
+    let symbol_notes = (baseline.as_mut())
+        .map(|baseline| compare::add_symbols(baseline, &mut capture, &args.naming))
+        .transpose()?;
+    let mut verdict = Verdict::of(&capture, baseline.as_ref(), args);
+    verdict.notes.extend(symbol_notes.into_iter().flatten());
     args.format.print(&verdict)?;
     Ok(if verdict.passed {
         ExitCode::SUCCESS
@@ -71,9 +82,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 }
 
 impl<'a> Verdict<'a> {
-    fn of(capture: &'a Capture, baseline: Option<&'a Capture>, tolerance: Margin) -> Self {
-        let (mut grown, mut notes) = (Vec::new(), Vec::new());
+    fn of(capture: &'a Capture, baseline: Option<&'a Capture>, args: &Args) -> Self {
+        let tolerance = args.tolerance;
+        let (mut grown, mut notes, mut backtraces) = (Vec::new(), Vec::new(), None);
         if let Some(baseline) = baseline {
+            let mut suspects = Vec::new();
             for mut region in compare::regions(baseline, capture) {
                 if NOISY_KINDS.contains(&region.kind) {
                     continue;
@@ -81,13 +94,30 @@ impl<'a> Verdict<'a> {
                 region.sites.retain(SiteChange::grew);
                 let [old, new] = region.both(|it| it.peak);
                 if region.status == Status::New || !tolerance.allows(old, new) {
+                    suspects.push(region.id());
                     grown.push(region);
-                } else {
-                    notes.extend(hidden_growth(&region, tolerance));
+                } else if let Some(note) = hidden_growth(&region, tolerance) {
+                    suspects.push(region.id());
+                    notes.push(note);
                 }
             }
+            if let Some(builds) = compare::builds(baseline, capture, &args.naming) {
+                let mut scopes: Vec<_> = (suspects.into_iter())
+                    .filter_map(|id| builds[1].scope(id))
+                    .collect();
+                if scopes.is_empty()
+                    && let Some((scope, note)) = unjudged_growth(&builds, tolerance)
+                {
+                    scopes.push(scope);
+                    notes.push(note);
+                }
+                let changes = scopes
+                    .into_iter()
+                    .map(|it| GrownBacktraces::of(&builds, it));
+                backtraces = Some(changes.filter(|it| !it.grown.is_empty()).collect());
+            }
             notes.extend(compare::caveats(baseline, capture));
-        } else if capture.fault_count() > 0 && !capture.checked {
+        } else if capture.fault_count() > 0 && !capture.checked && capture.backtraces().is_none() {
             notes.push("a release build does not know which call sites filled a region".to_owned());
         }
         Self {
@@ -96,6 +126,7 @@ impl<'a> Verdict<'a> {
             faults: Faults::of(capture),
             tolerance: baseline.map(|_| tolerance),
             grown,
+            backtraces,
             notes,
         }
     }
@@ -127,7 +158,7 @@ fn hidden_growth(region: &RegionChange<'_>, tolerance: Margin) -> Option<String>
             "`{name}` refused {requests}, up from {}",
             number(old_failures)
         ))
-    } else if region.can_leak && !tolerance.allows(old_used, new_used) {
+    } else if region.frees_one_by_one && !tolerance.allows(old_used, new_used) {
         let more = number(new_used - old_used);
         Some(format!(
             "`{name}` held {more} B more at the end; `memplan diff` shows where"
@@ -137,11 +168,45 @@ fn hidden_growth(region: &RegionChange<'_>, tolerance: Margin) -> Option<String>
     }
 }
 
+/// Growth of the global allocator as a whole, which has no row in the table to fail by.
+fn unjudged_growth<'a>(
+    [old, new]: &[Build<'a>; 2],
+    tolerance: Margin,
+) -> Option<(Scope<'a>, String)> {
+    let scope = new.regions().find(|it| it.region.kind == "global")?;
+    let (old, new) = (old.scope(scope.id())?.region, scope.region);
+    let totals = [
+        ("at its peak", &old.peak, &new.peak),
+        ("at the end", &old.end, &new.end),
+    ];
+    let (when, old, new) =
+        (totals.into_iter()).find(|(_, old, new)| !tolerance.allows(old.total, new.total))?;
+    let (name, more) = (scope.id().0, number(new.total - old.total));
+    Some((
+        scope,
+        format!("`{name}` held {more} B more {when}, which fails no check"),
+    ))
+}
+
 impl fmt::Display for Verdict<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.faults.fmt(f)?;
+        let mut backtraces: Vec<_> = self.backtraces.iter().flatten().collect();
         for region in &self.grown {
             write_growth(f, region)?;
+            match backtraces
+                .iter()
+                .position(|it| (it.region, it.kind) == region.id())
+            {
+                Some(index) => backtraces.remove(index).write(f, SITES_SHOWN)?,
+                None => write_site_changes(f, &region.sites, SITES_SHOWN)?,
+            }
+            writeln!(f)?;
+        }
+        for it in backtraces {
+            writeln!(f, "Backtraces that grew in `{}`:", plain(it.region))?;
+            it.write(f, SITES_SHOWN)?;
+            writeln!(f)?;
         }
         for note in &self.notes {
             writeln!(f, "note: {}", plain(note))?;
@@ -165,11 +230,9 @@ fn write_growth(f: &mut fmt::Formatter<'_>, region: &RegionChange<'_>) -> fmt::R
     let [old, new] = region.both(|it| it.peak);
     write!(f, "{BAD}grew:{BAD:#} `{name}` ({kind}) ")?;
     if region.status == Status::New {
-        writeln!(f, "is new, with a peak of {} B", number(new))?;
+        writeln!(f, "is new, with a peak of {} B", number(new))
     } else {
         let [by, old, new] = [new - old, old, new].map(number);
-        writeln!(f, "peaked at {new} B, up {by} B from {old} B")?;
+        writeln!(f, "peaked at {new} B, up {by} B from {old} B")
     }
-    write_site_changes(f, &region.sites, SITES_SHOWN)?;
-    writeln!(f)
 }

@@ -8,8 +8,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::capture;
-use crate::compare::{self, RegionChange, Status, write_site_changes};
+use crate::compare::{self, GrownBacktraces, RegionChange, Status, write_site_changes};
 use crate::console::{Format, HEADING};
+use crate::holders::Naming;
 use crate::text::{change, number, optional, plain, write_columns};
 
 const SITES_SHOWN: usize = 20;
@@ -19,7 +20,7 @@ Examples:
   memplan diff before.json after.json
   memplan diff before.json after.json --json";
 
-/// Show what grew, shrank, came and went, by region and by call site
+/// Show what grew, shrank, came and went, by region, call site and backtrace
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -28,26 +29,40 @@ pub struct Args {
     /// The later capture
     new: PathBuf,
     #[command(flatten)]
+    naming: Naming,
+    #[command(flatten)]
     format: Format,
 }
 
 #[derive(Serialize)]
 struct Diff<'a> {
     regions: Vec<RegionChange<'a>>,
+    /// `None` unless both captures have them.
+    backtraces: Option<Vec<GrownBacktraces<'a>>>,
     old_faults: u64,
     new_faults: u64,
     notes: Vec<String>,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let (old, new) = (capture::read(&args.old)?, capture::read(&args.new)?);
+    let (mut old, mut new) = (capture::read(&args.old)?, capture::read(&args.new)?);
+    let mut notes = compare::add_symbols(&mut old, &mut new, &args.naming)?;
+    notes.extend(compare::caveats(&old, &new));
+    let backtraces = compare::builds(&old, &new, &args.naming).map(|builds| {
+        (builds[1]
+            .regions()
+            .map(|scope| GrownBacktraces::of(&builds, scope)))
+        .filter(|it| !it.grown.is_empty())
+        .collect()
+    });
     let mut regions = compare::regions(&old, &new);
     regions.retain(|region| region.old != region.new || !region.sites.is_empty());
     args.format.print(&Diff {
         regions,
+        backtraces,
         old_faults: old.fault_count(),
         new_faults: new.fault_count(),
-        notes: compare::caveats(&old, &new),
+        notes,
     })?;
     Ok(ExitCode::SUCCESS)
 }
@@ -58,7 +73,10 @@ impl fmt::Display for Diff<'_> {
             let [old, new] = [self.old_faults, self.new_faults].map(number);
             writeln!(f, "Faults: {old} then, {new} now.\n")?;
         }
-        if self.regions.is_empty() {
+        let backtraces = self.backtraces.as_deref().unwrap_or_default();
+        if self.regions.is_empty() && !backtraces.is_empty() {
+            writeln!(f, "No row of the table changed.")?;
+        } else if self.regions.is_empty() {
             writeln!(f, "No region changed.")?;
         } else {
             let headings = ["region", "kind", ">old peak", ">new peak", ">change", ""];
@@ -71,6 +89,14 @@ impl fmt::Display for Diff<'_> {
                 plain(region.name)
             )?;
             write_site_changes(f, &region.sites, SITES_SHOWN)?;
+        }
+        for it in backtraces {
+            let region = plain(it.region);
+            writeln!(
+                f,
+                "\n{HEADING}Backtraces that grew in `{region}`{HEADING:#}"
+            )?;
+            it.write(f, SITES_SHOWN)?;
         }
         if !self.notes.is_empty() {
             writeln!(f)?;

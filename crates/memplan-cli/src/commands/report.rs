@@ -1,11 +1,13 @@
-//! `memplan report`: the table, and the files that can be made from a capture.
+//! `memplan report`: who held the memory, the table, and the files that can be made from a capture.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::fmt;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::faults::Faults;
@@ -15,6 +17,7 @@ use crate::capture::{
     self, Capture, FrameAllocations, Map, Moment, Placement, Process, Region, Site,
 };
 use crate::console::{self, Format, HEADING};
+use crate::holders::{Length, Naming, Question, Scope, Summary, how_to_record};
 use crate::text::{self, count, number, plain, write_columns, write_rest};
 use crate::{export, files, inspector};
 
@@ -24,15 +27,31 @@ const SHOWN: usize = 8;
 const EXAMPLES: &str = "\
 Examples:
   memplan report run.json
+  memplan report run.json --at end --top 30 --skip 'Mem_*'
+  memplan report run.json --since 'level 1' --at 'level 1 unloaded'
+  memplan report run.json --folded peak.folded --pprof peak.pb.gz
   memplan report run.json --html run.html
   memplan report run.json --svg map.svg --ld memory.ld --chrome trace.json";
 
-/// Show a capture: its faults, its table, its largest call sites and its leaks
+/// Show a capture: its faults, who held its peak, what keeps growing, and its table
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// A capture, as written to the path in MEMPLAN_CAPTURE
     capture: PathBuf,
+    #[command(flatten)]
+    question: Question,
+    /// How many rows each list of holders or call sites has
+    #[arg(long, value_name = "N")]
+    top: Option<NonZeroUsize>,
+    #[command(flatten)]
+    naming: Naming,
+    /// Write the holders as folded stacks, for a flame graph
+    #[arg(long, value_name = "FILE")]
+    folded: Option<PathBuf>,
+    /// Write the holders as a pprof profile
+    #[arg(long, value_name = "FILE")]
+    pprof: Option<PathBuf>,
     /// Write the inspector, one page that needs no network
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
@@ -50,14 +69,49 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let capture = capture::read(&args.capture)?;
+    let mut capture = capture::read(&args.capture)?;
+    let name = || args.capture.display().to_string();
+    ensure_holders(args, &capture).with_context(name)?;
+    let symbols_note = args.naming.add_symbols(&mut capture)?;
+    let backtraces = (capture.holders.as_ref()).map(|it| args.naming.backtraces(it));
+    let selections = (capture.holders.as_ref().map(|it| args.question.select(it)))
+        .transpose()
+        .with_context(name)?
+        .unwrap_or_default();
+
     let outputs = render_files(args, &capture)?;
-    let paths: Vec<_> = outputs.iter().map(|(path, _)| *path).collect();
+    let [folded, pprof] = [&args.folded, &args.pprof].map(Option::as_deref);
+    let paths: Vec<_> = (outputs.iter().map(|(path, _)| *path))
+        .chain(folded)
+        .chain(pprof)
+        .collect();
     files::ensure_writable(&paths, &args.capture)?;
     for (path, contents) in &outputs {
         files::write(path, contents.as_bytes())?;
     }
-    args.format.print(&Report::of(&capture))?;
+    if let Some((path, backtraces)) = folded.zip(backtraces.as_ref()) {
+        files::write_with(path, |out| {
+            export::folded::write(out, backtraces, &selections)
+        })?;
+    }
+    if let Some((path, backtraces)) = pprof.zip(backtraces.as_ref()) {
+        files::write_with(path, |out| {
+            export::pprof::write(out, backtraces, &selections)
+        })?;
+    }
+
+    let length = match args.top {
+        Some(top) => Length::Top(top.get()),
+        None if args.format.is_json() => Length::All,
+        None => Length::Screen,
+    };
+    let summary = backtraces.map(|backtraces| {
+        let mut summary = Summary::of(&capture, &backtraces, &args.question, selections, length);
+        summary.notes.extend(symbols_note);
+        summary
+    });
+    args.format
+        .print(&Report::of(&capture, summary, &args.question, length))?;
     for path in paths {
         console::print_aside(format_args!("wrote {}", plain(&path.to_string_lossy())));
     }
@@ -67,7 +121,32 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 /// The report as text, with styles.
 #[cfg(can_preload)]
 pub fn text(capture: &Capture) -> String {
-    Report::of(capture).to_string()
+    let (question, length) = (Question::default(), Length::Screen);
+    let summary = capture.holders.as_ref().map(|holders| {
+        let backtraces = Naming::default().backtraces(holders);
+        let peaks = question.select(holders).expect("every region has a peak");
+        Summary::of(capture, &backtraces, &question, peaks, length)
+    });
+    Report::of(capture, summary, &question, length).to_string()
+}
+
+/// Refuses the options that need holders, if the capture has none.
+fn ensure_holders(args: &Args, capture: &Capture) -> Result<()> {
+    let option = (args.question.first_option())
+        .or(args.folded.as_ref().map(|_| "--folded"))
+        .or(args.pprof.as_ref().map(|_| "--pprof"))
+        .or(args.naming.first_option());
+    if let Some(option) = option {
+        ensure!(
+            capture
+                .holders
+                .as_ref()
+                .is_some_and(|it| !it.regions.is_empty()),
+            "{option} needs holders, which were not recorded; {}",
+            how_to_record(capture)
+        );
+    }
+    Ok(())
 }
 
 fn render_files<'a>(args: &'a Args, capture: &Capture) -> Result<Vec<(&'a Path, String)>> {
@@ -102,6 +181,8 @@ struct Report<'a> {
     frames: u64,
     #[serde(flatten)]
     faults: Faults<'a>,
+    /// `None` if they were not recorded.
+    holders: Option<Summary<'a>>,
     map: Option<&'a Map>,
     regions: Vec<Figures<'a>>,
     #[serde(skip)]
@@ -112,10 +193,13 @@ struct Report<'a> {
     moments: &'a [Moment],
     moment_count: u64,
     sites: Vec<RegionSite<'a>>,
-    /// Whether `run` was told to record none.
-    #[serde(skip)]
-    lacks_sites: bool,
+    /// What heaps and pools held at the end, whether or not they were meant to.
     leaks: Vec<RegionSite<'a>>,
+    #[serde(skip)]
+    gaps: Vec<String>,
+    /// How many call sites the text lists.
+    #[serde(skip)]
+    sites_shown: usize,
 }
 
 /// A region without its history and its blocks.
@@ -126,6 +210,7 @@ struct Figures<'a> {
     budget: Option<u64>,
     used: u64,
     peak: u64,
+    peak_frame: Option<u64>,
     peak_is_lower_bound: bool,
     failures: u64,
     slot_size: Option<u64>,
@@ -139,11 +224,29 @@ struct RegionSite<'a> {
     region: &'a str,
     #[serde(flatten)]
     site: &'a Site,
+    /// Whether the text lists it. It does not if the holders say the same better.
+    #[serde(skip)]
+    is_shown: bool,
 }
 
 impl<'a> Report<'a> {
-    fn of(capture: &'a Capture) -> Self {
-        let leaky = capture.regions.iter().filter(|region| region.can_leak());
+    fn of(
+        capture: &'a Capture,
+        holders: Option<Summary<'a>>,
+        question: &Question,
+        length: Length,
+    ) -> Self {
+        let scopes: HashMap<_, _> = (capture.holders.iter().flat_map(Scope::all))
+            .map(|scope| (scope.id(), scope))
+            .collect();
+        let is_overview = question.is_about_the_peak() && !question.names_a_region();
+        let lacks_peak = |region: &Region| is_overview && !scopes.contains_key(&region.id());
+        // The holders of a region that is one of several are given only for its peak.
+        let lacks_end = |region: &Region| {
+            let scope = scopes.get(&region.id());
+            is_overview && scope.is_none_or(|it| !it.region.global && scopes.len() > 1)
+        };
+        let heaps_and_pools = capture.regions.iter().filter(|it| it.frees_one_by_one());
         Self {
             program: &capture.program,
             checked: capture.checked,
@@ -158,10 +261,14 @@ impl<'a> Report<'a> {
             slots: Slots::of(capture),
             moments: &capture.moments,
             moment_count: (capture.moments_omitted).saturating_add(capture.moments.len() as u64),
-            lacks_sites: capture.process.is_some()
-                && capture.regions.iter().all(|it| it.sites.is_none()),
-            sites: largest_sites(capture.regions.iter(), |site| site.peak),
-            leaks: largest_sites(leaky, |site| site.bytes),
+            sites: largest_sites(capture.regions.iter(), |site| site.peak, lacks_peak),
+            leaks: largest_sites(heaps_and_pools, |site| site.bytes, lacks_end),
+            gaps: gaps(capture),
+            sites_shown: match length {
+                Length::Top(top) => top,
+                Length::Screen | Length::All => SHOWN,
+            },
+            holders: holders.filter(|it| !it.regions.is_empty()),
         }
     }
 
@@ -193,19 +300,43 @@ impl<'a> Report<'a> {
     }
 
     fn write_sites(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "\n{HEADING}Largest call sites{HEADING:#}")?;
-        let headings = [">peak", ">allocations", "region", "site"];
-        write_site_list(f, headings, &self.sites, |it| [it.peak, it.allocations])
-    }
-
-    fn write_leaks(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (title, headings) = ("Largest call sites", [">peak", ">allocations"]);
+        self.write_site_list(f, title, headings, &self.sites, |it| {
+            [it.peak, it.allocations]
+        })?;
         let title = match self.ending {
-            "finished" => "Leaks: what heaps and pools still held at the end",
+            "finished" => "What heaps and pools still held at the end",
             _ => "What heaps and pools held when the capture was written",
         };
+        self.write_site_list(f, title, [">bytes", ">blocks"], &self.leaks, |it| {
+            [it.bytes, it.blocks]
+        })
+    }
+
+    fn write_site_list(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        title: &str,
+        [first, second]: [&str; 2],
+        sites: &[RegionSite<'_>],
+        figures: fn(&Site) -> [u64; 2],
+    ) -> fmt::Result {
+        let sites: Vec<_> = sites.iter().filter(|it| it.is_shown).collect();
+        if sites.is_empty() {
+            return Ok(());
+        }
         writeln!(f, "\n{HEADING}{title}{HEADING:#}")?;
-        let headings = [">bytes", ">blocks", "region", "site"];
-        write_site_list(f, headings, &self.leaks, |it| [it.bytes, it.blocks])
+        let rows = sites.iter().take(self.sites_shown).map(|it| {
+            let [first, second] = figures(it.site).map(number);
+            [
+                first,
+                second,
+                plain(it.region),
+                text::site(it.site.site.as_deref()),
+            ]
+        });
+        write_columns(f, "  ", [first, second, "region", "site"], rows)?;
+        write_rest(f, "  ", sites.len() as u64, self.sites_shown)
     }
 }
 
@@ -213,27 +344,20 @@ impl fmt::Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.faults.fmt(f)?;
         self.write_run(f)?;
+        if let Some(holders) = &self.holders {
+            holders.fmt(f)?;
+        }
         write!(f, "\n{}", self.table)?;
         self.slots.fmt(f)?;
         if !self.moments.is_empty() {
             self.write_moments(f)?;
         }
-        if !self.sites.is_empty() {
-            self.write_sites(f)?;
-        }
-        if !self.leaks.is_empty() {
-            self.write_leaks(f)?;
-        }
+        self.write_sites(f)?;
         if let Some(verdict) = &self.verdict {
             writeln!(f, "\n{verdict}")?;
         }
-        if !self.checked {
-            writeln!(
-                f,
-                "\nCall sites and leaks need a debug build or the `checked` feature."
-            )?;
-        } else if self.lacks_sites {
-            writeln!(f, "\nCall sites and leaks were not recorded.")?;
+        if !self.gaps.is_empty() {
+            writeln!(f, "\n{}", self.gaps.join("\n"))?;
         }
         Ok(())
     }
@@ -247,6 +371,7 @@ impl<'a> Figures<'a> {
             budget: region.budget,
             used: region.used,
             peak: region.peak,
+            peak_frame: region.peak_frame,
             peak_is_lower_bound: region.is_sampled(),
             failures: region.failures,
             slot_size: region.slot_size,
@@ -257,39 +382,41 @@ impl<'a> Figures<'a> {
     }
 }
 
+/// What the capture does not know, and how to record it.
+fn gaps(capture: &Capture) -> Vec<String> {
+    if (capture.holders.as_ref()).is_some_and(|it| !it.regions.is_empty()) {
+        return Vec::new();
+    }
+    let mut gaps = Vec::new();
+    if !capture.checked {
+        gaps.push("The call sites of arenas, stacks and pools need a debug build or the `checked` feature.".to_owned());
+    } else if capture.process.is_some() && capture.regions.iter().all(|it| it.sites.is_none()) {
+        gaps.push("Call sites and leaks were not recorded.".to_owned());
+    }
+    let remedy = how_to_record(capture);
+    gaps.push(format!(
+        "The holders of the peak were not recorded; {remedy}."
+    ));
+    gaps
+}
+
 /// The sites of `regions` whose `size` is not zero, largest first.
 fn largest_sites<'a>(
     regions: impl Iterator<Item = &'a Region>,
     size: fn(&Site) -> u64,
+    is_shown: impl Fn(&Region) -> bool,
 ) -> Vec<RegionSite<'a>> {
     let mut sites: Vec<_> = regions
         .flat_map(|region| {
-            (region.sites().iter()).map(|site| RegionSite {
+            let is_shown = is_shown(region);
+            (region.sites().iter()).map(move |site| RegionSite {
                 region: &region.name,
                 site,
+                is_shown,
             })
         })
         .filter(|it| size(it.site) > 0)
         .collect();
     sites.sort_by_key(|it| Reverse(size(it.site)));
     sites
-}
-
-fn write_site_list(
-    f: &mut fmt::Formatter<'_>,
-    headings: [&str; 4],
-    sites: &[RegionSite<'_>],
-    figures: fn(&Site) -> [u64; 2],
-) -> fmt::Result {
-    let rows = sites.iter().take(SHOWN).map(|it| {
-        let [first, second] = figures(it.site).map(number);
-        [
-            first,
-            second,
-            plain(it.region),
-            text::site(it.site.site.as_deref()),
-        ]
-    });
-    write_columns(f, "  ", headings, rows)?;
-    write_rest(f, "  ", sites.len() as u64, SHOWN)
 }

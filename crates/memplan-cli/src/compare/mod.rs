@@ -1,15 +1,20 @@
 //! What changed between two captures.
 
+mod backtraces;
+mod pairing;
 mod sites;
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, VecDeque};
-use std::hash::Hash;
 
+use anyhow::Result;
 use serde::Serialize;
 
+pub use self::backtraces::{Build, GrownBacktraces};
+use self::pairing::Pairing;
 pub use self::sites::{SiteChange, write_site_changes};
+use crate::capture::holders::Holders;
 use crate::capture::{Capture, Region};
+use crate::holders::{Naming, how_to_record};
 
 /// One region in two captures. It is missing from at most one.
 #[derive(Serialize)]
@@ -22,7 +27,7 @@ pub struct RegionChange<'a> {
     /// Those that changed, the one that grew most first.
     pub sites: Vec<SiteChange<'a>>,
     #[serde(skip)]
-    pub can_leak: bool,
+    pub frees_one_by_one: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -63,8 +68,8 @@ pub fn regions<'a>(old: &'a Capture, new: &'a Capture) -> Vec<RegionChange<'a>> 
                 status: Status::of(before.map(|it| it.peak), after.map(|it| it.peak)),
                 old: before.map(Figures::of),
                 new: after.map(Figures::of),
-                sites: sites::changes(old_sites, new_sites, region.can_leak()),
-                can_leak: region.can_leak(),
+                sites: sites::changes(old_sites, new_sites, region.frees_one_by_one()),
+                frees_one_by_one: region.frees_one_by_one(),
             })
         })
         .collect();
@@ -72,20 +77,21 @@ pub fn regions<'a>(old: &'a Capture, new: &'a Capture) -> Vec<RegionChange<'a>> 
     changes
 }
 
+/// The backtraces of both captures, if both have them.
+pub fn builds<'a>(old: &'a Capture, new: &'a Capture, naming: &Naming) -> Option<[Build<'a>; 2]> {
+    Some([old.backtraces()?, new.backtraces()?].map(|it| Build::new(naming.backtraces(it))))
+}
+
+/// Applies `--symbols` to both captures, and says what came of it.
+pub fn add_symbols(old: &mut Capture, new: &mut Capture, naming: &Naming) -> Result<Vec<String>> {
+    let old = (naming.add_symbols(old)?).map(|note| format!("in the old capture, {note}"));
+    let new = (naming.add_symbols(new)?).map(|note| format!("in the new capture, {note}"));
+    Ok(old.into_iter().chain(new).collect())
+}
+
 /// What a reader should know before trusting a comparison of these two.
 pub fn caveats(old: &Capture, new: &Capture) -> Vec<String> {
-    let mut caveats = Vec::new();
-    let release = match (old.checked, new.checked) {
-        (true, true) => None,
-        (true, false) => Some("the new capture is of a release build"),
-        (false, true) => Some("the old capture is of a release build"),
-        (false, false) => Some("both captures are of release builds"),
-    };
-    caveats.extend(release.map(|reason| {
-        format!(
-            "call sites are missing because {reason}; use debug builds or the `checked` feature"
-        )
-    }));
+    let mut caveats = Vec::from_iter(attribution_caveat(old, new));
     if old.program != new.program {
         let (old, new) = (&old.program, &new.program);
         caveats.push(format!(
@@ -104,7 +110,41 @@ pub fn caveats(old: &Capture, new: &Capture) -> Vec<String> {
     caveats
 }
 
-impl RegionChange<'_> {
+/// Why growth may not be put down to the right line.
+fn attribution_caveat(old: &Capture, new: &Capture) -> Option<String> {
+    let lacking = |side, capture| {
+        let remedy = how_to_record(capture);
+        format!("backtraces were not recorded in the {side} capture; {remedy}")
+    };
+    let is_sampled = |it: &Holders| it.regions.iter().any(|region| region.estimated);
+    match (old.backtraces(), new.backtraces()) {
+        (None, Some(_)) => Some(lacking("old", old)),
+        (Some(_), None) => Some(lacking("new", new)),
+        (Some(old), Some(new)) => which([old, new].map(is_sampled)).map(|(which, is)| {
+            format!("{which} {is} sampled, so a backtrace's change is an estimate, and may be chance")
+        }),
+        (None, None) => which([!old.checked, !new.checked]).map(|(which, is)| {
+            let builds = if is == "is" { "a release build" } else { "release builds" };
+            format!("call sites are missing because {which} {is} of {builds}; use the `backtraces` feature, debug builds or the `checked` feature")
+        }),
+    }
+}
+
+/// The subject and verb for what is true of the old capture, the new one or both.
+fn which(sides: [bool; 2]) -> Option<(&'static str, &'static str)> {
+    match sides {
+        [false, false] => None,
+        [true, false] => Some(("the old capture", "is")),
+        [false, true] => Some(("the new capture", "is")),
+        [true, true] => Some(("both captures", "are")),
+    }
+}
+
+impl<'a> RegionChange<'a> {
+    pub fn id(&self) -> (&'a str, &'a str) {
+        (self.name, self.kind)
+    }
+
     /// One figure, then and now; zero where the region is missing.
     pub fn both(&self, figure: fn(Figures) -> u64) -> [u64; 2] {
         [self.old, self.new].map(|figures| figures.map_or(0, figure))
@@ -136,45 +176,4 @@ impl Status {
 
 fn growth([old, new]: [u64; 2]) -> i128 {
     i128::from(new) - i128::from(old)
-}
-
-/// Matches old items with new ones, by a series of ever weaker likenesses.
-struct Pairing<'a, T> {
-    pairs: Vec<(&'a T, &'a T)>,
-    old: Vec<&'a T>,
-    new: Vec<&'a T>,
-}
-
-impl<'a, T> Pairing<'a, T> {
-    fn new(old: Vec<&'a T>, new: Vec<&'a T>) -> Self {
-        let pairs = Vec::new();
-        Self { pairs, old, new }
-    }
-
-    /// Pairs, in order, the items still single whose keys are equal. Returns whether there were any.
-    fn pair_by<K: Eq + Hash>(&mut self, key: impl Fn(&'a T) -> K) -> bool {
-        let mut waiting: HashMap<K, VecDeque<usize>> = HashMap::new();
-        for (index, old) in self.old.iter().enumerate() {
-            waiting.entry(key(old)).or_default().push_back(index);
-        }
-        let mut single: Vec<_> = self.old.drain(..).map(Some).collect();
-        let pairs_before = self.pairs.len();
-        self.new.retain(|&new| {
-            let index = waiting.get_mut(&key(new)).and_then(VecDeque::pop_front);
-            let old = index.and_then(|index| single[index].take());
-            self.pairs.extend(old.map(|old| (old, new)));
-            old.is_none()
-        });
-        self.old.extend(single.into_iter().flatten());
-        self.pairs.len() > pairs_before
-    }
-
-    fn finish(self) -> impl Iterator<Item = (Option<&'a T>, Option<&'a T>)> {
-        (self
-            .pairs
-            .into_iter()
-            .map(|(old, new)| (Some(old), Some(new))))
-        .chain(self.new.into_iter().map(|new| (None, Some(new))))
-        .chain(self.old.into_iter().map(|old| (Some(old), None)))
-    }
 }

@@ -19,12 +19,13 @@ pub struct SiteChange<'a> {
     status: Status,
     old_peak: u64,
     new_peak: u64,
+    /// What it held at the end, if its region frees blocks one by one.
     old_leaked: u64,
     new_leaked: u64,
 }
 
 impl SiteChange<'_> {
-    /// Whether its peak or its leaks grew.
+    /// Whether it held more at its peak or at the end.
     pub fn grew(&self) -> bool {
         self.growth().into_iter().any(|bytes| bytes > 0)
     }
@@ -38,7 +39,11 @@ impl SiteChange<'_> {
     }
 }
 
-pub(super) fn changes<'a>(old: &'a [Site], new: &'a [Site], can_leak: bool) -> Vec<SiteChange<'a>> {
+pub(super) fn changes<'a>(
+    old: &'a [Site],
+    new: &'a [Site],
+    frees_one_by_one: bool,
+) -> Vec<SiteChange<'a>> {
     let mut files: BTreeMap<_, [Vec<&Site>; 2]> = BTreeMap::new();
     for (side, sites) in [old, new].into_iter().enumerate() {
         for site in sites {
@@ -46,7 +51,7 @@ pub(super) fn changes<'a>(old: &'a [Site], new: &'a [Site], can_leak: bool) -> V
         }
     }
     let peak = |site: Option<&Site>| site.map(|it| it.peak);
-    let leaked = |site: Option<&Site>| site.filter(|_| can_leak).map_or(0, |it| it.bytes);
+    let leaked = |site: Option<&Site>| site.filter(|_| frees_one_by_one).map_or(0, |it| it.bytes);
     let name = |site: Option<&'a Site>| site?.site.as_deref();
     let mut changes: Vec<_> = (files.into_values())
         .flat_map(|sites| pair_within_file(sites).finish())
@@ -68,7 +73,6 @@ pub(super) fn changes<'a>(old: &'a [Site], new: &'a [Site], can_leak: bool) -> V
     changes
 }
 
-/// Equal figures say more than an equal line, since an edit can move one site to another's line.
 fn pair_within_file(mut sites: [Vec<&Site>; 2]) -> Pairing<'_, Site> {
     let line = |site: &Site| file_and_line(site).1;
     for sites in &mut sites {
@@ -76,18 +80,7 @@ fn pair_within_file(mut sites: [Vec<&Site>; 2]) -> Pairing<'_, Site> {
     }
     let [old, new] = sites;
     let mut pairing = Pairing::new(old, new);
-    pairing.pair_by(|it| (line(it), it.peak, it.bytes, it.allocations));
-    let lines_shifted = pairing.pair_by(|it| (it.peak, it.bytes, it.allocations));
-    pairing.pair_by(|it| (line(it), it.peak, it.bytes));
-    pairing.pair_by(|it| (it.peak, it.bytes));
-    if !lines_shifted {
-        pairing.pair_by(line);
-    }
-    if pairing.old.len() == pairing.new.len() {
-        // As many came as went, so they are the same sites, moved and changed.
-        pairing.pair_by(|_| ());
-    }
-    pairing.pair_by(line);
+    pairing.pair_moved(line, |it| [it.peak, it.bytes, it.allocations]);
     pairing
 }
 
@@ -128,7 +121,7 @@ pub fn write_site_changes(
     write_columns(
         f,
         "  ",
-        [">peak", ">change", ">leaked", ">change", "site"],
+        [">peak", ">change", ">at end", ">change", "site"],
         rows,
     )?;
     write_rest(f, "  ", changes.len() as u64, shown)

@@ -21,7 +21,8 @@ fn a_finished_run_of_version_1_opens_whole() {
             "call stack calls - - 65,536 1,520 >=18,128",
             "116 entered cave",
             "10,692 376 frame demos/dungeon/src/path.rs:22",
-            "Leaks",
+            "What heaps and pools still held at the end",
+            "The holders of the peak were not recorded; record them with memplan's `backtraces`",
         ],
     );
     assert!(

@@ -7,6 +7,7 @@ mod exports;
 mod fit;
 mod fixtures;
 mod gpu;
+mod holders;
 mod packs;
 mod report;
 mod slots;

@@ -1,0 +1,160 @@
+//! A frame of a backtrace, and the ways to write one.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use crate::capture::holders::Role;
+use crate::text::{clip, plain};
+
+/// Beyond this many characters, a function's name is shortened in the text.
+const LONGEST_FUNCTION: usize = 72;
+
+/// Frames that are equal are one site, whatever their return addresses.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+pub struct Frame<'a> {
+    pub function: Option<&'a str>,
+    pub file: Option<&'a str>,
+    pub line: Option<u32>,
+    /// A crate or a library.
+    pub package: Option<&'a str>,
+    pub role: Role,
+    /// Only if there is neither a function nor a file to go by.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<Address<'a>>,
+    /// Only if it stands for no code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mark: Option<&'a str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Address<'a> {
+    pub module: Option<&'a str>,
+    pub offset: u64,
+}
+
+impl<'a> Frame<'a> {
+    /// The site of blocks that have no backtrace.
+    pub const UNKNOWN: Self = Self {
+        function: None,
+        file: None,
+        line: None,
+        package: None,
+        role: Role::System,
+        address: None,
+        mark: None,
+    };
+
+    /// The function, or the best that stands in for it. It is not escaped.
+    pub fn name(&self) -> String {
+        match (self.function, self.file, self.address, self.mark) {
+            (Some(function), ..) => function.to_owned(),
+            (_, Some(file), ..) => self.with_line(file),
+            (_, _, Some(address), _) => address.to_string(),
+            (.., Some("cut")) => "(outer frames cut)".to_owned(),
+            (.., Some("folded")) => "(small owners, folded together)".to_owned(),
+            (.., Some(mark)) => format!("({mark})"),
+            (.., None) => "(no known site)".to_owned(),
+        }
+    }
+
+    /// `quest::spawn (src/combat.rs:19)`, with nothing shortened or escaped.
+    pub fn in_full(&self) -> String {
+        match self.function.zip(self.file) {
+            Some((function, file)) => format!("{function} ({})", self.with_line(file)),
+            None => self.name(),
+        }
+    }
+
+    /// `src/combat.rs:19`, or without a line, its name.
+    pub fn location(&self) -> String {
+        match (self.file.zip(self.line), self.function) {
+            (Some((file, _)), _) => plain(&self.with_line(short_path(file))),
+            (None, Some(function)) => short_function(function),
+            (None, None) => plain(&self.name()),
+        }
+    }
+
+    /// The function, unless [`Self::location`] has already given it.
+    pub fn function_at_location(&self) -> Option<String> {
+        self.file.and(self.line)?;
+        self.function.map(short_function)
+    }
+
+    /// `quest::spawn (combat.rs:19)`.
+    pub fn as_caller(&self) -> String {
+        match self.function_at_location().zip(self.file_name()) {
+            Some((function, file)) => format!("{function} ({})", plain(&self.with_line(file))),
+            None => self.location(),
+        }
+    }
+
+    /// Its file without the folders, which differ from one checkout to the next.
+    pub fn file_name(&self) -> Option<&'a str> {
+        self.file.map(file_name)
+    }
+
+    /// Whether it is the user's code, and debug information would say more about it.
+    pub fn lacks_line(&self) -> bool {
+        self.role == Role::User && self.line.is_none()
+    }
+
+    fn with_line(&self, file: &str) -> String {
+        match self.line {
+            Some(line) => format!("{file}:{line}"),
+            None => file.to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Address<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(module) = self.module {
+            write!(f, "{module}+")?;
+        }
+        write!(f, "{:#x}", self.offset)
+    }
+}
+
+impl Serialize for Address<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// The last part of a path, which may have been written on another system.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// A relative path whole, and the last three parts of an absolute one.
+fn short_path(path: &str) -> &str {
+    let is_absolute = path.starts_with(['/', '\\']) || path.get(1..2) == Some(":");
+    match path.rmatch_indices(['/', '\\']).nth(2) {
+        Some((slash @ 1.., _)) if is_absolute => &path[slash + 1..],
+        _ => path,
+    }
+}
+
+/// A long name loses its generic arguments, and only then its end.
+fn short_function(function: &str) -> String {
+    if function.len() <= LONGEST_FUNCTION {
+        return plain(function);
+    }
+    let (mut short, mut depth, mut previous) = (String::new(), 0, ' ');
+    for character in function.chars() {
+        match character {
+            // The bracket of `<T as Trait>::method` follows no name, and stays.
+            '<' if depth == 0 && previous.is_alphanumeric() && !short.ends_with("operator") => {
+                short += "<..>";
+                depth = 1;
+            }
+            '<' if depth > 0 => depth += 1,
+            '>' if depth > 0 && previous != '-' => depth -= 1,
+            _ if depth == 0 => short.push(character),
+            _ => {}
+        }
+        previous = character;
+    }
+    plain(&clip(&short, LONGEST_FUNCTION))
+}

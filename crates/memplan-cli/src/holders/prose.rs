@@ -1,0 +1,264 @@
+//! A summary, laid out for a terminal.
+
+use std::fmt::{self, Formatter};
+
+use super::breakdown::{Breakdown, List, Named, Route, Row, Site, percent};
+use super::churn::Churn;
+use super::frame::Frame;
+use super::growth::Growth;
+use super::summary::{RegionSummary, Summary, WholeRun};
+use crate::console::{CAUTION, HEADING};
+use crate::text::{self, count, number, plain, write_columns, write_rest};
+
+/// A chain of callers ends once it is this long.
+const LONGEST_CHAIN: usize = 72;
+
+impl fmt::Display for Summary<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for region in &self.regions {
+            write_region(f, region)?;
+        }
+        let [used, limit] = [self.own_memory, self.own_memory_limit].map(number);
+        writeln!(
+            f,
+            "\nRecording this took {used} B of its own {limit} B, outside every budget."
+        )?;
+        (self.notes.iter()).try_for_each(|note| writeln!(f, "note: {}", plain(note)))
+    }
+}
+
+fn write_region(f: &mut Formatter<'_>, region: &RegionSummary<'_>) -> fmt::Result {
+    let (census, is_estimated) = (&region.census, region.estimated);
+    write_sites(f, census, is_estimated)?;
+    if region.is_aside {
+        let growth = region.run.as_ref().and_then(|it| it.growth.as_ref());
+        return (growth.filter(|it| !it.sites.is_empty()))
+            .map_or(Ok(()), |growth| write_growth(f, growth, is_estimated));
+    }
+    write_names(
+        f,
+        census,
+        &census.packages,
+        "crate or library",
+        "(not known)",
+    )?;
+    if region.kind != "tag" {
+        write_names(f, census, &census.tags, "tag", "(no tag)")?;
+    }
+    (region.run.as_ref()).map_or(Ok(()), |run| write_run(f, run, is_estimated))
+}
+
+fn write_run(f: &mut Formatter<'_>, run: &WholeRun<'_>, is_estimated: bool) -> fmt::Result {
+    match &run.growth {
+        Some(growth) => write_growth(f, growth, is_estimated)?,
+        None => writeln!(f, "\n{HEADING}Steady growth{HEADING:#}: not recorded")?,
+    }
+    write_churn(f, &run.churn, is_estimated)?;
+    match &run.lost {
+        Some(lost) => write_sites(f, lost, is_estimated)?,
+        None if run.is_of_process => {
+            writeln!(f, "\n{HEADING}Lost blocks{HEADING:#}: not recorded")?
+        }
+        None => {}
+    }
+    write_sites(f, &run.still_held, is_estimated)
+}
+
+fn estimates(is_estimated: bool) -> &'static str {
+    if is_estimated { " (estimates)" } else { "" }
+}
+
+fn write_sites(f: &mut Formatter<'_>, census: &Breakdown<'_>, is_estimated: bool) -> fmt::Result {
+    let (title, total) = (&census.title, number(census.selection.total));
+    let caveat = estimates(is_estimated);
+    writeln!(f, "\n{HEADING}{title}{HEADING:#}: {total} B{caveat}")?;
+    if census.sites.count() == 0 && census.unattributed == 0 {
+        return Ok(());
+    }
+    let rows = census.sites.rows.iter().flat_map(|row| {
+        let routes = routes(&row.subject).into_iter();
+        let below = routes.map(|it| ["", "", "", &format!("  {it}")].map(str::to_owned));
+        [cells(row, site(&row.subject))].into_iter().chain(below)
+    });
+    let rows = rows.chain(rest(census, &census.sites));
+    write_columns(f, "  ", [">bytes", ">share", ">blocks", "site"], rows)
+}
+
+/// Writes nothing if no row has a name.
+fn write_names(
+    f: &mut Formatter<'_>,
+    census: &Breakdown<'_>,
+    list: &List<Named<'_>>,
+    heading: &str,
+    nameless: &str,
+) -> fmt::Result {
+    if list.count() < 2 && list.rows.iter().all(|it| it.subject.name.is_none()) {
+        return Ok(());
+    }
+    let rows =
+        (list.rows.iter()).map(|row| cells(row, plain(row.subject.name.unwrap_or(nameless))));
+    writeln!(f)?;
+    let headings = [">bytes", ">share", ">blocks", heading];
+    write_columns(f, "  ", headings, rows.chain(rest(census, list)))
+}
+
+fn cells<T>(row: &Row<T>, label: String) -> [String; 4] {
+    let share = format!("{:.1}%", row.percent);
+    [number(row.bytes), share, number(row.blocks), label]
+}
+
+/// The rows that make a list add up to the total.
+fn rest<T>(census: &Breakdown<'_>, list: &List<T>) -> impl Iterator<Item = [String; 4]> {
+    let others = list.more.subject.count as u64;
+    let more = (others > 0).then(|| cells(&list.more, format!("{} more", number(others))));
+    let bytes = census.unattributed.unsigned_abs() as u64;
+    let share = percent(bytes, census.selection.total);
+    let (sign, label) = match (
+        census.unattributed < 0,
+        census.selection.scope.region.estimated,
+    ) {
+        (false, false) => ("", "(headers, rounding, padding and unrecorded blocks)"),
+        (false, true) => ("", "(headers, rounding, padding and the estimates' error)"),
+        (true, false) => ("-", "(by which the owners pass the total)"),
+        (true, true) => ("-", "(by which the estimates pass the total)"),
+    };
+    let unattributed = (bytes > 0).then(|| {
+        let [bytes, share] =
+            [number(bytes), format!("{share:.1}%")].map(|it| format!("{sign}{it}"));
+        [bytes, share, String::new(), label.to_owned()]
+    });
+    more.into_iter().chain(unattributed)
+}
+
+fn labelled(frame: &Frame<'_>) -> String {
+    match frame.function_at_location() {
+        Some(function) => format!("{}  {function}", frame.location()),
+        None => frame.location(),
+    }
+}
+
+fn site(site: &Site<'_>) -> String {
+    labelled(&site.site) + &remarks(site)
+}
+
+/// The dependency, if every route goes through the same, and whether backtraces were cut.
+fn remarks(site: &Site<'_>) -> String {
+    let through = (site.through).map_or(String::new(), |it| format!(", in {}", plain(it)));
+    let is_cut = site.cut_bytes > 0 && site.site.mark.is_none();
+    through + if is_cut { " (outer frames cut)" } else { "" }
+}
+
+/// A line for each route that has anything to say.
+fn routes(site: &Site<'_>) -> Vec<String> {
+    let List { rows, more } = &site.routes;
+    let way = |route: &Route<'_>| {
+        let through = route.through.filter(|_| site.through.is_none());
+        let through = through.map(|it| format!("in {}", plain(it)));
+        let from = (!route.callers.is_empty()).then(|| format!("from {}", chain(&route.callers)));
+        (through.into_iter().chain(from).collect::<Vec<_>>()).join(", ")
+    };
+    let mut lines: Vec<_> = (rows.iter().map(|row| (row.bytes, way(&row.subject))))
+        .map(|(bytes, way)| match (site.routes.count(), way.is_empty()) {
+            (1, _) => way,
+            (_, false) => format!("{} B {way}", number(bytes)),
+            (_, true) => format!("{} B with no known caller", number(bytes)),
+        })
+        .filter(|line| !line.is_empty())
+        .collect();
+    if more.subject.count > 0 && !rows.is_empty() {
+        let others = count(more.subject.count as u64, "other way");
+        lines.push(format!("{} B in {others}", number(more.bytes)));
+    }
+    lines
+}
+
+/// `update (game.rs:40) < main (main.rs:12)`: the nearest of `callers` that fit a line.
+pub fn chain(callers: &[Frame<'_>]) -> String {
+    let mut chain = String::new();
+    for caller in callers {
+        match chain.len() {
+            0 => {}
+            1..LONGEST_CHAIN => chain += " < ",
+            _ => break,
+        }
+        chain += &caller.as_caller();
+    }
+    chain
+}
+
+fn write_growth(f: &mut Formatter<'_>, growth: &Growth<'_>, is_estimated: bool) -> fmt::Result {
+    write!(
+        f,
+        "\n{HEADING}Steady growth{HEADING:#}{}",
+        estimates(is_estimated)
+    )?;
+    let samples = count(growth.samples as u64, "sample");
+    if !growth.has_enough_samples {
+        return writeln!(f, ": the run is too short to tell, with {samples}");
+    }
+    if growth.sites.is_empty() {
+        let owners = if growth.is_of_largest_owners {
+            " of the largest owners"
+        } else {
+            ""
+        };
+        return writeln!(f, ": none seen in {samples}{owners}");
+    }
+    writeln!(f)?;
+    for it in &growth.sites {
+        let function = it.site.site.function_at_location();
+        let function = function.map_or(String::new(), |name| format!(" in {name}"));
+        writeln!(
+            f,
+            "  {CAUTION}{}{CAUTION:#}{function}{}",
+            it.summary,
+            remarks(&it.site)
+        )?;
+        let [from, to] = [&it.from, &it.to].map(|sample| match growth.clock {
+            "frames" => format!("{} B in frame {}", number(sample.bytes), number(sample.at)),
+            _ => format!(
+                "{} B at {:.3} s",
+                number(sample.bytes),
+                sample.at as f64 / 1e6
+            ),
+        });
+        writeln!(f, "    it held {from}, and {to}")?;
+        (routes(&it.site).iter()).try_for_each(|route| writeln!(f, "    {route}"))?;
+    }
+    write_rest(f, "  ", growth.more as u64, 0)
+}
+
+fn write_churn(f: &mut Formatter<'_>, churn: &Churn<'_>, is_estimated: bool) -> fmt::Result {
+    if churn.sites.is_empty() {
+        return Ok(());
+    }
+    let (all, caveat) = (
+        count(churn.allocations, "allocation"),
+        estimates(is_estimated),
+    );
+    write!(f, "\n{HEADING}Churn{HEADING:#}: {all}")?;
+    let sites = churn.sites.iter();
+    if let Some(mean) = churn.mean_per_frame {
+        writeln!(f, ", {} a frame{caveat}", text::rate(mean))?;
+        let rows = sites.map(|it| {
+            let bound = if it.most_is_upper_bound { "<=" } else { "" };
+            [
+                number(it.allocations),
+                it.mean_per_frame.map(text::rate).unwrap_or_default(),
+                format!("{bound}{}", text::optional(it.most_in_a_frame)),
+                labelled(&it.site),
+            ]
+        });
+        write_columns(
+            f,
+            "  ",
+            [">allocations", ">a frame", ">most in one", "site"],
+            rows,
+        )?;
+    } else {
+        writeln!(f, "{caveat}")?;
+        let rows = sites.map(|it| [number(it.allocations), labelled(&it.site)]);
+        write_columns(f, "  ", [">allocations", "site"], rows)?;
+    }
+    write_rest(f, "  ", churn.more as u64, 0)
+}

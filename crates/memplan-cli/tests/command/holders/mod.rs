@@ -1,0 +1,11 @@
+//! Who held the memory, as `report`, `diff` and `check` tell it.
+
+mod comparison;
+mod damage;
+mod over_time;
+mod profiles;
+mod questions;
+mod recording;
+mod sites;
+#[cfg(target_os = "linux")]
+mod symbols;
