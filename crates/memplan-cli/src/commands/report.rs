@@ -102,7 +102,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
     let length = match args.top {
         Some(top) => Length::Top(top.get()),
-        None if args.format.is_json() => Length::All,
+        None if args.format.is_json() => Length::Script,
         None => Length::Screen,
     };
     let summary = backtraces.map(|backtraces| {
@@ -110,8 +110,12 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         summary.notes.extend(symbols_note);
         summary
     });
-    args.format
-        .print(&Report::of(&capture, summary, &args.question, length))?;
+    let mut report = Report::of(&capture, summary, &args.question, length);
+    if let (Length::Top(top), true) = (length, args.format.is_json()) {
+        report.sites.truncate(top);
+        report.leaks.truncate(top);
+    }
+    args.format.print(&report)?;
     for path in paths {
         console::print_aside(format_args!("wrote {}", plain(&path.to_string_lossy())));
     }
@@ -266,7 +270,7 @@ impl<'a> Report<'a> {
             gaps: gaps(capture),
             sites_shown: match length {
                 Length::Top(top) => top,
-                Length::Screen | Length::All => SHOWN,
+                Length::Screen | Length::Script => SHOWN,
             },
             holders: holders.filter(|it| !it.regions.is_empty()),
         }
@@ -347,7 +351,9 @@ impl fmt::Display for Report<'_> {
         if let Some(holders) = &self.holders {
             holders.fmt(f)?;
         }
-        write!(f, "\n{}", self.table)?;
+        if self.holders.is_none() || !self.regions.is_empty() {
+            write!(f, "\n{}", self.table)?;
+        }
         self.slots.fmt(f)?;
         if !self.moments.is_empty() {
             self.write_moments(f)?;

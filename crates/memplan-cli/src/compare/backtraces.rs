@@ -39,7 +39,7 @@ struct Holding<'a> {
     print: Fingerprint,
     /// Any one of them.
     owner: &'a Owner,
-    site: Frame<'a>,
+    site: &'a Frame<'a>,
     at_peak: u64,
     at_end: u64,
     allocations: u64,
@@ -99,16 +99,16 @@ impl<'a> Build<'a> {
         self.scopes.iter().copied().find(|it| it.id() == id)
     }
 
-    fn holdings(&self, scope: Scope<'a>) -> Vec<Holding<'a>> {
+    fn holdings(&self, scope: Scope<'a>) -> Vec<Holding<'_>> {
         let bytes = |census: &Census, owner| census.of(owner).0;
         let peak = scope.own_peak().unwrap_or(&scope.region.peak);
         let mut holdings: HashMap<_, Holding<'_>> = HashMap::default();
         let owners = (0..).zip(scope.region.owners.iter());
         for (index, owner) in owners.filter(|(_, it)| scope.includes(it)) {
-            let site = self.backtraces.frame(self.backtraces.blame(owner).site);
+            let site = &self.backtraces.frames()[self.backtraces.blame(owner).site as usize];
             let mut print = self.prints[self.backtraces.node(owner) as usize];
             if site.role == Role::System {
-                print = print.then(Fingerprint::of(&site));
+                print = print.then(Fingerprint::of(site));
             }
             let holding = holdings.entry(print).or_insert(Holding {
                 print,
@@ -127,12 +127,12 @@ impl<'a> Build<'a> {
         holdings
     }
 
-    fn grown(&self, old: Option<&Holding<'a>>, new: &Holding<'a>) -> Option<Grown<'a>> {
+    fn grown(&self, old: Option<&Holding<'_>>, new: &Holding<'_>) -> Option<Grown<'a>> {
         let [old_at_peak, old_at_end] = old.map_or([0, 0], |it| [it.at_peak, it.at_end]);
         let backtraces = &self.backtraces;
         let blame = backtraces.blame(new.owner);
         (new.at_peak > old_at_peak || new.at_end > old_at_end).then(|| Grown {
-            site: new.site,
+            site: backtraces.frame(blame.site),
             old_line: (old.and_then(|it| it.site.line)).filter(|&it| Some(it) != new.site.line),
             callers: (backtraces.callers(blame).take(CALLERS))
                 .map(|it| backtraces.frame(it))
@@ -231,7 +231,7 @@ fn pair<'h, 'a>(old: &'h [Holding<'a>], new: &'h [Holding<'a>]) -> Pairing<'h, H
         .filter(|it| old_shapes.contains_key(&it.print.shape));
     all.old.extend(gone);
     // A caller was renamed, added or removed, and the site holds what it did.
-    all.pair_by(|it| (Fingerprint::of(&it.site).shape, it.at_peak, it.at_end));
+    all.pair_by(|it| (Fingerprint::of(it.site).shape, it.at_peak, it.at_end));
     all
 }
 

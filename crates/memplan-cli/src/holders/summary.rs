@@ -17,7 +17,8 @@ pub enum Length {
     /// As many as suit a terminal.
     Screen,
     Top(usize),
-    All,
+    /// As many as a script is likely to want. All of them, with their callers, may be a gigabyte.
+    Script,
 }
 
 #[derive(Serialize)]
@@ -65,9 +66,9 @@ impl Length {
         match self {
             Self::Screen => Limits { rows, routes },
             Self::Top(rows) => Limits { rows, routes: 3 },
-            Self::All => Limits {
-                rows: usize::MAX,
-                routes: 10,
+            Self::Script => Limits {
+                rows: 1000,
+                routes: 5,
             },
         }
     }
@@ -142,6 +143,11 @@ impl<'a> Summary<'a> {
             notes.push(
                 "recording ran short of memory and folded its smallest owners together, so a site may hold more than is shown".to_owned(),
             );
+        }
+        let has_fault =
+            |it: &RegionSummary<'_>| !it.census.selection.scope.region.faults.is_empty();
+        if (self.regions.first()).is_some_and(|it| it.run.is_some() && has_fault(it)) {
+            notes.push("`--at fault` shows who held the memory at the first fault".to_owned());
         }
         if let omitted @ 1.. = backtraces.holders.moments_omitted {
             notes.push(format!("{} had no census", count(omitted, "later moment")));

@@ -27,6 +27,11 @@ fn shows_faults_first_and_then_the_run() {
     let report = folder.json("report a");
     assert_eq!(report["regions"][0]["peak"], 900);
     assert_eq!(report["leaks"][0]["site"], "src/a.rs:1");
+    (folder.run("report a --top 1")).says(0, &["src/b.rs:2 and 1 more"]);
+    assert_eq!(
+        folder.json("report a --top 1")["sites"],
+        json!([report["sites"][0]])
+    );
 }
 
 #[test]

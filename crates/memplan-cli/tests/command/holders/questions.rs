@@ -58,6 +58,7 @@ fn the_title_says_what_was_asked() {
         0,
         &["at `unloaded`, in frame 60, of what was made after `level`: 30 B"],
     );
+    (folder.run("report a")).says(0, &["note: `--at fault` shows"]);
     (folder.run("report a --region ui"))
         .says(0, &["Who held the peak of `ui`, in frame 70: 200 B"]);
     (folder.run("report a --region world"))
