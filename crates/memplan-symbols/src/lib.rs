@@ -7,22 +7,27 @@
 
 mod crates;
 mod dwarf;
+mod entries;
 mod files;
 mod frame;
 mod image;
+pub mod loaded;
 mod module;
 mod namer;
 mod names;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
 mod roles;
+mod scopes;
 mod search;
 mod signature;
 mod sources;
 mod symbol_table;
+mod unwind;
 mod wrappers;
 
 pub use frame::{Frame, Role};
 pub use module::{Module, is_runtime, package_of_module, role_of_module};
 pub use namer::Namer;
 pub use names::{demangle, is_standard_source, is_wrapper};
+pub use unwind::{UnwindTables, Unwinding};
