@@ -113,10 +113,7 @@ impl<'a> Observer<'a> {
                 mailbox.turn.store(Mailbox::IDLE, Release);
                 wake(mailbox);
                 let answered = Instant::now();
-                while may_spin
-                    && mailbox.turn.load(Relaxed) == Mailbox::IDLE
-                    && answered.elapsed() < ALERT
-                {
+                while mailbox.turn.load(Relaxed) == Mailbox::IDLE && answered.elapsed() < ALERT {
                     std::thread::yield_now();
                 }
             } else {

@@ -10,6 +10,8 @@ mod account;
 mod frame;
 #[cfg(hosted)]
 mod sampling;
+#[cfg(hosted)]
+mod shortcuts;
 mod sites;
 #[cfg(hosted)]
 mod store;

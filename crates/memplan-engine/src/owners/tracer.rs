@@ -5,6 +5,7 @@ use core::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
 use super::frame::{Frame, MOST_PLACES, PlaceId, Registers, Role};
 use super::sampling::{Countdown, Stamp};
+use super::shortcuts::Shortcuts;
 use super::store::{AccountId, Context, Store};
 use super::table::Table;
 use super::tree::NodeId;
@@ -78,6 +79,7 @@ struct Workspace {
     unloads: u32,
     /// The bytes that have been folded since a block last got an owner of its own.
     credit: usize,
+    shortcuts: Shortcuts,
     walker: Walker,
     frames: [(usize, Frame); 1024],
     /// A parent, a key, and that child's node, or its account if it is a leaf.
@@ -138,18 +140,35 @@ impl Tracer {
         };
         let amount = weight.amount(size);
         // SAFETY: the caller's promise.
-        unsafe {
-            self.with_backtrace(
-                slot,
-                program,
-                route,
-                #[inline(always)]
-                |workspace, writer| {
-                    let id = workspace.account(store, context, writer, amount.bytes)?;
-                    Some((Stamp(weight.0 | id), store.add(id, amount, context.frame)))
-                },
-            )
-        }
+        self.with_workspace(
+            slot,
+            program,
+            #[inline(always)]
+            |workspace, writer| unsafe {
+                workspace.enter(store, context, writer)?;
+                let Workspace {
+                    shortcuts,
+                    leaf_key,
+                    unloads,
+                    ..
+                } = workspace;
+                let known = match route {
+                    Route::Rules(start) => {
+                        shortcuts.find(start, *leaf_key, || program.unloads() == *unloads)
+                    }
+                    Route::Unwinder(_) => None,
+                };
+                let id = known.or_else(|| {
+                    workspace.find_account(
+                        (self, store, program),
+                        route,
+                        (context, writer),
+                        amount.bytes,
+                    )
+                })?;
+                Some((Stamp(weight.0 | id), store.add(id, amount, context.frame)))
+            },
+        )
     }
 
     /// A backtrace, for a fault. It counts nothing.
@@ -164,12 +183,11 @@ impl Tracer {
         route: Route,
     ) -> Option<NodeId> {
         let child = |parent, place| store.tree().child(parent, place, || true);
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.with_backtrace(threads::claim(), program, route, |it, _| {
-                it.walker.path(child)
-            })
-        }
+        self.with_workspace(threads::claim(), program, |workspace, _| {
+            // SAFETY: the caller's promise.
+            unsafe { workspace.walk(self, program, route) };
+            workspace.walker.path(child)
+        })
     }
 
     /// The first frame that is worth reporting, or else the outermost wrapper, or else the first.
@@ -202,15 +220,12 @@ impl Tracer {
         )
     }
 
-    /// # Safety
-    ///
-    /// As for `made`, and `slot` must be this thread's.
+    /// `slot` must be this thread's. `body` also gets the number that it may write accounts as.
     #[inline(always)]
-    unsafe fn with_backtrace<R>(
+    fn with_workspace<R>(
         &self,
         slot: Option<usize>,
         program: &impl Program,
-        route: Route,
         body: impl FnOnce(&mut Workspace, u16) -> Option<R>,
     ) -> Option<R> {
         // Only a signal handler, or a call from `program`, can find this thread's own one taken.
@@ -227,20 +242,10 @@ impl Tracer {
         };
         let lease = &self.leases[index];
         let workspace = NonNull::new(lease.workspace.load(Relaxed)).or_else(|| lease.fill(program));
+        // SAFETY: the lease gives this call the workspace, for which zeroes are valid.
         let result = workspace.and_then(
             #[inline(always)]
-            |mut workspace| {
-                // SAFETY: the lease gives this call the workspace, for which zeroes are valid. The
-                // caller vouches for the route.
-                unsafe {
-                    let workspace = workspace.as_mut();
-                    while workspace.walk(self, program, route).is_none() {
-                        workspace.walker.forget();
-                        workspace.frames.fill((0, Frame::UNKNOWN));
-                    }
-                    body(workspace, index as u16)
-                }
-            },
+            |mut it| body(unsafe { it.as_mut() }, index as u16),
         );
         steps::unlock(&lease.state, FREE);
         result
@@ -257,26 +262,69 @@ impl Lease {
 }
 
 impl Workspace {
+    /// Sets `leaf_key`.
+    #[inline(always)]
+    fn enter(&mut self, store: &Store<'_>, context: Context, writer: u16) -> Option<()> {
+        let wanted = [context.region, context.tag, store.stretch(), 1];
+        if self.context != wanted {
+            self.leaf_key = store.leaf_key(context, wanted[2], writer)?;
+            self.context = wanted;
+        }
+        Some(())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Tracer::made`], and a search of the shortcuts must have just failed.
+    #[inline(never)]
+    unsafe fn find_account(
+        &mut self,
+        (tracer, store, program): (&Tracer, &Store<'_>, &impl Program),
+        route: Route,
+        (context, writer): (Context, u16),
+        bytes: usize,
+    ) -> Option<AccountId> {
+        // SAFETY: the caller's promise.
+        unsafe { self.walk(tracer, program, route) };
+        let (id, is_common) = self.account(store, context, writer, bytes)?;
+        if let (Route::Rules(start), true) = (route, is_common) {
+            // SAFETY: the caller's promise, and the walk has just been made.
+            unsafe {
+                (self.shortcuts).add(start, (self.leaf_key, id), |words| self.walker.proof(words))
+            };
+        }
+        Some(id)
+    }
+
     /// # Safety
     ///
     /// As for [`Tracer::made`].
     #[inline(always)]
-    unsafe fn walk(&mut self, tracer: &Tracer, program: &impl Program, route: Route) -> Option<()> {
-        let mut lookup = Lookup {
-            tracer,
-            program,
-            recent: &mut self.frames,
-            unloads: &mut self.unloads,
-            is_confirmed: false,
-        };
-        match route {
-            // SAFETY: the caller's promise, and that of `Program`.
-            Route::Rules(start) => unsafe { self.walker.unwind(start, &mut lookup) },
-            Route::Unwinder(unwinder) => self.walker.copy(unwinder, &mut lookup),
+    unsafe fn walk(&mut self, tracer: &Tracer, program: &impl Program, route: Route) {
+        loop {
+            let mut lookup = Lookup {
+                tracer,
+                program,
+                recent: &mut self.frames,
+                unloads: &mut self.unloads,
+                is_confirmed: false,
+            };
+            let walked = match route {
+                // SAFETY: the caller's promise, and that of `Program`.
+                Route::Rules(start) => unsafe { self.walker.unwind(start, &mut lookup) },
+                Route::Unwinder(unwinder) => self.walker.copy(unwinder, &mut lookup),
+            };
+            if walked.is_some() {
+                return;
+            }
+            self.walker.forget();
+            self.shortcuts.forget();
+            self.frames.fill((0, Frame::UNKNOWN));
         }
     }
 
-    /// The account for the last backtrace, or the one that it is folded into.
+    /// The account for the last backtrace, or the one that it is folded into, and whether it is one
+    /// of its own that has been used lately.
     #[inline(always)]
     fn account(
         &mut self,
@@ -284,12 +332,7 @@ impl Workspace {
         context: Context,
         writer: u16,
         bytes: usize,
-    ) -> Option<AccountId> {
-        let wanted = [context.region, context.tag, store.stretch(), 1];
-        if self.context != wanted {
-            self.leaf_key = store.leaf_key(context, wanted[2], writer)?;
-            self.context = wanted;
-        }
+    ) -> Option<(AccountId, bool)> {
         let Self {
             walker,
             children,
@@ -307,8 +350,10 @@ impl Workspace {
                 })
             },
         );
+        let mut is_common = true;
         let mut account_under = |path: NodeId, is_folded: bool| {
             remember(children, path, *leaf_key, || {
+                is_common = false;
                 let leaf = store
                     .tree()
                     .child(path, *leaf_key, || is_folded || may_add())?;
@@ -322,8 +367,10 @@ impl Workspace {
                 })
             })
         };
-        (path.and_then(|path| account_under(path, false)))
-            .or_else(|| account_under(store.folded_path()?, true))
+        match path.and_then(|path| account_under(path, false)) {
+            Some(id) => Some((id, is_common)),
+            None => Some((account_under(store.folded_path()?, true)?, false)),
+        }
     }
 }
 

@@ -6,6 +6,7 @@
 use core::ptr;
 
 use super::frame::{CUT, Frame, Registers, Rule, Step};
+use super::shortcuts::Word;
 use super::tree::{NodeId, ROOT};
 
 /// A deeper backtrace keeps this many of its innermost frames.
@@ -59,7 +60,7 @@ pub(super) struct Walker {
 ///
 /// The word must be readable.
 #[inline(always)]
-unsafe fn word_at(address: usize) -> usize {
+pub(super) unsafe fn word_at(address: usize) -> usize {
     #[cfg(target_arch = "x86_64")]
     {
         let word;
@@ -269,6 +270,34 @@ impl Walker {
             self.resolved += 1;
         }
         Some(node)
+    }
+
+    /// Writes the words of stack that the last walk relied on, from the innermost out. Returns how
+    /// many, whether it relied on the first `rbp`, and whether it has a frame that can be unloaded.
+    pub(super) fn proof(&self, words: &mut [Word]) -> Option<(usize, bool, bool)> {
+        (self.is_reusable != 0 && self.len <= words.len()).then_some(())?;
+        let (mut len, mut bp_at, mut needs_first_bp) = (0, 0, false);
+        let mut push = |word: Word| {
+            words
+                .get_mut(len)
+                .map(|slot| (*slot, len) = (word, len + 1))
+        };
+        for pair in self.entries[..self.len].windows(2).rev() {
+            let [caller, entry] = [&pair[0], &pair[1]];
+            match entry.needs_bp {
+                0 => {}
+                Step::UNREPEATABLE => return None,
+                _ if bp_at == 0 => needs_first_bp = true,
+                bp => push([bp_at, bp])?,
+            }
+            push([caller.sp - WORD, caller.address])?;
+            bp_at = if entry.bp_at != 0 { entry.bp_at } else { bp_at };
+        }
+        Some((
+            len,
+            needs_first_bp,
+            self.entries[..self.len].last()?.has_unloadable != 0,
+        ))
     }
 
     /// The frames, from the innermost out.
