@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 use crate::capture::holders::Role;
-use crate::text::{clip, plain};
+use crate::text::plain;
 
 /// Beyond this many characters, a function's name is shortened in the text.
 const LONGEST_FUNCTION: usize = 72;
@@ -136,7 +136,7 @@ fn short_path(path: &str) -> &str {
     }
 }
 
-/// A long name loses its generic arguments, and only then its end.
+/// A long name loses its generic arguments, and only then its start, which says least.
 fn short_function(function: &str) -> String {
     if function.len() <= LONGEST_FUNCTION {
         return plain(function);
@@ -156,5 +156,8 @@ fn short_function(function: &str) -> String {
         }
         previous = character;
     }
-    plain(&clip(&short, LONGEST_FUNCTION))
+    match short.char_indices().nth_back(LONGEST_FUNCTION) {
+        Some((start, _)) => format!("...{}", plain(&short[start..])),
+        None => plain(&short),
+    }
 }

@@ -77,6 +77,7 @@ impl<'a> Growth<'a> {
             let site = Site::of(&gained, scope, backtraces, limits.routes);
             let rate = round_rate(trend.rate * ticks);
             let exact = trend.is_exact && rate == trend.rate * ticks && !scope.region.estimated;
+            let rate = if exact { rate } else { roughly(rate) };
             let about = if exact { "" } else { "about " };
             let (location, bytes) = (site.site.location(), text::rate(rate));
             let [from, to] = [trend.first, trend.last].map(|index| {
@@ -101,6 +102,16 @@ impl<'a> Growth<'a> {
             sites: trends.iter().take(limits.rows).map(describe).collect(),
             more: trends.len().saturating_sub(limits.rows),
         })
+    }
+}
+
+/// A fitted rate is not known to more than four digits.
+fn roughly(rate: f64) -> f64 {
+    let unit = 10f64.powi(rate.log10() as i32 - 3);
+    if unit > 1.0 {
+        (rate / unit).round() * unit
+    } else {
+        rate
     }
 }
 

@@ -36,14 +36,14 @@ fn growth_claims_no_more_than_the_history_shows() {
         game
     };
     let timed = with_history(history("microseconds", 250_000, |at| {
-        vec![at / 1000 + at % 7]
+        vec![at * 3 + at % 977]
     }));
     let mut sampled = with_history(history("frames", 3, |frame| vec![frame * 1024]));
     sample(&mut sampled);
     let flat = with_history(history("frames", 3, |_| vec![5]));
     let short = with_history(json!({"clock": "frames", "samples": []}));
     let folder = Folder::of(&[&timed, &sampled, &flat, &short, &with_history(json!(null))]);
-    (folder.run("report a")).says(0, &["gains about 1,000 B a second", "at 8.000 s"]);
+    (folder.run("report a")).says(0, &["gains about 3,000,000 B a second", "at 8.000 s"]);
     (folder.run("report b")).says(0, &["growth (estimates)", "gains about 1,024 B a frame"]);
     folder.run("report c").says(0, &["none seen in 32 samples"]);
     folder.run("report d").says(0, &["too short to tell"]);

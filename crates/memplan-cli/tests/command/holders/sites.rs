@@ -142,8 +142,12 @@ fn without_lines_a_function_is_one_site_and_a_note_says_how_to_get_them() {
 fn a_long_name_loses_its_generic_arguments_first() {
     let arguments = "alloc::vec::Vec<quest::Monster>,".repeat(4);
     let frame = format!("user quest <Pool<{arguments}>>::spawn<fn()->u8> a.rs:1");
-    (Folder::of(&[&recording(&[owner(frame, 1, 0)])]).run("report a"))
-        .says(0, &["a.rs:1 <Pool<..>>::spawn<..> bytes"]);
+    let nested = format!("user quest {}update b.rs:1", "module::".repeat(20));
+    let owners = [owner(frame, 2, 0), owner(nested, 1, 0)];
+    (Folder::of(&[&recording(&owners)]).run("report a")).says(
+        0,
+        &["a.rs:1 <Pool<..>>::spawn<..> 1", "b.rs:1 ...", "::update"],
+    );
 }
 
 #[test]
