@@ -1,5 +1,7 @@
 //! A Rust program that allocates heavily on two threads, from its start until its capture is written.
 
+use std::time::Instant;
+
 use anyhow::Result;
 
 use super::print_times;
@@ -25,7 +27,7 @@ pub fn run(_options: &Options, targets: &mut Targets) -> Result<()> {
         "MEMPLAN_BACKTRACES=sampled",
         "MEMPLAN_BACKTRACES=all",
     ];
-    let mut commands = vec![vec!["env", &plain], vec!["env", &dhat]];
+    let mut commands = vec![vec!["env", &plain]];
     for program in [&tagged, &heap] {
         commands.extend(modes.map(|mode| vec!["env", mode, program]));
     }
@@ -39,11 +41,12 @@ pub fn run(_options: &Options, targets: &mut Targets) -> Result<()> {
         "GlobalHeap, sampled",
         "GlobalHeap, all",
     ];
-    let ratios = print_times(
-        "Two threads that save and load JSON",
-        &names,
-        &folder.race(&commands)?,
-    );
+    let mut times = folder.race(&commands)?;
+    // It takes far too long to be repeated, and for noise to matter.
+    let start = Instant::now();
+    folder.output(&[&dhat])?;
+    times.insert(1, start.elapsed());
+    let ratios = print_times("Two threads that save and load JSON", &names, &times);
     for (name, modes) in ["Tagged", "GlobalHeap"]
         .into_iter()
         .zip(ratios[2..].chunks(3))

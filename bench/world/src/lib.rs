@@ -7,7 +7,7 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-const ROUNDS: usize = 600;
+const ROUNDS: usize = 2000;
 const ACTORS: usize = 200;
 
 /// Calls `end_frame` after each round of the first thread.

@@ -316,7 +316,9 @@ pub fn trace_shared_heap(heap: &SharedHeap<'_>, is_global: bool) {
 /// Counts a block that has been taken straight from the [`caches`], with its size and the program's.
 #[inline(always)]
 pub fn note_cached(heap: &SharedHeap<'_>, block: NonNull<u8>, (size, asked): (usize, usize)) {
-    (heap.locked).note_made(block, size, Call::Malloc { site: None, asked });
+    heap.locked
+        .owners()
+        .made(block, size, Call::Malloc { site: None, asked });
 }
 
 /// Counts a block as freed that is about to go straight to the [`caches`]. If it goes to [`free`]

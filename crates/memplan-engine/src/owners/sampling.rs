@@ -8,6 +8,7 @@ use core::ptr;
 
 use super::account::Amount;
 use super::store::AccountId;
+use crate::optimiser::apart;
 use crate::sync::AtomicUsize;
 use crate::sync::Ordering::Relaxed;
 
@@ -73,8 +74,8 @@ impl Countdown {
     /// Passes over a block if it is not picked, and returns whether it did.
     #[inline(always)]
     pub(super) fn try_skip(&self, size: usize) -> bool {
-        let until = self.until.load(Relaxed);
-        let is_skipped = size < until.min(SAMPLE_BYTES);
+        let until = apart(self.until.load(Relaxed));
+        let is_skipped = size < SAMPLE_BYTES && size < until;
         if is_skipped {
             self.until.store(until - size, Relaxed);
         }

@@ -204,12 +204,11 @@ unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
         if let Some(caches) = self.caches()
             && !(tag::is_forbidden() || system::is_in_charge())
         {
-            let heap = &self.set_up_heap().locked;
-            let block = (caches.try_alloc(layout)).map(
-                #[inline(always)]
-                |it| heap.note_made(it, layout.size(), Call::Trait),
-            );
-            return block.map_or_else(|| self.alloc_in_heap(layout), NonNull::as_ptr);
+            let Some(block) = caches.try_alloc(layout) else {
+                return self.alloc_in_heap(layout);
+            };
+            (self.set_up_heap().locked.owners()).made(block, layout.size(), Call::Trait);
+            return block.as_ptr();
         }
         // SAFETY: the trait's contract.
         unsafe { self.alloc_uncached(layout) }

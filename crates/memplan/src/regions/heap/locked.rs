@@ -84,17 +84,10 @@ impl<'m, L: Lock> Locked<'m, L> {
         self.note_level();
     }
 
+    /// For a block that goes straight to or from the caches, which never make a new peak that way.
     #[inline(always)]
     pub(crate) fn owners(&self) -> &HeapOwners {
         &self.owners
-    }
-
-    /// Counts a block that has just been taken.
-    #[inline(always)]
-    pub(crate) fn note_made(&self, block: NonNull<u8>, size: usize, call: Call) -> NonNull<u8> {
-        self.owners.made(block, size, call);
-        self.note_level();
-        block
     }
 
     #[inline(always)]
@@ -285,7 +278,11 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
                     .ok_or(Trouble::FULL)
             },
         );
-        Ok(self.note_made(taken?, layout.size(), call))
+        if let Ok(block) = taken {
+            self.owners.made(block, layout.size(), call);
+            self.note_level();
+        }
+        taken
     }
 
     #[inline(always)]
