@@ -60,7 +60,9 @@ impl<'a> Tables<'a> {
     fn read(bytes: &'a Bytes, module: &Module, search: &Search) -> Self {
         let files: Vec<_> = bytes.files.iter().filter_map(MappedFile::elf).collect();
         let symbols = SymbolTable::new(&files);
-        let debug_file = bytes.files.last().filter(|it| it.has_dwarf());
+        // No line of the runtime is ever a site, and unpacking glibc's would slow every capture.
+        let is_runtime = role_of_module(&module.path, module.is_program) == Role::System;
+        let debug_file = bytes.files.last().filter(|it| it.has_dwarf() && !is_runtime);
         let debug_info =
             debug_file.and_then(|it| DebugInfo::load(it, &module.path, &bytes.storage, search));
 
