@@ -184,7 +184,8 @@ typedef struct {
     const char *message;
     // The region's name.
     const char *region;
-    // The file of the call that asked, or that noticed the damage.
+    // The file of the call that asked, or that noticed the damage. For a bound `malloc` it comes
+    // from the backtrace, if there is one, and is a function's name if the line is 0.
     const char *file;
     // Its line.
     int line;

@@ -23,11 +23,9 @@ pub(crate) fn refuse(
     cause: Option<Unmet>,
     origin: Origin,
 ) -> Status {
-    status::full(foreign::refuse(
-        region,
-        foreign::unmet(size, cause),
-        origin.site(),
-    ))
+    status::full(origin, |site| {
+        foreign::refuse(region, foreign::unmet(size, cause), site)
+    })
 }
 
 #[inline(always)]
@@ -139,19 +137,26 @@ pub unsafe extern "C" fn memplan_alloc_at(
     let origin = Origin { file, line };
     or_null(|| {
         let region = Region::for_sized_call(region)?;
+        let count = |_: &_| region.count_block(0, size);
         match &region.form {
-            Form::Arena(arena) => allocate(arena, size, align, origin),
-            Form::Stack(stack) => allocate(&Packed(stack.get()), size, align, origin),
+            Form::Arena(arena) => allocate(arena, size, align, origin).inspect(count),
+            Form::Stack(stack) => {
+                allocate(&Packed(stack.get()), size, align, origin).inspect(count)
+            }
             Form::Heap(heap) => allocate(heap, size, align, origin),
             Form::SharedHeap(heap) => allocate(heap, size, align, origin),
             Form::Pool(pool, object) => {
                 fit_slot(region, *object, size, align)?;
-                crate::pool::insert(pool, origin).map(|(_, object)| object)
+                let (_, object) = crate::pool::insert(pool, origin)?;
+                region.count_object(object, size);
+                Ok(object)
             }
             Form::GrowingPool(pool, object) => {
                 fit_slot(region, *object, size, align)?;
-                let object = pool.allocate(origin.for_record());
-                object.map_err(|unmet| status::full(pool.refuse(unmet, origin.site())))
+                let refuse = |unmet| status::full(origin, |site| pool.refuse(unmet, site));
+                let object = pool.allocate(origin.for_record()).map_err(refuse)?;
+                region.count_object(object, size);
+                Ok(object)
             }
             Form::Reserved(_) => Err(region.is_not("a region that allocates")),
         }
@@ -177,11 +182,14 @@ pub unsafe extern "C" fn memplan_resize_at(
     };
     or_null(|| {
         let region = Region::for_sized_call(region)?;
+        let count = |_: &_| region.count_block(0, new_size);
         // SAFETY: by the crate's contract the block is live and has the old size, or has no size.
         unsafe {
             match &region.form {
-                Form::Arena(arena) => resize(arena, block, sizes, align, origin),
-                Form::Stack(stack) => resize(stack.get(), block, sizes, align, origin),
+                Form::Arena(arena) => resize(arena, block, sizes, align, origin).inspect(count),
+                Form::Stack(stack) => {
+                    resize(stack.get(), block, sizes, align, origin).inspect(count)
+                }
                 Form::Heap(heap) => resize(heap, block, sizes, align, origin),
                 Form::SharedHeap(heap) => resize(heap, block, sizes, align, origin),
                 _ => Err(region.is_not("an arena, a stack or a heap")),
@@ -221,6 +229,7 @@ pub unsafe extern "C" fn memplan_dealloc_at(
                 Form::Reserved(_) => return Err(region.is_not("a region that allocates")),
             }
         }
+        region.count_freed(block);
         Ok(())
     })
 }

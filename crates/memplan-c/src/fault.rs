@@ -38,7 +38,8 @@ pub struct Fault {
     pub message: *const c_char,
     /// The region's name.
     pub region: *const c_char,
-    /// The file of the call that asked, or that noticed the damage.
+    /// The file of the call that asked, or that noticed the damage. For a bound `malloc` it comes
+    /// from the backtrace, if there is one, and is a function's name if the line is 0.
     pub file: *const c_char,
     /// Its line.
     pub line: c_int,
@@ -80,6 +81,16 @@ static HANDLER: Guarded<Handler> = Guarded::new(
 
 thread_local! {
     static AT_FAULT: Cell<Option<NonNull<dyn Region>>> = const { Cell::new(None) };
+    static REFUSED_CALL: Cell<Option<Site>> = const { Cell::new(None) };
+}
+
+/// Runs a refusal. A backtrace may give its message a line further out than `site`, which is the
+/// one that a handler is given as the call's.
+pub(crate) fn during_call_at<R>(site: Option<Site>, refuse: impl FnOnce() -> R) -> R {
+    let outer = REFUSED_CALL.replace(site);
+    let result = refuse();
+    REFUSED_CALL.set(outer);
+    result
 }
 
 /// The region of the fault that this thread's handler is hearing of, valid until that returns.
@@ -125,7 +136,10 @@ fn translate(fault: &memplan::Fault<'_>, body: impl FnOnce(&Fault)) {
     };
     let usage = fault.region.usage();
     let block = corruption.and_then(|corruption| corruption.block);
-    let site = full.map_or_else(|| corruption?.found_at, |full| full.site);
+    let site = full.map_or_else(
+        || corruption?.found_at,
+        |full| REFUSED_CALL.get().or(full.site),
+    );
     let owner = block.and_then(|block| block.site);
 
     let (message, region) = (

@@ -38,6 +38,7 @@ mod report;
 
 mod keep;
 mod origin;
+mod owners;
 mod text;
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -28,7 +28,7 @@ fn pool_of(region: Option<&Region>) -> Outcome<&UntypedPool<'static>> {
 pub(crate) fn insert(pool: &UntypedPool<'_>, origin: Origin) -> Outcome<(Handle, NonNull<u8>)> {
     match pool.insert(origin.for_record()) {
         Ok((handle, object)) => Ok((handle.to_bits(), object)),
-        Err(unmet) => Err(status::full(pool.refuse(unmet, origin.site()))),
+        Err(unmet) => Err(status::full(origin, |site| pool.refuse(unmet, site))),
     }
 }
 
@@ -50,6 +50,11 @@ pub unsafe extern "C" fn memplan_insert_at(
     line: c_int,
 ) -> *mut c_void {
     let inserted = pool_of(pool).and_then(|pool| insert(pool, Origin { file, line }));
+    if let (Some(region), Ok((_, object))) = (pool, inserted)
+        && let Form::Pool(_, layout) = &region.form
+    {
+        region.count_object(object, layout.get().size());
+    }
     if let Some(handle) = handle {
         handle.write(inserted.map_or(0, |(handle, _)| handle));
     }
@@ -75,10 +80,14 @@ pub unsafe extern "C" fn memplan_remove_at(
     line: c_int,
 ) -> Status {
     status_of(|| {
+        let region = required(pool, "pool")?;
         let (pool, site) = (pool_of(pool)?, Origin { file, line }.for_record());
-        let removed =
-            memplan::Handle::from_bits(handle).and_then(|handle| pool.remove(handle, site));
-        removed.ok_or_else(|| stale(pool))
+        let removed = memplan::Handle::from_bits(handle).and_then(|handle| {
+            let object = pool.get(handle)?;
+            pool.remove(handle, site).map(|()| object)
+        });
+        region.count_freed(removed.ok_or_else(|| stale(pool))?);
+        Ok(())
     })
 }
 

@@ -11,6 +11,7 @@ use memplan_engine::malloc::Format;
 
 use crate::map::Bytes;
 use crate::origin::Origin;
+use crate::owners::Owners;
 use crate::plan::{Entry, Kind, MEMPLAN_MALLOC_ONLY, MEMPLAN_OWN_THREAD};
 use crate::stack::Stack;
 use crate::status::{Outcome, Status, or_null, required, status_of};
@@ -27,6 +28,7 @@ pub struct Region {
     /// The chain of an arena's growing pools.
     first_child: Cell<Option<&'static Region>>,
     next_sibling: Cell<Option<&'static Region>>,
+    pub(crate) owners: Owners,
 }
 
 #[repr(u8)]
@@ -95,7 +97,13 @@ impl Region {
             Kind::SharedHeap => Form::SharedHeap(bytes.take(name)?),
             Kind::Reserved => Form::Reserved(bytes.take(name)?),
         };
+        match &form {
+            Form::Heap(heap) => foreign::trace_heap(heap),
+            Form::SharedHeap(heap) => foreign::trace_shared_heap(heap, false),
+            _ => {}
+        }
         Ok(Self {
+            owners: Owners::new(name, &form, earlier),
             form,
             name,
             has_own_thread: entry.has(MEMPLAN_OWN_THREAD),
@@ -114,19 +122,27 @@ impl Region {
         let Form::GrowingPool(pool, _) = &self.form else {
             return;
         };
-        let is_parent = |other: &&Self| match (&other.form, pool.parent()) {
-            (Form::Arena(arena), AnyParent::Arena(parent)) => ptr::eq(arena, *parent),
-            _ => false,
-        };
-        if let Some(parent) = earlier.iter().find(is_parent) {
+        if let Some(parent) = Self::arena_among(earlier, pool.parent()) {
             self.next_sibling
                 .set(parent.first_child.replace(Some(self)));
         }
     }
 
+    /// The one of `regions` that is `parent`, if that is an arena.
+    pub(crate) fn arena_among<'a>(
+        regions: &'a [Self],
+        parent: &AnyParent<'static>,
+    ) -> Option<&'a Self> {
+        regions.iter().find(|region| match (&region.form, parent) {
+            (Form::Arena(arena), AnyParent::Arena(parent)) => ptr::eq(arena, *parent),
+            _ => false,
+        })
+    }
+
     /// Leaves a region with no bytes, so that a late call gets an error while the buffer is intact.
     pub(crate) fn end(&mut self) {
         self.form = Form::Reserved(Reserved::new(self.name, &mut []));
+        self.owners = Owners::none();
     }
 
     pub(crate) fn described(&self) -> &dyn memplan::Region {
@@ -203,6 +219,7 @@ impl Region {
                 _ => return Err(self.is_not("an arena, a stack or a pool")),
             }
         }
+        self.count_reset();
         Ok(())
     }
 }

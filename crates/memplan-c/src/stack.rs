@@ -89,10 +89,10 @@ impl Stack {
 }
 
 #[inline(always)]
-fn stack_of(region: Option<&Region>) -> Outcome<&Stack> {
+fn stack_of(region: Option<&Region>) -> Outcome<(&Region, &Stack)> {
     let region = required(region, "stack")?;
     match &region.form {
-        Form::Stack(stack) => Ok(stack),
+        Form::Stack(stack) => Ok((region, stack)),
         _ => Err(region.is_not(Kind::Stack.noun())),
     }
 }
@@ -109,11 +109,13 @@ pub unsafe extern "C" fn memplan_mark_at(
     let origin = Origin { file, line };
     status_of(|| {
         let bookmark = required(bookmark, "bookmark")?.write(Bookmark { opaque: [0; 3] });
-        let stack = stack_of(stack)?;
+        let (region, stack) = stack_of(stack)?;
         // SAFETY: by the crate's contract this is the only call on the stack.
         let marked = unsafe { stack.change(|stack| foreign::mark(stack, origin.for_record())) };
-        bookmark.opaque = marked
-            .map_err(|unmet| status::full(foreign::refuse(stack.get(), unmet, origin.site())))?;
+        bookmark.opaque = marked.map_err(|unmet| {
+            status::full(origin, |site| foreign::refuse(stack.get(), unmet, site))
+        })?;
+        region.count_cursor();
         Ok(())
     })
 }
@@ -127,9 +129,10 @@ pub unsafe extern "C" fn memplan_rewind_at(
     line: c_int,
 ) -> Status {
     status_of(|| {
-        let (stack, site) = (stack_of(stack)?, Origin { file, line }.for_record());
+        let ((region, stack), site) = (stack_of(stack)?, Origin { file, line }.for_record());
         // SAFETY: by the crate's contract this is the only call on the stack.
         let rewound = unsafe { stack.lower(|stack| foreign::rewind(stack, bookmark.opaque, site)) };
+        region.count_cursor();
         rewound.map_err(|bad| {
             Status::Stale.because(format_args!("region `{}`: {bad}", stack.get().name()))
         })
@@ -146,7 +149,11 @@ pub unsafe extern "C" fn memplan_push_at(
     file: Text,
     line: c_int,
 ) -> *mut c_void {
-    or_null(|| allocate(stack_of(stack)?.get(), size, align, Origin { file, line }))
+    or_null(|| {
+        let (region, stack) = stack_of(stack)?;
+        allocate(stack.get(), size, align, Origin { file, line })
+            .inspect(|_| region.count_block(0, size))
+    })
 }
 
 /// Frees a block from `memplan_push`, whose size is `size`. It fails, and frees nothing, if a newer
@@ -160,7 +167,8 @@ pub unsafe extern "C" fn memplan_pop_at(
     line: c_int,
 ) -> Status {
     status_of(|| {
-        let (stack, site) = (stack_of(stack)?.get(), Origin { file, line }.for_record());
+        let (region, stack) = stack_of(stack)?;
+        let (stack, site) = (stack.get(), Origin { file, line }.for_record());
         let block = required(NonNull::new(block.cast()), "block")?;
         match isize::try_from(size) {
             Ok(0) => Ok(()),
@@ -169,6 +177,7 @@ pub unsafe extern "C" fn memplan_pop_at(
                 foreign::check_top(stack, block, size, site)
                     .map_err(|misuse| Status::OutOfOrder.because(misuse))?;
                 foreign::free(stack, block, size, site);
+                region.count_cursor();
                 Ok(())
             },
             Err(_) => Err(impossible_size(size)),

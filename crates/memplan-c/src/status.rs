@@ -5,8 +5,10 @@ use core::ffi::{c_char, c_void};
 use core::fmt;
 use core::ptr::{self, NonNull};
 
-use memplan::Full;
+use memplan::{Full, Site};
 
+use crate::fault;
+use crate::origin::Origin;
 use crate::text::Buffer;
 
 /// The outcome of a call. Later versions may add kinds of failure.
@@ -61,8 +63,11 @@ impl Status {
     }
 }
 
+/// `refuse` counts a request from this site as failed, and tells the fault handler.
 #[cold]
-pub(crate) fn full(full: Full) -> Status {
+pub(crate) fn full(origin: Origin, refuse: impl FnOnce(Option<Site>) -> Full) -> Status {
+    let site = origin.site();
+    let full = fault::during_call_at(site, || refuse(site));
     errno::set_errno(errno::Errno(libc::ENOMEM));
     Status::Full.because(full)
 }

@@ -14,10 +14,12 @@ use crate::status::Outcome;
 
 /// One call on one region.
 pub(super) struct Request<'a, R> {
-    pub(super) region: &'a R,
+    region: &'a R,
     /// Skewed if and only if the region is.
-    pub(super) format: Format,
-    pub(super) origin: Origin,
+    format: Format,
+    origin: Origin,
+    /// The size that the program asked for, which is what the block's owner is charged.
+    asked: usize,
 }
 
 // SAFETY: the blocks are the region's, and the format is the one for it.
@@ -36,7 +38,8 @@ unsafe impl<R: General> Backing for Request<'_, R> {
 
     #[inline(always)]
     fn allocate(&self, layout: Layout) -> Result<NonNull<u8>, Self::Error> {
-        foreign::allocate(self.region, layout, self.origin.for_record()).map_err(Some)
+        foreign::allocate_with_header(self.region, (layout, self.asked), self.origin.for_record())
+            .map_err(Some)
     }
 
     #[inline(always)]
@@ -46,8 +49,9 @@ unsafe impl<R: General> Backing for Request<'_, R> {
         old: Layout,
         new: Layout,
     ) -> Result<NonNull<u8>, Self::Error> {
+        let site = self.origin.for_record();
         // SAFETY: the caller's promise.
-        unsafe { foreign::resize(self.region, start, old, new, self.origin.for_record()) }
+        unsafe { foreign::resize_with_header(self.region, start, old, (new, self.asked), site) }
             .map_err(Some)
     }
 
@@ -58,11 +62,26 @@ unsafe impl<R: General> Backing for Request<'_, R> {
     }
 }
 
-impl<R: General> Request<'_, R> {
+impl<'a, R: General> Request<'a, R> {
+    #[inline(always)]
+    pub(super) fn new(region: &'a R, format: Format, origin: Origin) -> Self {
+        Self {
+            region,
+            format,
+            origin,
+            asked: 0,
+        }
+    }
+
+    #[inline(always)]
+    fn asking(&self, asked: usize) -> Self {
+        Self { asked, ..*self }
+    }
+
     /// `align` is a power of two, and at least a granule.
     #[inline(always)]
     pub(super) fn new_block(&self, size: usize, align: usize) -> Outcome<Block> {
-        Block::allocate(self, size, align, 0)
+        Block::allocate(&self.asking(size), size, align, 0)
             .map_err(|cause| refuse(self.region, size, cause, self.origin))
     }
 
@@ -72,7 +91,7 @@ impl<R: General> Request<'_, R> {
     #[inline(always)]
     pub(super) unsafe fn resized(&self, block: Block, size: usize) -> Outcome<Block> {
         // SAFETY: the caller's promise.
-        unsafe { block.resize(self, size, block.owner) }
+        unsafe { block.resize(&self.asking(size), size, block.owner) }
             .map_err(|cause| refuse(self.region, size, cause, self.origin))
     }
 

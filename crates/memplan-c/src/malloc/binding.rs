@@ -80,6 +80,7 @@ fn bind(heap: &'static Heap, format: Format) -> Result<(), BindError> {
         return Err(BindError::AlreadyBound);
     }
     replacement::prepare();
+    foreign::trace_shared_heap(heap, true);
     IS_SKEWED.store(format == Format::Skewed, Relaxed);
     BOUND.set(Some(heap));
     Ok(())

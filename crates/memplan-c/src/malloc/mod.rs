@@ -28,9 +28,10 @@ struct InRegion<'a> {
 }
 
 /// Evaluates the first expression with a request on a heap of either kind, or the second with a
-/// stack. That is kept out of line, so that the heaps' paths stay short.
+/// stack. That is kept out of line, so that the heaps' paths stay short. The third counts what the
+/// second did to the region.
 macro_rules! by_form {
-    ($call:ident, |$request:ident| $on_heap:expr, |$stack:ident| $on_stack:expr) => {{
+    ($call:ident, |$request:ident| $on_heap:expr, |$stack:ident| $on_stack:expr, $count:expr) => {{
         let (region, origin) = (required($call.region, "region")?, $call.origin);
         // Spelt out, so that the optimiser sees that there is never a canary.
         let format = match region.format {
@@ -39,22 +40,14 @@ macro_rules! by_form {
         };
         match &region.form {
             Form::Heap(region) => {
-                let $request = Request {
-                    region,
-                    format,
-                    origin,
-                };
+                let $request = Request::new(region, format, origin);
                 $on_heap
             }
             Form::SharedHeap(region) => {
-                let $request = Request {
-                    region,
-                    format,
-                    origin,
-                };
+                let $request = Request::new(region, format, origin);
                 $on_heap
             }
-            Form::Stack($stack) => out_of_line(move || $on_stack),
+            Form::Stack($stack) => out_of_line(move || $on_stack).inspect(|_| $count(region)),
             _ => Err(region.is_not(SUITABLE)),
         }
     }};
@@ -99,7 +92,8 @@ impl InRegion<'_> {
         by_form!(
             self,
             |heap| heap.new_block(size, align).map(|block| block.payload),
-            |stack| stacked::allocate(stack, size, self.origin)
+            |stack| stacked::allocate(stack, size, self.origin),
+            |region: &Region| region.count_block(stacked::HEADER, size)
         )
     }
 
@@ -113,7 +107,8 @@ impl InRegion<'_> {
             by_form!(
                 self,
                 |heap| (heap.resized(heap.block_at(payload), size)).map(|block| block.payload),
-                |stack| stacked::resize(stack, payload, size, self.origin)
+                |stack| stacked::resize(stack, payload, size, self.origin),
+                |region: &Region| region.count_block(stacked::HEADER, size)
             )
         }
     }
@@ -129,7 +124,8 @@ impl InRegion<'_> {
             by_form!(
                 self,
                 |heap| Ok(heap.block_at(payload).free(&heap)),
-                |stack| Ok(stacked::free(stack, payload, self.origin))
+                |stack| Ok(stacked::free(stack, payload, self.origin)),
+                Region::count_cursor
             )
         }
     }

@@ -95,12 +95,7 @@ type HeapRequest = Request<'static, SharedHeap<'static>>;
 
 #[inline(always)]
 fn request((region, format): (&'static SharedHeap<'static>, Format)) -> HeapRequest {
-    let origin = Origin::UNKNOWN;
-    Request {
-        region,
-        format,
-        origin,
-    }
+    Request::new(region, format, Origin::UNKNOWN)
 }
 
 /// A request on the heap, if that holds `payload`.
@@ -126,7 +121,11 @@ unsafe impl Malloc for Bound {
     fn malloc(self, size: usize) -> Pointer {
         let cached = bound().and_then(|(heap, format)| {
             let caches = foreign::caches(heap).filter(|_| !foreign::is_system_in_charge())?;
-            Block::allocate_cached(caches, format, size, 0)
+            let block = Block::allocate_cached(caches, format, size, 0)?;
+            // SAFETY: it has just been made, in this format.
+            let (start, layout) = unsafe { block.extent(format) };
+            foreign::note_cached(heap, start, (layout.size(), size));
+            Some(block)
         });
         cached.map_or_else(|| self.allocate(size, GRANULE), |block| Some(block.payload))
     }
@@ -176,7 +175,10 @@ unsafe impl Malloc for Bound {
         unsafe {
             let is_cached = bound().and_then(|(heap, format)| {
                 let caches = foreign::caches(heap)?;
-                Some(find(heap, payload, State::Live)?.free_cached(caches, format))
+                let block = find(heap, payload, State::Live)?;
+                let (start, layout) = block.extent(format);
+                foreign::note_freeing(heap, start, layout.size());
+                Some(block.free_cached(caches, format))
             });
             if is_cached != Some(true) {
                 self.release(payload);

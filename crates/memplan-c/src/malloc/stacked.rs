@@ -15,12 +15,10 @@ use crate::origin::Origin;
 use crate::stack::Stack;
 use crate::status::Outcome;
 
+pub(super) const HEADER: usize = Format::Plain.short_lead();
+
 fn request(stack: &Stack, origin: Origin) -> Request<'_, memplan::Stack<'static>> {
-    Request {
-        region: stack.get(),
-        format: Format::Plain,
-        origin,
-    }
+    Request::new(stack.get(), Format::Plain, origin)
 }
 
 pub(super) fn allocate(stack: &Stack, size: usize, origin: Origin) -> Outcome<NonNull<u8>> {

@@ -48,6 +48,13 @@ impl TracedRegion {
         super::note_level(self.row, used);
     }
 
+    /// The memory in which its user keeps the stamps has gone from `old` bytes to `new`.
+    pub fn note_own_memory(&self, old: usize, new: usize) {
+        for bytes in &super::STAMP_BYTES {
+            bytes.fetch_add(new.wrapping_sub(old), Relaxed);
+        }
+    }
+
     pub(super) fn peak(&self) -> usize {
         store::get().map_or(0, |store| store.peak(self.row).get().0)
     }
