@@ -5,6 +5,8 @@ pub(crate) mod external;
 pub(crate) mod json;
 mod monitor;
 mod number;
+#[cfg(feature = "std")]
+mod ranking;
 mod sites;
 mod slots;
 mod table;
