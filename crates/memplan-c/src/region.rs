@@ -25,9 +25,8 @@ pub struct Region {
     pub(crate) has_own_thread: bool,
     /// Of its `malloc` blocks. A skewed heap can serve no others.
     pub(crate) format: Format,
-    /// The chain of an arena's growing pools.
-    first_child: Cell<Option<&'static Region>>,
-    next_sibling: Cell<Option<&'static Region>>,
+    /// The chain that leads from an arena through its growing pools.
+    next_pool: Cell<Option<&'static Region>>,
     pub(crate) owners: Owners,
 }
 
@@ -112,8 +111,7 @@ impl Region {
             } else {
                 Format::Plain
             },
-            first_child: Cell::new(None),
-            next_sibling: Cell::new(None),
+            next_pool: Cell::new(None),
         })
     }
 
@@ -123,8 +121,7 @@ impl Region {
             return;
         };
         if let Some(parent) = Self::arena_among(earlier, pool.parent()) {
-            self.next_sibling
-                .set(parent.first_child.replace(Some(self)));
+            self.next_pool.set(parent.next_pool.replace(Some(self)));
         }
     }
 
@@ -207,10 +204,8 @@ impl Region {
         unsafe {
             match &self.form {
                 Form::Arena(arena) => {
-                    core::iter::successors(self.first_child.get(), |child| {
-                        child.next_sibling.get()
-                    })
-                    .try_for_each(|child| child.reset(origin))?;
+                    core::iter::successors(self.next_pool.get(), |child| child.next_pool.get())
+                        .try_for_each(|child| child.reset(origin))?;
                     foreign::reset_arena(arena, site);
                 }
                 Form::Stack(stack) => stack.lower(|stack| foreign::reset_stack(stack, site)),

@@ -60,7 +60,7 @@ impl Records {
         }
         let has_room = self.blocks.len() < self.blocks.capacity();
         if start < cursor
-            && (has_room || self.reallocate(|records| records.blocks.try_reserve(1).is_ok()))
+            && (has_room || self.grow(|records| records.blocks.try_reserve(1).is_ok()))
             && let Some(counted) = self.count(size)
         {
             self.blocks.push((start, counted));
@@ -70,7 +70,7 @@ impl Records {
 
     pub(super) fn add_object(&mut self, object: NonNull<u8>, size: usize, used: usize) {
         let has_room = self.objects.len() < self.objects.capacity();
-        if (has_room || self.reallocate(|records| records.objects.try_reserve(1).is_ok()))
+        if (has_room || self.grow(|records| records.objects.try_reserve(1).is_ok()))
             && let Some(counted) = self.count(size)
         {
             self.objects.insert(object, counted);
@@ -97,22 +97,23 @@ impl Records {
         (stamp != Stamp::NONE).then_some(Counted { stamp, size })
     }
 
-    /// Every call of the allocator goes through here, and so to no bound heap.
     #[cold]
-    fn reallocate(&mut self, change: impl FnOnce(&mut Self) -> bool) -> bool {
-        let has_worked = unnoticed(|| with_system_allocator(|| change(self)));
+    fn grow(&mut self, reserve: impl FnOnce(&mut Self) -> bool) -> bool {
+        let has_grown = outside_budgets(|| reserve(self));
         let entries = self.blocks.capacity() + self.objects.capacity();
         let bytes = entries * size_of::<(usize, Counted)>();
         (self.region).note_own_memory(mem::replace(&mut self.own_bytes, bytes), bytes);
-        has_worked
+        has_grown
     }
 }
 
 impl Drop for Records {
     fn drop(&mut self) {
-        self.reallocate(|records| {
-            (records.blocks, records.objects) = Default::default();
-            true
-        });
+        self.region.note_own_memory(self.own_bytes, 0);
     }
+}
+
+/// Runs code that calls the allocator, so that it reaches no bound heap and leaves `errno` alone.
+pub(super) fn outside_budgets<R>(body: impl FnOnce() -> R) -> R {
+    unnoticed(|| with_system_allocator(body))
 }

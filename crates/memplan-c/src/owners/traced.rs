@@ -3,21 +3,21 @@
 use core::cell::{RefCell, RefMut};
 use core::ptr::NonNull;
 
-use super::records::Records;
+use super::records::{Records, outside_budgets};
 use crate::region::{Form, Region};
 
-pub(crate) struct Owners {
-    records: Option<RefCell<Records>>,
+/// One word, since a map's buffer must be no larger for this build than for others.
+pub(crate) struct Owners(Option<Box<Traced>>);
+
+struct Traced {
+    records: RefCell<Records>,
     /// The arena that a growing pool takes its chunks from.
     arena: Option<&'static Region>,
 }
 
 impl Owners {
     pub(crate) fn none() -> Self {
-        Self {
-            records: None,
-            arena: None,
-        }
+        Self(None)
     }
 
     pub(crate) fn new(name: &'static str, form: &Form, earlier: &'static [Region]) -> Self {
@@ -28,10 +28,17 @@ impl Owners {
             Form::GrowingPool(pool, _) => (memplan::Kind::Pool, Some(pool.parent())),
             Form::Heap(_) | Form::SharedHeap(_) | Form::Reserved(_) => return Self::none(),
         };
-        Self {
-            records: Records::new(name, kind).map(RefCell::new),
-            arena: parent.and_then(|parent| Region::arena_among(earlier, parent)),
-        }
+        Self(Records::new(name, kind).map(|records| {
+            let records = RefCell::new(records);
+            let arena = parent.and_then(|parent| Region::arena_among(earlier, parent));
+            outside_budgets(|| Box::new(Traced { records, arena }))
+        }))
+    }
+}
+
+impl Drop for Owners {
+    fn drop(&mut self) {
+        outside_budgets(|| self.0 = None);
     }
 }
 
@@ -81,7 +88,7 @@ impl Region {
 
     /// Tells a growing pool's arena of the chunks that it has just taken or given back.
     fn count_chunks(&self) {
-        if let Some(arena) = self.owners.arena
+        if let Some(arena) = self.owners.0.as_ref().and_then(|traced| traced.arena)
             && let Some(mut records) = arena.records()
         {
             let chunk = arena.used().saturating_sub(records.cursor());
@@ -92,7 +99,7 @@ impl Region {
     /// `None` too while they are growing, in case the program's own `malloc` is served from here.
     #[inline(always)]
     fn records(&self) -> Option<RefMut<'_, Records>> {
-        self.owners.records.as_ref()?.try_borrow_mut().ok()
+        self.owners.0.as_ref()?.records.try_borrow_mut().ok()
     }
 
     #[inline(always)]

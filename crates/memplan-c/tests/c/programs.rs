@@ -1,108 +1,28 @@
-//! Compiles the programs in `tests/programs` as strict C99, and runs them.
+//! Runs the programs in `tests/programs`.
 
+use std::fs;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
-use std::{env, fs};
+use std::process::Command;
 
 use serde_json::Value;
-use tempfile::TempDir;
 
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-
-#[derive(Clone, Copy)]
-enum Library {
-    Static,
-    Shared,
-    /// With a static glibc too.
-    AllStatic,
-}
-
-struct Program {
-    folder: TempDir,
-    source: PathBuf,
-}
-
-impl Program {
-    fn build(name: &str, library: Library) -> Self {
-        let (program, output) = Self::try_build(name, library);
-        expect_success(&output);
-        program
-    }
-
-    fn try_build(name: &str, library: Library) -> (Self, Output) {
-        let test = env::current_exe().unwrap();
-        // Cargo builds the libraries beside the test.
-        let libraries = test.parent().unwrap();
-        let source = Path::new(ROOT).join(format!("tests/programs/{name}.c"));
-        let program = Self {
-            folder: TempDir::new().unwrap(),
-            source,
-        };
-
-        let mut cc = Command::new(env::var_os("CC").unwrap_or("cc".into()));
-        cc.args([
-            "-std=c99",
-            "-pedantic",
-            "-Wall",
-            "-Wextra",
-            "-Werror",
-            "-pthread",
-        ]);
-        cc.arg(format!("-I{ROOT}/include")).arg(&program.source);
-        cc.arg("-o").arg(program.folder.path().join("program"));
-        match library {
-            Library::Static | Library::AllStatic => cc
-                .arg(libraries.join("libmemplan_c.a"))
-                .args(["-Wl,--gc-sections,-S", "-ldl", "-lm"]),
-            Library::Shared => cc.arg(libraries.join("libmemplan_c.so")),
-        };
-        cc.args(matches!(library, Library::AllStatic).then_some("-static"));
-        (program, cc.output().unwrap())
-    }
-
-    /// Compiles another file to `name.so`, beside the program.
-    fn add_library(&self, name: &str) -> PathBuf {
-        let path = self.folder.path().join(format!("{name}.so"));
-        let mut cc = Command::new(env::var_os("CC").unwrap_or("cc".into()));
-        cc.args(["-shared", "-fPIC", "-o"]).arg(&path);
-        cc.arg(self.source.with_file_name(format!("{name}.c")));
-        expect_success(&cc.output().unwrap());
-        path
-    }
-
-    fn run(&self, arguments: &[&str]) -> Output {
-        let mut command = Command::new(self.folder.path().join("program"));
-        command.args(arguments).current_dir(&self.folder);
-        command
-            .env_remove("MEMPLAN_CAPTURE")
-            .env_remove("MEMPLAN_OVERFLOW");
-        command.output().unwrap()
-    }
-
-    /// `file:line` of the line that ends with the comment `// label`.
-    fn site(&self, label: &str) -> String {
-        let (text, comment) = (
-            fs::read_to_string(&self.source).unwrap(),
-            format!("// {label}"),
-        );
-        let index = text.lines().position(|line| line.ends_with(&comment));
-        format!("{}:{}", self.source.display(), index.unwrap() + 1)
-    }
-}
-
-fn expect_success(output: &Output) {
-    assert!(
-        output.status.success(),
-        "{}\n{}",
-        output.status,
-        String::from_utf8_lossy(&output.stderr)
-    );
-}
+use crate::program::{Library, Program, expect_success};
 
 fn passes_with_both_libraries(name: &str) {
     for library in [Library::Static, Library::Shared] {
         expect_success(&Program::build(name, library).run(&[]));
+    }
+}
+
+/// For a program that backtraces would contradict: they change messages, and call `malloc`.
+fn passes_without_backtraces(name: &str) {
+    for library in [Library::Static, Library::Shared] {
+        let program = Program::build(name, library);
+        let output = program
+            .command(&[])
+            .env("MEMPLAN_BACKTRACES", "off")
+            .output();
+        expect_success(&output.unwrap());
     }
 }
 
@@ -113,7 +33,7 @@ fn regions_keep_exact_budgets() {
 
 #[test]
 fn mistakes_give_errors() {
-    passes_with_both_libraries("mistakes");
+    passes_without_backtraces("mistakes");
 }
 
 #[test]
@@ -123,7 +43,7 @@ fn the_malloc_family_works_on_heaps_and_stacks() {
 
 #[test]
 fn faults_and_reports_name_their_lines() {
-    passes_with_both_libraries("reports");
+    passes_without_backtraces("reports");
 }
 
 #[test]
@@ -201,7 +121,7 @@ fn a_bound_heap_stands_in_for_glibcs() {
 
 #[test]
 fn a_map_calls_no_malloc() {
-    passes_with_both_libraries("no_malloc");
+    passes_without_backtraces("no_malloc");
 }
 
 #[test]
