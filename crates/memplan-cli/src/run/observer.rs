@@ -102,7 +102,6 @@ impl<'a> Observer<'a> {
     pub fn serve(&mut self) {
         let _guard = CloseOnDrop(self.ledger);
         let mailbox = &self.ledger.mailbox;
-        let may_spin = self.ledger.settings.may_spin.get() != 0;
         while !HAS_ENDED.load(Relaxed) {
             self.sample();
             moment::serve(&self.ledger.moment, |name| self.add_moment(name));
@@ -114,11 +113,8 @@ impl<'a> Observer<'a> {
                 mailbox.turn.store(Mailbox::IDLE, Release);
                 wake(mailbox);
                 let answered = Instant::now();
-                while may_spin
-                    && mailbox.turn.load(Relaxed) == Mailbox::IDLE
-                    && answered.elapsed() < ALERT
-                {
-                    std::hint::spin_loop();
+                while mailbox.turn.load(Relaxed) == Mailbox::IDLE && answered.elapsed() < ALERT {
+                    std::thread::yield_now();
                 }
             } else {
                 // The library counts allocations by the frame that it is told.
