@@ -10,8 +10,8 @@ fn main() {
 mod game {
     use std::ffi::{CStr, c_char};
     use std::hint::black_box;
-    use std::panic;
     use std::sync::Mutex;
+    use std::{env, panic};
 
     use memplan::{Arena, Heap, KIB, MIB, SharedHeap, memory_map};
     use memplan_c::{BindError, bind_malloc};
@@ -60,6 +60,19 @@ mod game {
         memplan::set_fault_handler(|fault| FAULTS.lock().unwrap().push(fault.to_string()));
         while !duplicate(c"until it is full").is_null() {}
         assert!(FAULTS.lock().unwrap()[0].starts_with("region `libraries` is full"));
+        // Only the variable can tell, since the feature may be on for `memplan` and not for this crate.
+        if env::var("MEMPLAN_BACKTRACES").is_ok_and(|mode| mode == "all") {
+            let faults = FAULTS.lock().unwrap();
+            let mut lines = faults[0].lines();
+            let asker_and_holder = [lines.next(), lines.next()].map(Option::unwrap);
+            assert!(
+                asker_and_holder
+                    .iter()
+                    .all(|line| line.contains("rust_game")),
+                "{}",
+                faults[0]
+            );
+        }
 
         // Both of these reach `malloc` through Rust's system allocator.
         let apart = memplan::with_system_allocator(|| black_box(vec![1u8; 4 * MIB]));

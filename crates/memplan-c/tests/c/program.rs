@@ -40,6 +40,11 @@ impl Program {
         };
 
         let mut cc = compiler_for(&program.source);
+        cc.arg(if is_cpp(&program.source) {
+            "-std=c++17"
+        } else {
+            "-std=c99"
+        });
         cc.args(["-pedantic", "-Wall", "-Wextra", "-Werror", "-pthread"]);
         cc.arg(format!("-I{ROOT}/include")).arg(&program.source);
         cc.arg("-o").arg(program.folder.path().join("program"));
@@ -106,13 +111,16 @@ pub fn line_of(source: &Path, label: &str) -> usize {
         .unwrap()
 }
 
+fn is_cpp(source: &Path) -> bool {
+    source.extension().is_some_and(|it| it == "cpp")
+}
+
 fn compiler_for(source: &Path) -> Command {
-    let (variable, usual, standard) = match source.extension().is_some_and(|it| it == "cpp") {
-        true => ("CXX", "c++", "-std=c++17"),
-        false => ("CC", "cc", "-std=c99"),
+    let (variable, usual) = match is_cpp(source) {
+        true => ("CXX", "c++"),
+        false => ("CC", "cc"),
     };
     let mut cc = Command::new(env::var_os(variable).unwrap_or(usual.into()));
-    cc.arg(standard);
     if cfg!(feature = "backtraces") {
         cc.args(["-g", "-O2", "-fomit-frame-pointer"]);
     }
