@@ -14,8 +14,15 @@ use crate::status::Outcome;
 
 /// One call on one region.
 pub(super) struct Request<'a, R> {
-    region: &'a R,
+    pub(super) region: &'a R,
     /// Skewed if and only if the region is.
+    pub(super) format: Format,
+    pub(super) origin: Origin,
+}
+
+/// A [`Request`] with its size. They are apart so that a `free` has no size to keep.
+struct Asking<'a, R> {
+    region: &'a R,
     format: Format,
     origin: Origin,
     /// The size that the program asked for, which is what the block's owner is charged.
@@ -23,7 +30,7 @@ pub(super) struct Request<'a, R> {
 }
 
 // SAFETY: the blocks are the region's, and the format is the one for it.
-unsafe impl<R: General> Backing for Request<'_, R> {
+unsafe impl<R: General> Backing for Asking<'_, R> {
     /// `None` if no block is that large.
     type Error = Option<Unmet>;
 
@@ -64,18 +71,13 @@ unsafe impl<R: General> Backing for Request<'_, R> {
 
 impl<'a, R: General> Request<'a, R> {
     #[inline(always)]
-    pub(super) fn new(region: &'a R, format: Format, origin: Origin) -> Self {
-        Self {
-            region,
-            format,
-            origin,
-            asked: 0,
+    fn asking(&self, asked: usize) -> Asking<'a, R> {
+        Asking {
+            region: self.region,
+            format: self.format,
+            origin: self.origin,
+            asked,
         }
-    }
-
-    #[inline(always)]
-    fn asking(&self, asked: usize) -> Self {
-        Self { asked, ..*self }
     }
 
     /// `align` is a power of two, and at least a granule.
@@ -93,6 +95,15 @@ impl<'a, R: General> Request<'a, R> {
         // SAFETY: the caller's promise.
         unsafe { block.resize(&self.asking(size), size, block.owner) }
             .map_err(|cause| refuse(self.region, size, cause, self.origin))
+    }
+
+    /// # Safety
+    ///
+    /// `block` must be one that the region does not have back yet, and must not be used again.
+    #[inline(always)]
+    pub(super) unsafe fn free(&self, block: Block) {
+        // SAFETY: the caller's promise.
+        unsafe { block.free(&self.asking(0)) }
     }
 
     /// The live block at `payload`. Anything else is reported as corruption, if the header gives it

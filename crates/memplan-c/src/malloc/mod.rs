@@ -40,11 +40,19 @@ macro_rules! by_form {
         };
         match &region.form {
             Form::Heap(region) => {
-                let $request = Request::new(region, format, origin);
+                let $request = Request {
+                    region,
+                    format,
+                    origin,
+                };
                 $on_heap
             }
             Form::SharedHeap(region) => {
-                let $request = Request::new(region, format, origin);
+                let $request = Request {
+                    region,
+                    format,
+                    origin,
+                };
                 $on_heap
             }
             Form::Stack($stack) => out_of_line(move || $on_stack).inspect(|_| $count(region)),
@@ -123,7 +131,7 @@ impl InRegion<'_> {
         unsafe {
             by_form!(
                 self,
-                |heap| Ok(heap.block_at(payload).free(&heap)),
+                |heap| Ok(heap.free(heap.block_at(payload))),
                 |stack| Ok(stacked::free(stack, payload, self.origin)),
                 Region::count_cursor
             )

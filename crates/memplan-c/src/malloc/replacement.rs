@@ -95,7 +95,12 @@ type HeapRequest = Request<'static, SharedHeap<'static>>;
 
 #[inline(always)]
 fn request((region, format): (&'static SharedHeap<'static>, Format)) -> HeapRequest {
-    Request::new(region, format, Origin::UNKNOWN)
+    let origin = Origin::UNKNOWN;
+    Request {
+        region,
+        format,
+        origin,
+    }
 }
 
 /// A request on the heap, if that holds `payload`.
@@ -162,7 +167,7 @@ unsafe impl Malloc for Bound {
         // SAFETY: the block is live, and its address tells who made it.
         unsafe {
             match holder_of(payload) {
-                Some(heap) => heap.block_at(payload).free(&heap),
+                Some(heap) => heap.free(heap.block_at(payload)),
                 None => glibc::__libc_free(payload),
             }
         }

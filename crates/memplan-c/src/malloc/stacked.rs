@@ -18,7 +18,11 @@ use crate::status::Outcome;
 pub(super) const HEADER: usize = Format::Plain.short_lead();
 
 fn request(stack: &Stack, origin: Origin) -> Request<'_, memplan::Stack<'static>> {
-    Request::new(stack.get(), Format::Plain, origin)
+    Request {
+        region: stack.get(),
+        format: Format::Plain,
+        origin,
+    }
 }
 
 pub(super) fn allocate(stack: &Stack, size: usize, origin: Origin) -> Outcome<NonNull<u8>> {
@@ -40,7 +44,7 @@ pub(super) unsafe fn free(stack: &Stack, payload: NonNull<u8>, origin: Origin) {
         while let Some(top) = next.filter(|&block| is_on_top(stack, block, origin)) {
             stack.newest.set(below(top));
             next = below(top).and_then(|payload| Block::find(payload, State::Freed));
-            top.free(&request);
+            request.free(top);
         }
     }
 }
