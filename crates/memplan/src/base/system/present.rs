@@ -73,12 +73,21 @@ fn with_server<R>(server: Server, body: impl FnOnce() -> R) -> R {
 
     impl Drop for Restore {
         fn drop(&mut self) {
+            show_server();
             SERVER.set(self.0);
         }
     }
 
     let _on_the_way_out = Restore(SERVER.replace(server));
+    show_server();
     body()
+}
+
+/// The optimiser takes it that allocating reads none of the program's memory, and would drop a change
+/// of server around a body that does nothing else. A replaced `malloc` does read it.
+#[inline(always)]
+fn show_server() {
+    SERVER.with(|server| _ = core::hint::black_box(server));
 }
 
 /// A global allocator asks this before each request, with no lock held, and not after refusing one.
