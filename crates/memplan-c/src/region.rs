@@ -11,6 +11,7 @@ use memplan_engine::malloc::Format;
 
 use crate::map::Bytes;
 use crate::origin::Origin;
+use crate::owners::Owners;
 use crate::plan::{Entry, Kind, MEMPLAN_MALLOC_ONLY, MEMPLAN_OWN_THREAD};
 use crate::stack::Stack;
 use crate::status::{Outcome, Status, or_null, required, status_of};
@@ -24,9 +25,9 @@ pub struct Region {
     pub(crate) has_own_thread: bool,
     /// Of its `malloc` blocks. A skewed heap can serve no others.
     pub(crate) format: Format,
-    /// The chain of an arena's growing pools.
-    first_child: Cell<Option<&'static Region>>,
-    next_sibling: Cell<Option<&'static Region>>,
+    /// The chain that leads from an arena through its growing pools.
+    next_pool: Cell<Option<&'static Region>>,
+    pub(crate) owners: Owners,
 }
 
 #[repr(u8)]
@@ -95,7 +96,13 @@ impl Region {
             Kind::SharedHeap => Form::SharedHeap(bytes.take(name)?),
             Kind::Reserved => Form::Reserved(bytes.take(name)?),
         };
+        match &form {
+            Form::Heap(heap) => foreign::trace_heap(heap),
+            Form::SharedHeap(heap) => foreign::trace_shared_heap(heap, false),
+            _ => {}
+        }
         Ok(Self {
+            owners: Owners::new(name, &form, earlier),
             form,
             name,
             has_own_thread: entry.has(MEMPLAN_OWN_THREAD),
@@ -104,8 +111,7 @@ impl Region {
             } else {
                 Format::Plain
             },
-            first_child: Cell::new(None),
-            next_sibling: Cell::new(None),
+            next_pool: Cell::new(None),
         })
     }
 
@@ -114,19 +120,26 @@ impl Region {
         let Form::GrowingPool(pool, _) = &self.form else {
             return;
         };
-        let is_parent = |other: &&Self| match (&other.form, pool.parent()) {
+        if let Some(parent) = Self::arena_among(earlier, pool.parent()) {
+            self.next_pool.set(parent.next_pool.replace(Some(self)));
+        }
+    }
+
+    /// The one of `regions` that is `parent`, if that is an arena.
+    pub(crate) fn arena_among<'a>(
+        regions: &'a [Self],
+        parent: &AnyParent<'static>,
+    ) -> Option<&'a Self> {
+        regions.iter().find(|region| match (&region.form, parent) {
             (Form::Arena(arena), AnyParent::Arena(parent)) => ptr::eq(arena, *parent),
             _ => false,
-        };
-        if let Some(parent) = earlier.iter().find(is_parent) {
-            self.next_sibling
-                .set(parent.first_child.replace(Some(self)));
-        }
+        })
     }
 
     /// Leaves a region with no bytes, so that a late call gets an error while the buffer is intact.
     pub(crate) fn end(&mut self) {
         self.form = Form::Reserved(Reserved::new(self.name, &mut []));
+        self.owners = Owners::none();
     }
 
     pub(crate) fn described(&self) -> &dyn memplan::Region {
@@ -191,10 +204,8 @@ impl Region {
         unsafe {
             match &self.form {
                 Form::Arena(arena) => {
-                    core::iter::successors(self.first_child.get(), |child| {
-                        child.next_sibling.get()
-                    })
-                    .try_for_each(|child| child.reset(origin))?;
+                    core::iter::successors(self.next_pool.get(), |child| child.next_pool.get())
+                        .try_for_each(|child| child.reset(origin))?;
                     foreign::reset_arena(arena, site);
                 }
                 Form::Stack(stack) => stack.lower(|stack| foreign::reset_stack(stack, site)),
@@ -203,6 +214,7 @@ impl Region {
                 _ => return Err(self.is_not("an arena, a stack or a pool")),
             }
         }
+        self.count_reset();
         Ok(())
     }
 }

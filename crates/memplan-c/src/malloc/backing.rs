@@ -20,8 +20,17 @@ pub(super) struct Request<'a, R> {
     pub(super) origin: Origin,
 }
 
+/// A [`Request`] with its size. They are apart so that a `free` has no size to keep.
+struct Asking<'a, R> {
+    region: &'a R,
+    format: Format,
+    origin: Origin,
+    /// The size that the program asked for, which is what the block's owner is charged.
+    asked: usize,
+}
+
 // SAFETY: the blocks are the region's, and the format is the one for it.
-unsafe impl<R: General> Backing for Request<'_, R> {
+unsafe impl<R: General> Backing for Asking<'_, R> {
     /// `None` if no block is that large.
     type Error = Option<Unmet>;
 
@@ -36,7 +45,8 @@ unsafe impl<R: General> Backing for Request<'_, R> {
 
     #[inline(always)]
     fn allocate(&self, layout: Layout) -> Result<NonNull<u8>, Self::Error> {
-        foreign::allocate(self.region, layout, self.origin.for_record()).map_err(Some)
+        foreign::allocate_with_header(self.region, (layout, self.asked), self.origin.for_record())
+            .map_err(Some)
     }
 
     #[inline(always)]
@@ -46,8 +56,9 @@ unsafe impl<R: General> Backing for Request<'_, R> {
         old: Layout,
         new: Layout,
     ) -> Result<NonNull<u8>, Self::Error> {
+        let site = self.origin.for_record();
         // SAFETY: the caller's promise.
-        unsafe { foreign::resize(self.region, start, old, new, self.origin.for_record()) }
+        unsafe { foreign::resize_with_header(self.region, start, old, (new, self.asked), site) }
             .map_err(Some)
     }
 
@@ -58,11 +69,21 @@ unsafe impl<R: General> Backing for Request<'_, R> {
     }
 }
 
-impl<R: General> Request<'_, R> {
+impl<'a, R: General> Request<'a, R> {
+    #[inline(always)]
+    fn asking(&self, asked: usize) -> Asking<'a, R> {
+        Asking {
+            region: self.region,
+            format: self.format,
+            origin: self.origin,
+            asked,
+        }
+    }
+
     /// `align` is a power of two, and at least a granule.
     #[inline(always)]
     pub(super) fn new_block(&self, size: usize, align: usize) -> Outcome<Block> {
-        Block::allocate(self, size, align, 0)
+        Block::allocate(&self.asking(size), size, align, 0)
             .map_err(|cause| refuse(self.region, size, cause, self.origin))
     }
 
@@ -72,8 +93,17 @@ impl<R: General> Request<'_, R> {
     #[inline(always)]
     pub(super) unsafe fn resized(&self, block: Block, size: usize) -> Outcome<Block> {
         // SAFETY: the caller's promise.
-        unsafe { block.resize(self, size, block.owner) }
+        unsafe { block.resize(&self.asking(size), size, block.owner) }
             .map_err(|cause| refuse(self.region, size, cause, self.origin))
+    }
+
+    /// # Safety
+    ///
+    /// `block` must be one that the region does not have back yet, and must not be used again.
+    #[inline(always)]
+    pub(super) unsafe fn free(&self, block: Block) {
+        // SAFETY: the caller's promise.
+        unsafe { block.free(&self.asking(0)) }
     }
 
     /// The live block at `payload`. Anything else is reported as corruption, if the header gives it

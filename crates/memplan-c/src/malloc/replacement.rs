@@ -126,7 +126,11 @@ unsafe impl Malloc for Bound {
     fn malloc(self, size: usize) -> Pointer {
         let cached = bound().and_then(|(heap, format)| {
             let caches = foreign::caches(heap).filter(|_| !foreign::is_system_in_charge())?;
-            Block::allocate_cached(caches, format, size, 0)
+            let block = Block::allocate_cached(caches, format, size, 0)?;
+            // SAFETY: it has just been made, in this format.
+            let (start, layout) = unsafe { block.extent(format) };
+            foreign::note_cached(heap, start, (layout.size(), size));
+            Some(block)
         });
         cached.map_or_else(|| self.allocate(size, GRANULE), |block| Some(block.payload))
     }
@@ -163,7 +167,7 @@ unsafe impl Malloc for Bound {
         // SAFETY: the block is live, and its address tells who made it.
         unsafe {
             match holder_of(payload) {
-                Some(heap) => heap.block_at(payload).free(&heap),
+                Some(heap) => heap.free(heap.block_at(payload)),
                 None => glibc::__libc_free(payload),
             }
         }
@@ -176,7 +180,10 @@ unsafe impl Malloc for Bound {
         unsafe {
             let is_cached = bound().and_then(|(heap, format)| {
                 let caches = foreign::caches(heap)?;
-                Some(find(heap, payload, State::Live)?.free_cached(caches, format))
+                let block = find(heap, payload, State::Live)?;
+                let (start, layout) = block.extent(format);
+                foreign::note_freeing(heap, start, layout.size());
+                Some(block.free_cached(caches, format))
             });
             if is_cached != Some(true) {
                 self.release(payload);
