@@ -29,13 +29,7 @@ pub fn run(_options: &Options, targets: &mut Targets) -> Result<()> {
         ("Python", vec![&python, "parse.py"]),
         (
             "cc1plus",
-            vec![
-                compiler.trim(),
-                "-fpreprocessed",
-                "-quiet",
-                "-O2",
-                "regex.ii",
-            ],
+            vec![compiler.trim(), "-fpreprocessed", "-quiet", "regex.ii"],
         ),
     ];
     let has_heaptrack = folder.works(&["heaptrack", "--version"]);

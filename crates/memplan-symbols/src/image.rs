@@ -62,7 +62,10 @@ impl<'a> Tables<'a> {
         let symbols = SymbolTable::new(&files);
         // No line of the runtime is ever a site, and unpacking glibc's would slow every capture.
         let is_runtime = role_of_module(&module.path, module.is_program) == Role::System;
-        let debug_file = bytes.files.last().filter(|it| it.has_dwarf() && !is_runtime);
+        let debug_file = bytes
+            .files
+            .last()
+            .filter(|it| it.has_dwarf() && !is_runtime);
         let debug_info =
             debug_file.and_then(|it| DebugInfo::load(it, &module.path, &bytes.storage, search));
 

@@ -87,6 +87,8 @@ fn report(args: &Args, mut observer: Observer<'_>, status: ExitStatus) -> Result
     }
     let trace = observer.finish();
     let json = describe::capture(args, &mut observer, status)?;
+    // The report needs memory of its own. If this fails, that is all that is lost.
+    let _ = observer.shared.clear_store();
     drop(observer);
     // The files come first, as standard error may be a pipe that nobody reads.
     let capture_written = args

@@ -103,9 +103,12 @@ impl<'a> Observer<'a> {
         let _guard = CloseOnDrop(self.ledger);
         let mailbox = &self.ledger.mailbox;
         while !HAS_ENDED.load(Relaxed) {
-            self.sample();
-            moment::serve(&self.ledger.moment, |name| self.add_moment(name));
             let turn = mailbox.turn.load(Acquire);
+            // In a burst of questions, once a frame is enough.
+            if turn != Mailbox::ASKED || self.frame() != self.sampled.0 {
+                self.sample();
+                moment::serve(&self.ledger.moment, |name| self.add_moment(name));
+            }
             if turn == Mailbox::ASKED {
                 mailbox
                     .answer

@@ -14,6 +14,10 @@ const MOST_WORDS: usize = 1 << 14;
 const LONGEST: usize = 128;
 const HINTS: usize = 1 << 12;
 const GUESSES: usize = 4;
+/// A search that fails costs about what one that succeeds saves. When this many more have failed than
+/// succeeded, the thread goes without for `REST` blocks.
+const PATIENCE: usize = 2048;
+const REST: usize = 1 << 16;
 
 /// An address in the stack, and what it held.
 pub(super) type Word = [usize; 2];
@@ -42,6 +46,8 @@ pub(super) struct Shortcuts {
     word_count: usize,
     /// The shortcut that was taken last.
     last: usize,
+    failures: usize,
+    resting: usize,
     /// The hints that the last search began and ended with.
     tried: [usize; 2],
     /// Each is the index of a shortcut to try, which may be any.
@@ -77,6 +83,10 @@ impl Shortcuts {
         leaf_key: u32,
         mut confirm: impl FnMut() -> bool,
     ) -> Option<AccountId> {
+        if self.resting > 0 {
+            self.resting -= 1;
+            return None;
+        }
         let first = hint_for(start.sp, self.last);
         let mut hint = first;
         for guess in 1..=GUESSES {
@@ -91,6 +101,7 @@ impl Shortcuts {
                     Some([address, word]) => hint_for(word ^ start.sp, address ^ index),
                     None => {
                         (self.hints[first], self.last) = (index as u16, index);
+                        self.failures = self.failures.saturating_sub(1);
                         return Some(shortcut.account);
                     }
                 },
@@ -101,6 +112,10 @@ impl Shortcuts {
             hint = next;
         }
         self.tried = [first, hint];
+        self.failures += 1;
+        if self.failures > PATIENCE {
+            (self.failures, self.resting) = (0, REST);
+        }
         None
     }
 
@@ -132,6 +147,9 @@ impl Shortcuts {
         (leaf_key, account): (u32, AccountId),
         proof: impl FnOnce(&mut [Word]) -> Option<(usize, bool, bool)>,
     ) {
+        if self.resting > 0 {
+            return;
+        }
         let own_hint = hint_for(start.sp, (account as usize) << 10 | 1023);
         let mut index = usize::from(self.hints[own_hint]) % MOST_SHORTCUTS;
         let known = &self.list[index];

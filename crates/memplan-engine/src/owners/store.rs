@@ -31,7 +31,7 @@ pub struct Context {
     pub frame: u32,
 }
 
-const NODES_PER_ACCOUNT: usize = 5;
+const NODES_PER_ACCOUNT: usize = 7;
 const BYTES_PER_ACCOUNT: usize =
     size_of::<Account>() + size_of::<Returned>() + NODES_PER_ACCOUNT * size_of::<Node>();
 
@@ -69,8 +69,8 @@ pub struct Store<'a> {
 }
 
 impl<'a> Store<'a> {
-    /// The bytes for about 600,000 accounts, of which three quarters are given out freely.
-    pub const USUAL_BYTES: usize = 168 << 20;
+    /// The bytes for about 650,000 accounts, of which three quarters are given out freely.
+    pub const USUAL_BYTES: usize = 208 << 20;
     /// The fewest bytes that it can be given.
     pub const LEAST_BYTES: usize = 1 << 20;
 

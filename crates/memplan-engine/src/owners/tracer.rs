@@ -203,21 +203,17 @@ impl Tracer {
         fallback
     }
 
-    /// About how many bytes it has touched, and the most that it could.
+    /// About how many bytes it has touched, and the most that it could for the threads so far.
     pub fn memory(&self) -> (usize, usize) {
-        let used = self
-            .leases
-            .iter()
-            .filter(|it| !it.workspace.load(Relaxed).is_null());
-        let memory = |addresses: usize, workspaces: usize| {
-            // The table's entries are scattered, so each of the first takes a page.
-            addresses.saturating_mul(4096).min(size_of::<Self>())
-                + workspaces * size_of::<Workspace>()
-        };
-        (
-            memory(self.addresses.load(Relaxed), used.count()),
-            memory(usize::MAX, WORKSPACES),
-        )
+        let is_used = |lease: &&Lease| !lease.workspace.load(Relaxed).is_null();
+        let workspaces = self.leases.iter().filter(is_used).count().max(1) * size_of::<Workspace>();
+        // The table's entries are scattered, so each of the first takes a page.
+        let table = self
+            .addresses
+            .load(Relaxed)
+            .saturating_mul(4096)
+            .min(size_of::<Self>());
+        (workspaces + table, workspaces + size_of::<Self>())
     }
 
     /// `slot` must be this thread's. `body` also gets the number that it may write accounts as.

@@ -12,7 +12,7 @@ impl Sites {
         let place = self.places.get_mut(id.checked_sub(FIRST_PLACE)? as usize)?;
         let module = &self.modules[place.module];
         if place.frames.is_none() {
-            place.frames = Some(self.namer.name(&module.identity, place.address));
+            place.frames = Some(self.naming.frames(id, &module.identity, place.address));
         }
         Some((place, module, place.frames.as_deref()?))
     }

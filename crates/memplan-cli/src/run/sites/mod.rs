@@ -1,20 +1,22 @@
 //! From return addresses to places, and from those to names.
 //!
 //! While the program runs, each new address is placed in its file and given a role and an unwind
-//! rule, which needs only symbols. Debug information is read when a name is wanted, by `labels.rs`.
+//! rule, which needs only symbols. Debug information is read by `naming.rs`.
 
 mod labels;
 mod module;
+mod naming;
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use memplan_engine::owners::{FIRST_PLACE, Frame, PlaceId, Role};
-use memplan_symbols::Namer;
 use procfs::process::{MMPermissions, MMapPath, MemoryMap, Process};
 
 use self::module::Module;
+use self::naming::Naming;
 use super::ledger::PLACES;
 
 /// A return address.
@@ -24,7 +26,7 @@ struct Place {
     address: u64,
     role: Role,
     /// Once it has been named.
-    frames: Option<Vec<memplan_symbols::Frame>>,
+    frames: Option<Arc<[memplan_symbols::Frame]>>,
 }
 
 /// A path and an inode.
@@ -43,7 +45,7 @@ pub struct Sites {
     /// From `FIRST_PLACE` on.
     places: Vec<Place>,
     ids: HashMap<(usize, u64), PlaceId>,
-    namer: Namer,
+    naming: Naming,
 }
 
 impl Sites {
@@ -56,7 +58,7 @@ impl Sites {
             module_indices: HashMap::new(),
             places: Vec::new(),
             ids: HashMap::new(),
-            namer: Namer::new(Vec::new()),
+            naming: Naming::new(),
         }
     }
 
@@ -108,6 +110,7 @@ impl Sites {
                 role,
                 frames: None,
             });
+            (self.naming).expect(next as PlaceId, &self.modules[module].identity, address);
             next as PlaceId
         });
         Frame::new(id, rule, role, is_unloadable)

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use memplan_engine::owners::{Role, Rule};
 use memplan_symbols::{UnwindTables, demangle, is_runtime, is_wrapper};
-use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, ReadCache, SymbolKind};
+use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
 
 /// A function with no symbol is taken for a wrapper if it has at most this many bytes of code.
 const LONGEST_UNNAMED_WRAPPER: u64 = 256;
@@ -26,8 +26,11 @@ pub struct Module {
 
 impl Module {
     pub fn new(path: &Path, file: File, is_program: bool) -> Option<Self> {
-        let data = ReadCache::new(file.try_clone().ok()?);
-        let elf = object::File::parse(&data).ok()?;
+        #[allow(unsafe_code)]
+        // SAFETY: the bytes must not change during this call. The program is running this code, and
+        // would not survive that either.
+        let data = unsafe { memmap2::Mmap::map(&file) }.ok()?;
+        let elf = object::File::parse(&*data).ok()?;
         let segments = elf.segments().map(|segment| {
             let (offset, size) = segment.file_range();
             (offset..offset.saturating_add(size), segment.address())

@@ -19,8 +19,13 @@ pub(crate) use self::backtraces::*;
 use crate::base::report::SiteTotal;
 use crate::base::site::Site;
 
-/// Whether this build can record backtraces.
-pub(crate) const HAS_BACKTRACES: bool = cfg!(feature = "backtraces");
+/// Whether backtraces are being recorded.
+pub(crate) fn has_backtraces() -> bool {
+    #[cfg(feature = "backtraces")]
+    return mode() != place::Mode::Off;
+    #[cfg(not(feature = "backtraces"))]
+    false
+}
 
 /// Who is behind a fault.
 pub(crate) struct Culprits {

@@ -28,7 +28,7 @@ use self::layout::Layout;
 use self::locks::Sinks;
 use self::sampler::{PastFault, Sampler};
 use crate::base::fault::Fault;
-use crate::base::holders::HAS_BACKTRACES;
+use crate::base::holders;
 use crate::base::hooks;
 use crate::base::region::Region;
 use crate::base::report::{Commas, Monitor};
@@ -193,7 +193,7 @@ fn stream(out: &mut dyn fmt::Write, ending: Ending, regions: &[&dyn Region]) -> 
             &mut sinks.blocks,
             ending,
             regions,
-            HAS_BACKTRACES,
+            holders::has_backtraces(),
         )
     })
     .unwrap_or(Err(fmt::Error))

@@ -1,6 +1,7 @@
 //! The part of a capture that says who held the memory, for the recorder and `memplan run`.
 
 mod censuses;
+mod numbers;
 mod paths;
 mod places;
 pub(crate) mod recording;

@@ -6,7 +6,7 @@ use std::vec::Vec;
 
 use memplan_engine::owners::{NodeId, PlaceId, ROOT, Store};
 
-use crate::base::report::json::{array, numbers};
+use super::numbers::Numbers;
 
 pub(super) struct Paths<'a> {
     store: Store<'a>,
@@ -14,11 +14,13 @@ pub(super) struct Paths<'a> {
     order: Vec<u32>,
     /// The paths' innermost nodes, in that order.
     ends: Vec<NodeId>,
+    /// For each node that is one of those, its index there.
+    indices: Vec<u32>,
 }
 
 impl<'a> Paths<'a> {
     /// Every one of `ends` must be below `node_count`.
-    pub(super) fn new(store: Store<'a>, node_count: usize, mut ends: Vec<NodeId>) -> Self {
+    pub(super) fn new(store: Store<'a>, node_count: usize, ends: Vec<NodeId>) -> Self {
         let parent = |node: usize| {
             store
                 .split(node as NodeId)
@@ -43,15 +45,28 @@ impl<'a> Paths<'a> {
                 next[node] = order[node].saturating_add(1);
             }
         }
-        ends.sort_unstable_by_key(|&end| (order[end as usize], end));
-        ends.dedup();
-        Self { store, order, ends }
+        let mut ranked: Vec<_> = ends
+            .into_iter()
+            .map(|end| (order[end as usize], end))
+            .collect();
+        ranked.sort_unstable();
+        ranked.dedup();
+        let (ends, mut indices): (Vec<_>, _) =
+            (ranked.into_iter().map(|(_, end)| end).collect(), next);
+        (0..)
+            .zip(&ends)
+            .for_each(|(index, &end)| indices[end as usize] = index);
+        Self {
+            store,
+            order,
+            ends,
+            indices,
+        }
     }
 
     /// The index of the path that ends in `end`.
     pub(super) fn index_of(&self, end: NodeId) -> u32 {
-        let rank = |end: NodeId| (self.order[end as usize], end);
-        self.ends.partition_point(|&other| rank(other) < rank(end)) as u32
+        self.indices[end as usize]
     }
 
     /// The place of each node that is on a path.
@@ -66,22 +81,26 @@ impl<'a> Paths<'a> {
         index_of: impl Fn(PlaceId) -> usize,
     ) -> fmt::Result {
         let (mut last, mut fresh) = (vec![ROOT], Vec::new());
-        array(out, |items| {
-            for &end in &self.ends {
-                let (last_end, mut node) = (last[last.len() - 1], end);
-                while self.order[node as usize] > self.order[last_end as usize]
-                    && let Some((parent, place)) = self.store.split(node)
-                {
-                    fresh.push((node, place));
-                    node = parent;
-                }
-                let kept = last.iter().rposition(|&it| it == node).unwrap_or(0);
-                last.truncate(kept + 1);
-                last.extend(fresh.iter().rev().map(|&(node, _)| node));
-                let places = fresh.drain(..).rev().map(|(_, place)| index_of(place));
-                numbers(items.item()?, [kept].into_iter().chain(places))?;
+        let mut out = Numbers::new(out);
+        out.punctuate('[');
+        for (index, &end) in self.ends.iter().enumerate() {
+            let (last_end, mut node) = (last[last.len() - 1], end);
+            while self.order[node as usize] > self.order[last_end as usize]
+                && let Some((parent, place)) = self.store.split(node)
+            {
+                fresh.push((node, place));
+                node = parent;
             }
-            Ok(())
-        })
+            let kept = last.iter().rposition(|&it| it == node).unwrap_or(0);
+            last.truncate(kept + 1);
+            last.extend(fresh.iter().rev().map(|&(node, _)| node));
+            let places = fresh.drain(..).rev().map(|(_, place)| index_of(place));
+            if index > 0 {
+                out.punctuate(',');
+            }
+            out.array([kept].into_iter().chain(places).map(|it| it as u64))?;
+        }
+        out.punctuate(']');
+        out.flush()
     }
 }

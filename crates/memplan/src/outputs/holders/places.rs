@@ -6,6 +6,7 @@ use core::hash::Hash;
 use std::collections::HashMap;
 use std::format;
 use std::string::String;
+use std::vec;
 use std::vec::Vec;
 
 use memplan_engine::owners::{CUT, FIRST_PLACE, FOLDED, PlaceId};
@@ -31,6 +32,7 @@ impl<T: Eq + Hash> Numbered<T> {
 
 /// A place whose texts have been numbered.
 struct Named {
+    id: PlaceId,
     module: Option<(usize, u64)>,
     /// Function, file, line and package, and the role.
     frames: Vec<([Option<usize>; 4], &'static str)>,
@@ -41,7 +43,9 @@ struct Named {
 
 pub(super) struct Places<'a> {
     namer: &'a mut dyn FnMut(PlaceId) -> Place,
-    named: HashMap<PlaceId, Named>,
+    named: Vec<Named>,
+    /// By place, one more than its index in `named`, or 0.
+    slots: Vec<u32>,
     modules: Numbered<Module>,
     names: Numbered<String>,
 }
@@ -50,7 +54,8 @@ impl<'a> Places<'a> {
     pub(super) fn new(namer: &'a mut dyn FnMut(PlaceId) -> Place) -> Self {
         Self {
             namer,
-            named: HashMap::new(),
+            named: Vec::new(),
+            slots: vec![0; 1 << 20],
             modules: Numbered(HashMap::new()),
             names: Numbered(HashMap::new()),
         }
@@ -66,35 +71,44 @@ impl<'a> Places<'a> {
     }
 
     fn get(&mut self, id: PlaceId) -> &mut Named {
-        self.named.entry(id).or_insert_with(|| {
-            let Place { module, mut frames } = if id < FIRST_PLACE {
-                Place::default()
-            } else {
-                (self.namer)(id)
-            };
-            let ours = frames.iter().take_while(|it| it.is_ours()).count();
-            let is_nowhere = id >= FIRST_PLACE && module.is_none() && frames.is_empty();
-            let says_nothing = is_nowhere || (ours > 0 && ours == frames.len());
-            frames.drain(..if says_nothing { 0 } else { ours });
-            let mut number = |Frame {
-                                  function,
-                                  file,
-                                  line,
-                                  package,
-                                  role,
-                              }| {
-                let [function, file, package] =
-                    [function, file, package].map(|it| Some(self.names.index_of(it?)));
-                ([function, file, line.map(|it| it as usize), package], role)
-            };
-            Named {
-                frames: frames.into_iter().map(&mut number).collect(),
-                module: module.map(|(module, offset)| (self.modules.index_of(module), offset)),
-                says_nothing,
-                uses: 0,
-                index: 0,
-            }
-        })
+        let slot = id as usize % self.slots.len();
+        if self.slots[slot] == 0 {
+            let named = self.name(id);
+            self.named.push(named);
+            self.slots[slot] = self.named.len() as u32;
+        }
+        &mut self.named[self.slots[slot] as usize - 1]
+    }
+
+    fn name(&mut self, id: PlaceId) -> Named {
+        let Place { module, mut frames } = if id < FIRST_PLACE {
+            Place::default()
+        } else {
+            (self.namer)(id)
+        };
+        let ours = frames.iter().take_while(|it| it.is_ours()).count();
+        let is_nowhere = id >= FIRST_PLACE && module.is_none() && frames.is_empty();
+        let says_nothing = is_nowhere || (ours > 0 && ours == frames.len());
+        frames.drain(..if says_nothing { 0 } else { ours });
+        let mut number = |Frame {
+                              function,
+                              file,
+                              line,
+                              package,
+                              role,
+                          }| {
+            let [function, file, package] =
+                [function, file, package].map(|it| Some(self.names.index_of(it?)));
+            ([function, file, line.map(|it| it as usize), package], role)
+        };
+        Named {
+            id,
+            frames: frames.into_iter().map(&mut number).collect(),
+            module: module.map(|(module, offset)| (self.modules.index_of(module), offset)),
+            says_nothing,
+            uses: 0,
+            index: 0,
+        }
     }
 
     /// Writes the places that are `used`. The commonest get the shortest numbers.
@@ -104,23 +118,20 @@ impl<'a> Places<'a> {
         used: impl Iterator<Item = PlaceId>,
     ) -> fmt::Result {
         used.for_each(|id| self.get(id).uses += 1);
-        let mut places: Vec<_> = self
-            .named
-            .iter_mut()
-            .filter(|(_, it)| it.uses > 0)
-            .collect();
-        places.sort_unstable_by_key(|(id, it)| (Reverse(it.uses), it.module, **id));
+        let mut places: Vec<_> = self.named.iter_mut().filter(|it| it.uses > 0).collect();
+        places.sort_unstable_by_key(|it| (Reverse(it.uses), it.module, it.id));
         array(out, |items| {
-            (places.into_iter().enumerate()).try_for_each(|(index, (&id, place))| {
+            (places.into_iter().enumerate()).try_for_each(|(index, place)| {
                 place.index = index;
-                object(items.line()?, |fields| write_place(fields, id, place))
+                object(items.line()?, |fields| write_place(fields, place))
             })
         })
     }
 
     /// The index that `write` gave a place.
     pub(super) fn index_of(&self, id: PlaceId) -> usize {
-        self.named.get(&id).map_or(0, |it| it.index)
+        let slot = self.slots[id as usize % self.slots.len()].checked_sub(1);
+        slot.map_or(0, |slot| self.named[slot as usize].index)
     }
 
     /// Call it last.
@@ -146,10 +157,10 @@ impl<'a> Places<'a> {
     }
 }
 
-fn write_place(fields: &mut Members<'_>, id: PlaceId, place: &Named) -> fmt::Result {
+fn write_place(fields: &mut Members<'_>, place: &Named) -> fmt::Result {
     let mark = [(CUT, "cut"), (FOLDED, "folded")]
         .into_iter()
-        .find(|it| it.0 == id);
+        .find(|it| it.0 == place.id);
     fields.optional("mark", mark.map(|(_, word)| Text(word)))?;
     fields.optional("module", place.module.map(|(module, _)| module))?;
     fields.optional("offset", place.module.map(|(_, offset)| offset))?;

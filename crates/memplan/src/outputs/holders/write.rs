@@ -7,15 +7,16 @@ use std::vec;
 use std::vec::Vec;
 
 use memplan_engine::owners::{
-    AccountId, Amount, Key, PlaceId, ROOT, Reading, Row, SAMPLE_BYTES, Store,
+    AccountId, Amount, Key, PlaceId, ROOT, ROWS, Reading, Row, SAMPLE_BYTES, Store,
 };
 
 use super::censuses::{Census, Clock, Item, Taken};
+use super::numbers::numbers;
 use super::paths::Paths;
 use super::places::Places;
 use crate::base::holders::place::{Mode, Place};
 use crate::base::region::Kind;
-use crate::base::report::json::{Members, Text, array, numbers, object};
+use crate::base::report::json::{Members, Text, array, object};
 
 pub struct Holders<'a> {
     pub store: Store<'a>,
@@ -191,8 +192,12 @@ impl Owners<'_> {
         fields.field("global", region.is_global)?;
         fields.field("estimated", region.is_estimated)?;
         self.write_owners(fields.key("owners")?, places)?;
-        self.write_peak(fields.key("peak")?, region.row, |it| Some(it.at_peaks[0]))?;
-        let now = self.gather(|it| Some(it.now));
+        self.write_peak(
+            fields.key("peak")?,
+            region.row,
+            self.gather(|it| it.at_peaks[0]),
+        )?;
+        let now = self.gather(|it| it.now);
         self.write_census(
             fields.key("end")?,
             ("frame", holders.frames),
@@ -222,22 +227,9 @@ impl Owners<'_> {
                 .filter_map(|&(account, it)| self.held(account, it.bytes as u64, it.blocks as u64));
             self.write_census(out, ("frame", holders.frames), None, held.collect())
         })?;
-        fields.optional_with(
-            "tags",
-            region.has_tag_peaks.then_some(&holders.tags),
-            |out, tags| {
-                array(out, |items| {
-                    tags.iter().try_for_each(|&(row, name)| {
-                        object(items.line()?, |fields| {
-                            fields.field("name", Text(name))?;
-                            self.write_peak(fields.key("peak")?, row, |it| {
-                                (it.key.tag == row).then_some(it.at_peaks[1])
-                            })
-                        })
-                    })
-                })
-            },
-        )?;
+        if region.has_tag_peaks {
+            self.write_tags(fields.key("tags")?)?;
+        }
         object(fields.key("history")?, |fields| {
             let clock = if taken.clock == Clock::Frames {
                 "frames"
@@ -250,30 +242,26 @@ impl Owners<'_> {
     }
 
     fn write_owners(&self, out: &mut dyn Write, places: &mut Places<'_>) -> fmt::Result {
-        let (store, mut last_path) = (self.holders.store, 0);
-        let mut tags = vec![0; memplan_engine::owners::ROWS];
+        let mut last_path = 0;
+        let mut tags = vec![0; ROWS];
         for &(row, name) in &self.holders.tags {
             tags[usize::from(row)] = places.name_index(name) as u64 + 1;
         }
-        let owners = self
-            .filed
-            .chunk_by(|a, b| a.key == b.key)
-            .flat_map(|accounts| {
-                let readings = accounts.iter().filter_map(|it| store.read(it.account));
-                let (allocations, most) =
-                    readings.fold((0_u64, 0_u64), |(allocations, most), it| {
-                        (
-                            allocations.saturating_add(it.allocations as u64),
-                            most + u64::from(it.most_in_frame),
-                        )
-                    });
-                let Key {
-                    path, tag, stretch, ..
-                } = accounts[0].key;
-                let step = path - core::mem::replace(&mut last_path, path);
-                let tag = tags.get(usize::from(tag)).copied().unwrap_or(0);
-                [step.into(), tag, stretch.into(), allocations, most]
-            });
+        let mut counts = vec![(0_u64, 0_u64); self.filed.len()];
+        for (owner, reading) in self.readings() {
+            let (allocations, most) = &mut counts[owner as usize];
+            *allocations = allocations.saturating_add(reading.allocations as u64);
+            *most += u64::from(reading.most_in_frame);
+        }
+        let owners = self.filed.chunk_by(|a, b| a.key == b.key).zip(counts);
+        let owners = owners.flat_map(|(accounts, (allocations, most))| {
+            let Key {
+                path, tag, stretch, ..
+            } = accounts[0].key;
+            let step = path - core::mem::replace(&mut last_path, path);
+            let tag = tags.get(usize::from(tag)).copied().unwrap_or(0);
+            [step.into(), tag, stretch.into(), allocations, most]
+        });
         numbers(out, owners)
     }
 
@@ -282,21 +270,57 @@ impl Owners<'_> {
         (row == self.region.row && (bytes > 0 || blocks > 0)).then_some((owner, bytes, blocks))
     }
 
-    fn gather(&self, pick: impl Fn(Reading) -> Option<Amount>) -> Vec<Held> {
-        let held = self.filed.iter().filter_map(|it| {
-            let amount = pick(self.holders.store.read(it.account)?)?;
-            self.held(it.account, amount.bytes as u64, amount.blocks as u64)
-        });
-        held.collect()
+    /// Each account's figures, with the index of its owner. They come in the order of their memory.
+    fn readings(&self) -> impl Iterator<Item = (u32, Reading)> {
+        let ours = (0..)
+            .zip(self.owner_of)
+            .filter(|(_, (row, _))| *row == self.region.row);
+        ours.filter_map(|(account, &(_, owner))| Some((owner, self.holders.store.read(account)?)))
     }
 
-    fn write_peak(
-        &self,
-        out: &mut dyn Write,
-        row: Row,
-        pick: impl Fn(Reading) -> Option<Amount>,
-    ) -> fmt::Result {
-        let (held, (level, frame)) = (self.gather(pick), self.holders.store.peak(row).get());
+    fn gather(&self, pick: impl Fn(Reading) -> Amount) -> Vec<Held> {
+        let amounts = self.readings().map(|(owner, it)| (owner, pick(it)));
+        let held = amounts.filter(|&(_, it)| it != Amount::default());
+        held.map(|(owner, it)| (owner, it.bytes as u64, it.blocks as u64))
+            .collect()
+    }
+
+    /// One pass serves all the tags, of which there may be hundreds.
+    fn write_tags(&self, out: &mut dyn Write) -> fmt::Result {
+        let mut by_tag = vec![Vec::new(); ROWS];
+        for (
+            owner,
+            Reading {
+                key,
+                at_peaks: [_, it],
+                ..
+            },
+        ) in self.readings()
+        {
+            if it != Amount::default() {
+                by_tag[usize::from(key.tag) % ROWS].push((
+                    owner,
+                    it.bytes as u64,
+                    it.blocks as u64,
+                ));
+            }
+        }
+        array(out, |items| {
+            self.holders.tags.iter().try_for_each(|&(row, name)| {
+                object(items.line()?, |fields| {
+                    fields.field("name", Text(name))?;
+                    self.write_peak(
+                        fields.key("peak")?,
+                        row,
+                        core::mem::take(&mut by_tag[usize::from(row)]),
+                    )
+                })
+            })
+        })
+    }
+
+    fn write_peak(&self, out: &mut dyn Write, row: Row, held: Vec<Held>) -> fmt::Result {
+        let (level, frame) = self.holders.store.peak(row).get();
         self.write_census(
             out,
             ("frame", self.holders.frame(frame)),

@@ -42,8 +42,12 @@ pub(crate) fn culprits(region: &dyn Region) -> Option<Culprits> {
     } else {
         Sort::Traced(usage.kind)
     };
-    let mut named = rows::all().filter(|(_, it)| it.sort == sort && it.name == usage.name);
-    let row = named.next().map(|(row, _)| row);
+    let named = rows::all().filter(|(_, it)| it.sort == sort && it.name == usage.name);
+    // Two maps may have regions of one name, which their use then tells apart.
+    let distance = |total: usize| usage.used.abs_diff(total as u64);
+    let row = named
+        .min_by_key(|(_, it)| it.total().map(distance))
+        .map(|(row, _)| row);
     match sort {
         // A tag has no row until one of its blocks has been recorded.
         Sort::Tag => among(|key| key.region == TAGGED && Some(key.tag) == row),

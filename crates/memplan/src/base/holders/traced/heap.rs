@@ -17,8 +17,23 @@ use crate::base::site::Call;
 use crate::base::sync::{AtomicUsize, Ordering::Relaxed};
 
 const WORD: usize = size_of::<AtomicU32>();
-/// A word has a stamp and, above it, the length of any `malloc` header in these units.
-const HEADER_UNIT: usize = 8;
+
+/// A word has a stamp and, above it, this code for the length of any `malloc` header. That is a power
+/// of two, or 8 bytes more than one.
+#[inline(always)]
+fn code_of(header: usize) -> u32 {
+    header
+        .checked_ilog2()
+        .map_or(0, |log| log << 1 | u32::from(!header.is_power_of_two()))
+}
+
+#[inline(always)]
+fn header_of(code: u32) -> usize {
+    match code {
+        0 => 0,
+        _ => 1_usize.wrapping_shl(code >> 1) + (code & 1) as usize * 8,
+    }
+}
 
 pub(crate) struct HeapOwners(OnceLock<Table>);
 
@@ -84,15 +99,14 @@ impl HeapOwners {
     #[inline(always)]
     pub(crate) fn made(&self, block: NonNull<u8>, size: usize, call: Call) {
         let Some(table) = self.0.get() else { return };
-        let units = match call {
-            Call::Malloc { asked, .. } => size.saturating_sub(asked) / HEADER_UNIT,
+        let header = match call {
+            Call::Malloc { asked, .. } => size.saturating_sub(asked),
             _ => 0,
         };
-        // The padding for a very large alignment counts as the caller's.
-        let units = units.min((u32::MAX >> Stamp::BITS) as usize);
-        let stamp = table.region.made(size - units * HEADER_UNIT);
+        let code = code_of(header);
+        let stamp = table.region.made(size.saturating_sub(header_of(code)));
         if stamp != Stamp::NONE {
-            table.attach(block, stamp.0 | (units as u32) << Stamp::BITS);
+            table.attach(block, stamp.0 | code << Stamp::BITS);
         }
     }
 
@@ -117,7 +131,7 @@ impl HeapOwners {
 
     #[inline(always)]
     pub(crate) fn freed(&self, Detached(bits): Detached, size: usize) {
-        let header = (bits >> Stamp::BITS) as usize * HEADER_UNIT;
+        let header = header_of(bits >> Stamp::BITS);
         super::freed(
             Stamp(bits & ((1 << Stamp::BITS) - 1)),
             size.saturating_sub(header),
