@@ -31,7 +31,7 @@ only_grew() {
 # libraries TREE: prints the names of the library crates that carry a promise.
 libraries() {
     local file
-    for file in "$1"/crates/*/src/lib.rs; do basename "${file%/src/lib.rs}"; done | grep -vx memplan-engine
+    for file in "$1"/crates/*/src/lib.rs; do basename "${file%/src/lib.rs}"; done | grep -vx -e memplan-engine -e memplan-symbols
 }
 
 # Cargo gives memplan-c's libraries the same names in every tree, and would take another's as fresh.

@@ -34,7 +34,8 @@
 //! panics; its `try_` twin returns [`Full`]. Either way the region stays usable.
 //!
 //! A program that has no map can start with [`Tagged`], which wraps its global allocator and
-//! charges each block to a [`Tag`].
+//! charges each block to a [`Tag`]. With the feature `backtraces`, a [`Recorder`] then shows which
+//! lines hold the memory.
 
 #![no_std]
 

@@ -5,6 +5,7 @@ mod budget;
 #[cfg(can_preload)]
 mod contract;
 #[cfg(can_preload)]
+mod holders;
 mod process;
 #[cfg(can_preload)]
 mod refusals;

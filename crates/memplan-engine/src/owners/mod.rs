@@ -23,7 +23,7 @@ mod tree;
 #[cfg(hosted)]
 mod walker;
 
-pub use self::sites::{Holding, SiteCounts, SiteId};
+pub use self::sites::{Holding, SLACK, SiteCounts, SiteId};
 pub use self::table::Table;
 #[cfg(hosted)]
 pub use self::{

@@ -3,7 +3,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
 use memplan_engine::level::{Level, MAX_SLACK, Share};
-use memplan_engine::owners::{Holding, Owners, SLACK, Table};
+use memplan_engine::owners::{Holding, SLACK, SiteCounts, Table};
 
 struct Plain(Share);
 
@@ -119,7 +119,7 @@ fn owners_figures_are_exact_but_for_a_bounded_error_in_peaks() {
     const OWNERS: usize = 600;
     for slots in [1, 3] {
         // SAFETY: zeroes are an empty one.
-        let owners: Box<Owners<OWNERS, 2>> = Box::new(unsafe { std::mem::zeroed() });
+        let owners: Box<SiteCounts<OWNERS, 2>> = Box::new(unsafe { std::mem::zeroed() });
         let (mut random, mut live) = (fastrand::Rng::with_seed(7), Vec::<(u32, usize)>::new());
         let mut expected = vec![Holding::default(); OWNERS];
         for _ in 0..50_000 {

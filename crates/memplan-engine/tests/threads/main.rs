@@ -1,6 +1,7 @@
 //! The parts of the engine that threads share, on real threads.
 
 mod caches;
+mod census;
 mod counting;
 mod rig;
 #[cfg(target_os = "linux")]
