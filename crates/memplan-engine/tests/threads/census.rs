@@ -7,7 +7,11 @@ use std::thread;
 use memplan_engine::owners::{AccountId, Amount, Context, FIRST_PLACE, Store};
 use memplan_engine::threads;
 
-const REGION: Context = Context { region: 1, tag: 0, frame: 0 };
+const REGION: Context = Context {
+    region: 1,
+    tag: 0,
+    frame: 0,
+};
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -22,7 +26,9 @@ fn new_store() -> Store<'static> {
 
 fn make(store: &Store<'_>, site: u32, size: usize) -> AccountId {
     threads::claim();
-    store.made_at((FIRST_PLACE + site, site), REGION, size).unwrap()
+    store
+        .made_at((FIRST_PLACE + site, site), REGION, size)
+        .unwrap()
 }
 
 /// The bytes of each site now, or at the peak.
@@ -30,7 +36,11 @@ fn census(store: &Store<'_>, is_at_peak: bool) -> BTreeMap<u32, usize> {
     let mut sites = BTreeMap::new();
     for id in store.ids() {
         let reading = store.read(id).unwrap();
-        let held = if is_at_peak { reading.at_peaks[0] } else { reading.now };
+        let held = if is_at_peak {
+            reading.at_peaks[0]
+        } else {
+            reading.now
+        };
         *sites.entry(store.owner(id).unwrap().1).or_default() += held.bytes;
     }
     sites.retain(|_, bytes| *bytes > 0);
@@ -43,8 +53,8 @@ fn the_peaks_census_is_what_was_held_then_whichever_thread_frees() {
         let (store, mut random) = (new_store(), fastrand::Rng::with_seed(seed));
         let (mut live, mut now) = (Vec::new(), BTreeMap::<u32, usize>::new());
         let (mut peak, mut at_peak) = (0, BTreeMap::new());
-        for _ in 0..40 {
-            let turn = || {
+        for round in 0..40 {
+            let mut turn = || {
                 for _ in 0..50 {
                     if live.is_empty() || random.bool() {
                         let (site, size) = (random.u32(..12), random.usize(1..1000));
@@ -63,11 +73,14 @@ fn the_peaks_census_is_what_was_held_then_whichever_thread_frees() {
                     }
                 }
             };
-            match store.ids().count() % 2 {
+            match round % 3 {
                 0 => thread::scope(|scope| scope.spawn(turn).join().unwrap()),
-                _ => { turn }(),
+                _ => turn(),
             }
-            assert_eq!([census(&store, false), census(&store, true)], [now.clone(), at_peak.clone()]);
+            assert_eq!(
+                [census(&store, false), census(&store, true)],
+                [now.clone(), at_peak.clone()]
+            );
         }
     }
 }
@@ -75,9 +88,14 @@ fn the_peaks_census_is_what_was_held_then_whichever_thread_frees() {
 #[test]
 fn frees_that_race_after_the_peak_leave_its_census_alone() {
     let store = new_store();
-    let blocks: Vec<_> = (0..40_000).map(|index| make(&store, index % 2, 10)).collect();
+    let blocks: Vec<_> = (0..40_000)
+        .map(|index| make(&store, index % 2, 10))
+        .collect();
     store.peak(REGION.region).note(400_000, || 0);
-    let amount = Amount { bytes: 10, blocks: 1 };
+    let amount = Amount {
+        bytes: 10,
+        blocks: 1,
+    };
     thread::scope(|scope| {
         for part in blocks.chunks(10_000) {
             scope.spawn(|| part.iter().for_each(|&id| _ = store.subtract(id, amount)));
