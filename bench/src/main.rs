@@ -62,6 +62,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("backtraces/programs", backtraces::programs::run),
     ("backtraces/rust", backtraces::rust::run),
     ("backtraces/many", backtraces::many::run),
+    ("backtraces/agreement", backtraces::agreement::run),
 ];
 
 /// Measures memplan against its peers.

@@ -90,10 +90,16 @@ impl Folder {
 
     /// What the command prints. If it fails, the error has its complaint.
     pub fn output(&self, command: &[&str]) -> Result<String> {
+        self.output_with_status(command, 0)
+    }
+
+    /// Like [`Self::output`], for a command that ends with `status` when it succeeds.
+    pub fn output_with_status(&self, command: &[&str], status: i32) -> Result<String> {
         let output = self.process(command).output();
         let output = output.with_context(|| format!("cannot start {}", command[0]))?;
         let (command, complaint) = (command.join(" "), String::from_utf8_lossy(&output.stderr));
-        ensure!(output.status.success(), "`{command}` failed: {complaint}");
+        let succeeded = output.status.code() == Some(status);
+        ensure!(succeeded, "`{command}` failed: {complaint}");
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
