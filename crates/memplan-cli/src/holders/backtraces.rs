@@ -149,7 +149,13 @@ impl<'a> Backtraces<'a> {
                 self.extend(self.blames[node.parent as usize], inner.node, frames)
             })
         };
-        (std::iter::successors(outside(&blame), outside).map(|it| it.site))
+        // Outside the dependency that called the user back, there is only its scheduler.
+        let next = move |caller: &Blame| {
+            let is_callback =
+                self.rank(blame.site) == Rank::User && self.rank(caller.site) == Rank::Dependency;
+            outside(caller).filter(|_| !is_callback)
+        };
+        (std::iter::successors(outside(&blame), next).map(|it| it.site))
             .take_while(move |&frame| self.rank(frame) >= least)
     }
 

@@ -221,7 +221,12 @@ fn sum_by<K: Copy + Eq + Hash>(held: &[Held], key: impl Fn(&Held) -> K) -> Vec<(
 fn title(selection: &Selection<'_>) -> String {
     let scope = selection.scope;
     let name = format!("`{}`", plain(scope.id().0));
-    let (at, frame) = (plain(&selection.at), number(selection.frame));
+    let at = plain(&selection.at);
+    let frame = match scope.region.end.frame {
+        // The program marks no frames.
+        0 => String::new(),
+        _ => format!(", in frame {}", number(selection.frame)),
+    };
     let made = match [&selection.since, &selection.until].map(|it| it.as_deref().map(plain)) {
         [None, None] => String::new(),
         [Some(since), None] => format!(", of what was made after `{since}`"),
@@ -232,17 +237,17 @@ fn title(selection: &Selection<'_>) -> String {
     };
     let subject = match selection.instant {
         Instant::Peak if scope.own_peak().is_some() => {
-            format!("Who held the peak of {name}, in frame {frame}")
+            format!("Who held the peak of {name}{frame}")
         }
         Instant::Peak => {
             let region = plain(&scope.region.name);
-            format!("Who held {name} at the peak of `{region}`, in frame {frame}")
+            format!("Who held {name} at the peak of `{region}`{frame}")
         }
         Instant::End => format!("Still held in {name} at the end"),
         Instant::Reachable => format!("Still reachable in {name} at the end"),
         Instant::Lost => format!("Leaks in {name}, to which no pointer led at the end"),
         Instant::Fault | Instant::Moment(_) => {
-            format!("Who held {name} at `{at}`, in frame {frame}")
+            format!("Who held {name} at `{at}`{frame}")
         }
     };
     subject + &made

@@ -23,8 +23,11 @@ pub struct Churn<'a> {
 #[derive(Serialize)]
 pub struct BusySite<'a> {
     pub site: Frame<'a>,
+    /// The dependency that made all of its allocations, if there is one.
+    pub through: Option<&'a str>,
     pub allocations: u64,
     pub mean_per_frame: Option<f64>,
+    /// `None` for estimates, in which one sample stands for the allocations of many frames.
     pub most_in_a_frame: Option<u64>,
     /// Whether that is the sum of several owners, whose busiest frames may differ.
     pub most_is_upper_bound: bool,
@@ -51,9 +54,13 @@ impl<'a> Churn<'a> {
                 .map(|owners| (sum(owners, |it| it.most_in_a_frame), owners.len() == 1))
                 .max()
                 .unwrap_or_default();
-            let most_in_a_frame = (frames > 0 && most > 0).then_some(most);
+            let is_known = frames > 0 && most > 0 && !scope.region.estimated;
+            let most_in_a_frame = is_known.then_some(most);
+            let mut ways = (owners.iter()).map(|it| backtraces.through(backtraces.blame(it.1)));
+            let through = ways.next().flatten();
             BusySite {
                 site: backtraces.frame(owners[0].0),
+                through: through.filter(|_| ways.all(|it| it == through)),
                 allocations,
                 mean_per_frame: mean(allocations),
                 most_in_a_frame,

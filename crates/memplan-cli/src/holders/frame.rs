@@ -10,6 +10,9 @@ use crate::text::plain;
 /// Beyond this many characters, a function's name is shortened in the text.
 const LONGEST_FUNCTION: usize = 72;
 
+/// A shortened name keeps its first generic argument, if that is one word of up to this length.
+const LONGEST_ARGUMENT: usize = 24;
+
 /// Frames that are equal are one site, whatever their return addresses.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 pub struct Frame<'a> {
@@ -83,7 +86,9 @@ impl<'a> Frame<'a> {
 
     /// `quest::spawn (combat.rs:19)`.
     pub fn as_caller(&self) -> String {
-        match self.function_at_location().zip(self.file_name()) {
+        let function =
+            (self.function_at_location()).map(|it| self.crate_in_place_of_name().map_or(it, plain));
+        match function.zip(self.file_name()) {
             Some((function, file)) => format!("{function} ({})", plain(&self.with_line(file))),
             None => self.location(),
         }
@@ -97,6 +102,16 @@ impl<'a> Frame<'a> {
     /// Whether it is the user's code, and debug information would say more about it.
     pub fn lacks_line(&self) -> bool {
         self.role == Role::User && self.line.is_none()
+    }
+
+    /// A Rust dependency's crate says more than a bare `run<T>`, or than the tail of a long name.
+    fn crate_in_place_of_name(&self) -> Option<&'a str> {
+        let function = self.function?;
+        let name = function.split('<').next()?;
+        let is_bare = !name.is_empty() && !name.contains("::");
+        let says_little = is_bare || short_function(function).starts_with("...");
+        let is_rust_dependency = self.role == Role::Dependency && self.file?.ends_with(".rs");
+        (self.package).filter(|_| says_little && is_rust_dependency)
     }
 
     fn with_line(&self, file: &str) -> String {
@@ -136,17 +151,28 @@ fn short_path(path: &str) -> &str {
     }
 }
 
+/// `Pool<Vehicle, ..>`, which tells a C++ template's instances apart, or else `Pool<..>`.
+fn short_arguments(arguments: &str) -> String {
+    let end = arguments.find(|it: char| !it.is_alphanumeric() && it != '_');
+    match arguments.split_at(end.unwrap_or(0)) {
+        (first, rest) if (1..=LONGEST_ARGUMENT).contains(&first.len()) && rest.starts_with(',') => {
+            format!("<{first}, ..>")
+        }
+        _ => "<..>".to_owned(),
+    }
+}
+
 /// A long name loses its generic arguments, and only then its start, which says least.
 fn short_function(function: &str) -> String {
     if function.len() <= LONGEST_FUNCTION {
         return plain(function);
     }
     let (mut short, mut depth, mut previous) = (String::new(), 0, ' ');
-    for character in function.chars() {
+    for (index, character) in function.char_indices() {
         match character {
             // The bracket of `<T as Trait>::method` follows no name, and stays.
             '<' if depth == 0 && previous.is_alphanumeric() && !short.ends_with("operator") => {
-                short += "<..>";
+                short += &short_arguments(&function[index + 1..]);
                 depth = 1;
             }
             '<' if depth > 0 => depth += 1,

@@ -3,7 +3,7 @@
 use std::fmt::{self, Formatter};
 
 use super::breakdown::{Breakdown, List, Named, Route, Row, Site, percent};
-use super::churn::Churn;
+use super::churn::{BusySite, Churn};
 use super::frame::Frame;
 use super::growth::Growth;
 use super::summary::{RegionSummary, Summary, WholeRun};
@@ -141,11 +141,18 @@ fn site(site: &Site<'_>) -> String {
     labelled(&site.site) + &remarks(site)
 }
 
+fn busy_site(site: &BusySite<'_>) -> String {
+    labelled(&site.site) + &inside(site.through)
+}
+
+fn inside(dependency: Option<&str>) -> String {
+    dependency.map_or(String::new(), |it| format!(", in {}", plain(it)))
+}
+
 /// The dependency, if every route goes through the same, and whether backtraces were cut.
 fn remarks(site: &Site<'_>) -> String {
-    let through = (site.through).map_or(String::new(), |it| format!(", in {}", plain(it)));
     let is_cut = site.cut_bytes > 0 && site.site.mark.is_none();
-    through + if is_cut { " (outer frames cut)" } else { "" }
+    inside(site.through) + if is_cut { " (outer frames cut)" } else { "" }
 }
 
 /// A line for each route that has anything to say.
@@ -246,7 +253,7 @@ fn write_churn(f: &mut Formatter<'_>, churn: &Churn<'_>, is_estimated: bool) -> 
                 number(it.allocations),
                 it.mean_per_frame.map(text::rate).unwrap_or_default(),
                 format!("{bound}{}", text::optional(it.most_in_a_frame)),
-                labelled(&it.site),
+                busy_site(it),
             ]
         });
         write_columns(
@@ -257,7 +264,7 @@ fn write_churn(f: &mut Formatter<'_>, churn: &Churn<'_>, is_estimated: bool) -> 
         )?;
     } else {
         writeln!(f, "{caveat}")?;
-        let rows = sites.map(|it| [number(it.allocations), labelled(&it.site)]);
+        let rows = sites.map(|it| [number(it.allocations), busy_site(it)]);
         write_columns(f, "  ", [">allocations", "site"], rows)?;
     }
     write_rest(f, "  ", churn.more as u64, 0)

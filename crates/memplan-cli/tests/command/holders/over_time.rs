@@ -69,3 +69,25 @@ fn churn_adds_the_busiest_frames_of_one_stretch_only() {
     );
     (folder.run("report b").omits("a frame")).says(0, &["Churn", "1,000 src/combat.rs:1"]);
 }
+
+#[test]
+fn churn_names_the_dependency_that_made_every_allocation() {
+    let inside = |caller: &str| format!("{caller} > dependency bevy_app run app.rs:5");
+    let game = recording(&[
+        owner(inside(MAIN), 0, 0).allocating(600, 6),
+        owner(inside(&combat(1)), 0, 0).allocating(100, 1),
+        owner(combat(1), 0, 0).allocating(100, 1),
+    ]);
+    (Folder::of(&[&game]).run("report a")).says(
+        0,
+        &["600 6 6 src/main.rs:12 quest::main, in bevy_app 200 2 <=2 src/combat.rs:1 quest::spawn Still"],
+    );
+}
+
+#[test]
+fn samples_cannot_tell_the_busiest_frame() {
+    let mut game = recording(&[owner(combat(1), 0, 0).allocating(32_768, 8192)]);
+    sample(&mut game);
+    (Folder::of(&[&game]).run("report a").omits("8,192"))
+        .says(0, &["32,768 328 - src/combat.rs:1"]);
+}

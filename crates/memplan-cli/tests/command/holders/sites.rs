@@ -111,7 +111,7 @@ fn without_a_users_frame_the_next_best_is_the_site() {
     folder.run("report a").says(
         0,
         &[
-            "1 b.rs:2 push from run (a.rs:1) 800",
+            "1 b.rs:2 push from rayon (a.rs:1) 800",
             "1 m.c:9 xcalloc",
             "1 thread.rs:5 Thread::new",
             "1 quest+0x2a0, in libpng16 500",
@@ -148,6 +148,51 @@ fn a_long_name_loses_its_generic_arguments_first() {
         0,
         &["a.rs:1 <Pool<..>>::spawn<..> 1", "b.rs:1 ...", "::update"],
     );
+}
+
+#[test]
+fn a_templates_instances_stay_apart_when_shortened() {
+    let pool = |of| {
+        format!(
+            "user quest Pool<{of},{}true>::GetNew",
+            "unsigned,".repeat(9)
+        )
+    };
+    let owners = [owner(pool("Vehicle"), 2, 0), owner(pool("Station"), 1, 0)];
+    (Folder::of(&[&recording(&owners)]).run("report a")).says(
+        0,
+        &["Pool<Vehicle, ..>::GetNew", "Pool<Station, ..>::GetNew"],
+    );
+}
+
+#[test]
+fn a_callback_on_a_worker_is_from_the_crate_that_called_it() {
+    let system = |scheduler| {
+        let caller = "dependency bevy_ecs call_inner<quest::Tick> system.rs:9";
+        format!("dependency tasks {scheduler} lib.rs:1 > {caller} > user quest record a.rs:3")
+    };
+    let owners = [owner(system("poll"), 2, 0), owner(system("steal"), 1, 0)];
+    (Folder::of(&[&recording(&owners)]).run("report a"))
+        .omits("lib.rs")
+        .says(0, &["3 100.0% 2 a.rs:3 record from bevy_ecs (system.rs:9)"]);
+}
+
+#[test]
+fn a_dependencys_overlong_name_gives_way_to_its_crate() {
+    let caller = format!(
+        "dependency bevy_ecs {}run system.rs:9",
+        "module::".repeat(20)
+    );
+    let game = recording(&[owner(format!("{caller} > user quest record a.rs:3"), 1, 0)]);
+    (Folder::of(&[&game]).run("report a")).says(0, &["record from bevy_ecs (system.rs:9)"]);
+}
+
+#[test]
+fn a_program_that_marks_no_frames_has_no_frame_in_its_title() {
+    let mut game = with(game(), json!({"frames": 0}));
+    global(&mut game)["peak"]["frame"] = json!(0);
+    global(&mut game)["end"]["frame"] = json!(0);
+    (Folder::of(&[&game]).run("report a")).says(0, &["peak of `global allocator`: 10,000 B"]);
 }
 
 #[test]
