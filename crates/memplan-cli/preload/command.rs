@@ -8,7 +8,8 @@ use memplan_engine::{fork, level, threads};
 
 use crate::callers::{self, Caller};
 use crate::ledger::{
-    ALL, DESCRIBED_REFUSALS, Fault, FaultKind, LEDGER_OFFSET, Ledger, Mailbox, Question, Word,
+    ALL, DESCRIBED_REFUSALS, Fault, FaultKind, LEDGER_OFFSET, Ledger, Mailbox, Question, Spinner,
+    Word,
 };
 use crate::system::{self, Id};
 
@@ -242,15 +243,13 @@ fn vacate(slot: usize) {
 
 fn await_answer(ledger: &Ledger) -> Option<u64> {
     let Ledger { mailbox, .. } = ledger;
-    // Most answers take less time than sleeping and being woken would.
-    let mut spins = 100;
+    static SPINNER: Spinner = Spinner::new();
+    if mailbox.turn.load(Relaxed) == Mailbox::ASKED {
+        SPINNER.until(|| mailbox.turn.load(Relaxed) != Mailbox::ASKED);
+    }
     loop {
         match mailbox.turn.load(Acquire) {
             Mailbox::IDLE => return Some(mailbox.answer.get()),
-            Mailbox::ASKED if spins > 0 => {
-                spins -= 1;
-                system::yield_now();
-            }
             Mailbox::ASKED if is_parent(ledger) => system::wait(&mailbox.turn, Mailbox::ASKED),
             _ => return None,
         }

@@ -144,6 +144,34 @@ impl Mailbox {
     }
 }
 
+/// Questions come in bursts, and most take less time than sleeping and being woken would. So each side
+/// first spins for some microseconds, unless that has just failed, as it does on a busy machine.
+pub struct Spinner {
+    rest: Word,
+}
+
+impl Spinner {
+    pub const fn new() -> Self {
+        Self {
+            rest: Word(AtomicU64::new(0)),
+        }
+    }
+
+    pub fn until(&self, is_done: impl Fn() -> bool) {
+        const SPINS: usize = 2000;
+        const REST: u64 = 4;
+        let spin = |_| {
+            core::hint::spin_loop();
+            is_done()
+        };
+        match self.rest.get() {
+            0 if (0..SPINS).any(spin) => {}
+            0 => self.rest.set(REST),
+            rest => self.rest.set(rest - 1),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Question {
     /// A program has started, perhaps in place of another.

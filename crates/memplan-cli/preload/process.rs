@@ -4,15 +4,11 @@ use core::arch::naked_asm;
 use core::ffi::{c_int, c_void};
 use core::mem;
 
+use memplan_engine::fork;
+
 use crate::callers::Caller;
 use crate::environment::{self, Strings};
 use crate::{allocator, exec, malloc, system};
-
-type Handler = Option<unsafe extern "C" fn()>;
-
-unsafe extern "C" {
-    safe fn pthread_atfork(before: Handler, parent: Handler, child: Handler) -> c_int;
-}
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -26,7 +22,7 @@ static ON_EXIT: extern "C" fn() = on_exit;
 /// take the heap's lock after other libraries have taken theirs.
 unsafe extern "C" fn on_start(_count: c_int, _arguments: Strings, variables: Strings) {
     // First, so that a child has left the ledger before the engine vacates its lost threads' slots.
-    pthread_atfork(None, None, Some(in_child));
+    fork::register_for_good([None, None, Some(in_child)]);
     exec::prepare(allocator::get().command());
     malloc::redirect();
     if let Some(library) = system::own_path() {

@@ -15,7 +15,6 @@ const MMAP: usize = 9;
 const MUNMAP: usize = 11;
 const SIGPROCMASK: usize = 14;
 const ACCESS: usize = 21;
-const SCHED_YIELD: usize = 24;
 const MADVISE: usize = 28;
 const GETPID: usize = 39;
 const GETRLIMIT: usize = 97;
@@ -141,11 +140,6 @@ pub fn wait(word: &AtomicU32, value: u32) {
     let second = address(&[1_i64, 0]);
     // SAFETY: the word is aligned, and the array has the layout of a `struct timespec`.
     unsafe { call(FUTEX, [address(word), FUTEX_WAIT, value as usize, second]) };
-}
-
-pub fn yield_now() {
-    // SAFETY: the call takes no arguments and touches no memory.
-    unsafe { call(SCHED_YIELD, []) };
 }
 
 pub fn wake(word: &AtomicU32) {

@@ -110,6 +110,24 @@ pub fn prepare() {
     handlers::register();
 }
 
+/// Like `pthread_atfork`, whose handlers `exit` would remove, perhaps in the middle of another thread's
+/// fork. The preloaded library is never unloaded.
+#[cfg(preload)]
+pub fn register_for_good(
+    [before, parent, child]: [Option<unsafe extern "C" fn()>; 3],
+) -> core::ffi::c_int {
+    type Handler = Option<unsafe extern "C" fn()>;
+    unsafe extern "C" {
+        safe fn __register_atfork(
+            before: Handler,
+            parent: Handler,
+            child: Handler,
+            library: usize,
+        ) -> core::ffi::c_int;
+    }
+    __register_atfork(before, parent, child, 0)
+}
+
 /// Whether this thread holds the locks for a fork.
 #[cfg(hosted)]
 pub(crate) fn is_under_way_here() -> bool {
@@ -131,8 +149,14 @@ mod handlers {
     type Handler = unsafe extern "C" fn();
 
     unsafe extern "C" {
+        #[cfg(not(preload))]
         fn pthread_atfork(before: Handler, parent: Handler, child: Handler) -> c_int;
         safe fn pthread_self() -> usize;
+    }
+
+    #[cfg(preload)]
+    unsafe fn pthread_atfork(before: Handler, parent: Handler, child: Handler) -> c_int {
+        super::register_for_good([Some(before), Some(parent), Some(child)])
     }
 
     /// The thread that holds the locks, or 0. The child's thread has the same number.

@@ -1,9 +1,9 @@
 //! Reduces `.eh_frame` to the one rule that a walk needs at a return address, on x86-64.
 
 use addr2line::gimli::{
-    BaseAddresses, CfaRule, EhFrame, EhFrameHdr, Encoding, EndianSlice, LittleEndian, Operation,
-    Pointer, Register, RegisterRule, UnwindContext, UnwindContextStorage, UnwindExpression,
-    UnwindSection, UnwindTableRow, X86_64,
+    BaseAddresses, CfaRule, DW_OP_breg7, DW_OP_deref, EhFrame, EhFrameHdr, Encoding, EndianSlice,
+    LittleEndian, Operation, Pointer, Register, RegisterRule, UnwindContext, UnwindContextStorage,
+    UnwindExpression, UnwindSection, UnwindTableRow, X86_64,
 };
 use memplan_engine::owners::Rule;
 
@@ -32,9 +32,9 @@ pub struct Unwinding {
 struct OnStack;
 
 impl UnwindContextStorage<usize> for OnStack {
-    /// The integer registers and the return address, and the ten vector ones that Wine's code saves.
-    type Rules = [(Register, RegisterRule<usize>); 32];
-    type Stack = [UnwindTableRow<usize, Self>; 4];
+    /// The integer registers and the return address. More would strain a small stack in a debug build.
+    type Rules = [(Register, RegisterRule<usize>); 18];
+    type Stack = [UnwindTableRow<usize, Self>; 3];
 }
 
 impl UnwindTables<'_> {
@@ -66,7 +66,7 @@ impl UnwindTables<'_> {
             .unwind_info_for_address(&entries, &bases, &mut context, call)
             .ok()?;
         let rule = match row.register(X86_64::RA) {
-            _ if function.is_signal_trampoline() => Some(Rule::Signal),
+            _ if function.is_signal_trampoline() && is_kernels(row, &entries) => Some(Rule::Signal),
             Some(RegisterRule::Undefined) => Some(Rule::Outermost),
             Some(RegisterRule::Offset(offset)) if offset == -WORD => {
                 rule_of(row, &entries, function.cie().encoding())
@@ -127,4 +127,11 @@ fn rule_of(
         }
         _ => None,
     }
+}
+
+/// Stack switchers mark their frames as signal frames too. The kernel's ends at `*(rsp + 160)`.
+fn is_kernels(row: &UnwindTableRow<usize, OnStack>, entries: &Entries<'_>) -> bool {
+    const END: [u8; 4] = [DW_OP_breg7.0, 0xA0, 0x01, DW_OP_deref.0];
+    let bytes = |end: &UnwindExpression<usize>| end.get(entries).ok().map(|it| it.0.slice());
+    matches!(row.cfa(), CfaRule::Expression(end) if bytes(end) == Some(&END))
 }

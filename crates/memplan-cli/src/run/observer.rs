@@ -14,7 +14,7 @@ use memplan_engine::owners::{AccountId, Amount, Holding, PlaceId};
 use rustix::thread::futex::{self, Flags, Timespec};
 
 use super::incident::Incident;
-use super::ledger::{DESCRIBED_REFUSALS, Exit, Fault, Ledger, Mailbox, Question};
+use super::ledger::{DESCRIBED_REFUSALS, Exit, Fault, Ledger, Mailbox, Question, Spinner};
 use super::program::{self, Unfit};
 use super::shared::Shared;
 use super::sites::Sites;
@@ -27,8 +27,6 @@ pub const REGION: &str = "malloc";
 /// Room for the refusals that are described, and for damage found after them.
 const MOST_FAULTS: usize = DESCRIBED_REFUSALS as usize + 8;
 const MOST_MOMENTS: usize = 1024;
-/// Questions come in bursts, so after each the command waits this long before it sleeps.
-const ALERT: Duration = Duration::from_micros(100);
 
 /// Kept out of the ledger, where the program could set it.
 static HAS_ENDED: AtomicBool = AtomicBool::new(false);
@@ -102,6 +100,7 @@ impl<'a> Observer<'a> {
     pub fn serve(&mut self) {
         let _guard = CloseOnDrop(self.ledger);
         let mailbox = &self.ledger.mailbox;
+        let spinner = Spinner::new();
         while !HAS_ENDED.load(Relaxed) {
             let turn = mailbox.turn.load(Acquire);
             // In a burst of questions, once a frame is enough.
@@ -115,10 +114,7 @@ impl<'a> Observer<'a> {
                     .set(mailbox.question().map_or(0, |it| self.answer(it)));
                 mailbox.turn.store(Mailbox::IDLE, Release);
                 wake(mailbox);
-                let answered = Instant::now();
-                while mailbox.turn.load(Relaxed) == Mailbox::IDLE && answered.elapsed() < ALERT {
-                    std::thread::yield_now();
-                }
+                spinner.until(|| mailbox.turn.load(Relaxed) != Mailbox::IDLE);
             } else {
                 // The library counts allocations by the frame that it is told.
                 let longest = if self.censuses.is_some() { 1 } else { 100 };

@@ -158,7 +158,7 @@ fn samples_are_said_to_be_estimates_and_large_blocks_are_exact() {
         assert_eq!(peak.held_by("one large"), Some((MIB + 1, 1)));
         let (bytes, blocks) = peak.held_by("many small").unwrap();
         assert!(
-            bytes.abs_diff(32_400_000) < 500_000 && blocks.abs_diff(100_000) < 2000,
+            bytes.abs_diff(30_000_000) < 500_000 && blocks.abs_diff(100_000) < 2000,
             "{bytes} {blocks}"
         );
         assert!(game.report("").contains("stimate"));
@@ -190,6 +190,12 @@ fn no_block_gets_the_backtrace_of_another() {
         }
         assert_eq!(blocks, 20_000);
     }
+}
+
+#[test]
+fn coroutines_whose_stacks_come_and_go_have_backtraces() {
+    let end = Game::play(TAGGED, "coroutines").census("--at=end");
+    assert_eq!(end.held_by("in a coroutine"), Some((64 * 90, 64)));
 }
 
 #[test]

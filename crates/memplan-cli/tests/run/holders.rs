@@ -103,6 +103,19 @@ fn a_backtrace_goes_through_a_signal_and_is_cut_where_it_cannot_go_on() {
 }
 
 #[test]
+fn a_wrong_frame_that_leads_to_unmapped_memory_ends_the_backtrace() {
+    Folder::with("holders").run("./holders stack_goes").exits(0);
+}
+
+#[test]
+fn the_search_at_exit_does_not_disturb_threads_that_poll_or_fork() {
+    let folder = Folder::with("holders");
+    for _ in 0..5 {
+        folder.run("./holders busy_exit").exits(0);
+    }
+}
+
+#[test]
 fn lost_blocks_are_told_from_reachable_ones() {
     let folder = Folder::new();
     for (compiler, options) in [("-O0", ""), ("-O2", ""), ("-O2", "--checked")] {

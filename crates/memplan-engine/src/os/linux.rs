@@ -57,34 +57,6 @@ pub(crate) fn nap() {
     unnoticed(|| usleep(50));
 }
 
-/// Whether the word at `address` can be read. Only x86-64 can tell.
-#[cold]
-pub(crate) fn is_readable(address: usize) -> bool {
-    #[cfg(target_arch = "x86_64")]
-    {
-        const RT_SIGPROCMASK: isize = 14;
-        const EINVAL: isize = 22;
-        let result: isize;
-        // SAFETY: the kernel reads a mask from the address, and only then finds that the operation
-        // is not a valid one. So the call changes nothing.
-        unsafe {
-            core::arch::asm!(
-                "syscall",
-                inlateout("rax") RT_SIGPROCMASK => result,
-                in("rdi") -1_isize, in("rsi") address, in("rdx") 0_usize, in("r10") 8_usize,
-                lateout("rcx") _, lateout("r11") _,
-                options(nostack, readonly),
-            );
-        }
-        address != 0 && result == -EINVAL
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    {
-        let _ = address;
-        false
-    }
-}
-
 /// Whether the program has never started a thread.
 #[cfg(preload)]
 #[inline(always)]

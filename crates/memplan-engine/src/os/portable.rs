@@ -5,12 +5,6 @@ pub fn unnoticed<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 
-/// Nothing is known to be readable, so only another unwinder can find a backtrace.
-#[cfg(hosted)]
-pub(crate) fn is_readable(_address: usize) -> bool {
-    false
-}
-
 #[cfg(all(hosted, not(target_family = "wasm")))]
 pub(crate) use std::thread::yield_now;
 

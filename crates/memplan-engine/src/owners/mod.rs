@@ -14,6 +14,8 @@ mod sampling;
 mod shortcuts;
 mod sites;
 #[cfg(hosted)]
+mod stack;
+#[cfg(hosted)]
 mod store;
 mod table;
 #[cfg(hosted)]

@@ -5,8 +5,8 @@
 //! try is a guess, from the one before it and from where the last guess went wrong.
 
 use super::frame::Registers;
+use super::stack::word_at;
 use super::store::AccountId;
-use super::walker::word_at;
 
 const MOST_SHORTCUTS: usize = 1024;
 const MOST_WORDS: usize = 1 << 14;
@@ -75,7 +75,7 @@ impl Shortcuts {
     ///
     /// # Safety
     ///
-    /// `start` must be of a call that this thread is still in.
+    /// `start` must be of a call that this thread is still in, and all the shortcuts must be its own.
     #[inline(always)]
     pub(super) unsafe fn find(
         &mut self,
@@ -128,6 +128,7 @@ impl Shortcuts {
     unsafe fn first_change(&self, shortcut: &Shortcut) -> Option<Word> {
         let words = self.words.get(shortcut.first.into()..shortcut.end.into());
         // SAFETY: while all the words before it are the same, each is one that unwinding would read.
+        // They are in this thread's own stack.
         let now = |&[address, _]: &Word| [address, unsafe { word_at(address) }];
         words
             .unwrap_or_default()

@@ -6,6 +6,7 @@ use core::sync::atomic::{Ordering::SeqCst, compiler_fence};
 use super::frame::{Frame, MOST_PLACES, PlaceId, Registers, Role};
 use super::sampling::{Countdown, Stamp};
 use super::shortcuts::Shortcuts;
+use super::stack::OwnStack;
 use super::store::{AccountId, Context, Store};
 use super::table::Table;
 use super::tree::NodeId;
@@ -79,6 +80,7 @@ struct Workspace {
     unloads: u32,
     /// The bytes that have been folded since a block last got an owner of its own.
     credit: usize,
+    stack: OwnStack,
     shortcuts: Shortcuts,
     walker: Walker,
     frames: [(usize, Frame); 1024],
@@ -238,10 +240,18 @@ impl Tracer {
         };
         let lease = &self.leases[index];
         let workspace = NonNull::new(lease.workspace.load(Relaxed)).or_else(|| lease.fill(program));
-        // SAFETY: the lease gives this call the workspace, for which zeroes are valid.
         let result = workspace.and_then(
             #[inline(always)]
-            |mut it| body(unsafe { it.as_mut() }, index as u16),
+            |mut workspace| {
+                // SAFETY: the lease gives this call the workspace, for which zeroes are valid.
+                let workspace = unsafe { workspace.as_mut() };
+                if !workspace.stack.is_this_threads() {
+                    workspace.stack.adopt();
+                    workspace.walker.forget();
+                    workspace.shortcuts.forget();
+                }
+                body(workspace, index as u16)
+            },
         );
         steps::unlock(&lease.state, FREE);
         result
@@ -307,7 +317,10 @@ impl Workspace {
             };
             let walked = match route {
                 // SAFETY: the caller's promise, and that of `Program`.
-                Route::Rules(start) => unsafe { self.walker.unwind(start, &mut lookup) },
+                Route::Rules(start) => unsafe {
+                    self.walker
+                        .unwind(start, self.stack.reader(start.sp), &mut lookup)
+                },
                 Route::Unwinder(unwinder) => self.walker.copy(unwinder, &mut lookup),
             };
             if walked.is_some() {
@@ -460,9 +473,5 @@ impl<P: Program> Code for Lookup<'_, P> {
         }
         let unloads = self.program.unloads();
         (core::mem::replace(self.unloads, unloads) == unloads).then_some(())
-    }
-
-    fn is_readable(&mut self, address: usize) -> bool {
-        os::is_readable(address)
     }
 }

@@ -3,17 +3,15 @@
 //! A walk unwinds until it comes to a frame of the last backtrace. From there it only checks that the
 //! outer return addresses are still in place, which takes no table and no chain of loads.
 
-use core::ptr;
-
 use super::frame::{CUT, Frame, Registers, Rule, Step};
 use super::shortcuts::Word;
+use super::stack::{Reader, word_at};
 use super::tree::{NodeId, ROOT};
 
 /// A deeper backtrace keeps this many of its innermost frames.
 pub const MOST_FRAMES: usize = 512;
 
 const WORD: usize = size_of::<usize>();
-const SMALLEST_PAGE: usize = 4096;
 
 /// What a walk needs to know of the program.
 pub(super) trait Code {
@@ -21,7 +19,6 @@ pub(super) trait Code {
     fn frame_at(&mut self, address: usize) -> Option<Frame>;
     /// Like `frame_at`, for frames that can be unloaded and are taken from the last backtrace.
     fn confirm(&mut self) -> Option<()>;
-    fn is_readable(&mut self, address: usize) -> bool;
 }
 
 #[derive(Clone, Copy)]
@@ -46,40 +43,12 @@ pub(super) struct Walker {
     resolved: usize,
     /// Not zero if the outermost has a caller that is missing.
     is_cut: usize,
-    /// Not zero if the same frames would end in the same way again.
+    /// Not zero if the same frames would end in the same way again, and all lie in the thread's own stack.
     is_reusable: usize,
-    /// Pages of stack that have been found readable. A wrong unwind table may lead anywhere.
-    pages: [usize; 64],
     /// From the outermost in.
     entries: [Entry; MOST_FRAMES],
     /// The frames of this walk that are not taken from the last, from the innermost out.
     fresh: [Entry; MOST_FRAMES],
-}
-
-/// # Safety
-///
-/// The word must be readable.
-#[inline(always)]
-pub(super) unsafe fn word_at(address: usize) -> usize {
-    #[cfg(target_arch = "x86_64")]
-    {
-        let word;
-        // SAFETY: the caller's promise. The word is no Rust object's, so Rust code cannot read it.
-        unsafe {
-            core::arch::asm!(
-                "mov {0}, qword ptr [{1}]",
-                lateout(reg) word,
-                in(reg) ptr::with_exposed_provenance::<usize>(address),
-                options(nostack, preserves_flags, readonly),
-            );
-        }
-        word
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    // SAFETY: the caller's promise.
-    unsafe {
-        ptr::with_exposed_provenance::<usize>(address).read_volatile()
-    }
 }
 
 impl Walker {
@@ -91,9 +60,15 @@ impl Walker {
     ///
     /// # Safety
     ///
-    /// `start` must be of a call that this thread is still in, and `code` must tell the truth.
+    /// `start` must be of a call that this thread is still in. Unless it has forgotten the last walk,
+    /// that must have been this thread's too. `code` must tell the truth.
     #[inline(always)]
-    pub(super) unsafe fn unwind(&mut self, start: Registers, code: &mut impl Code) -> Option<()> {
+    pub(super) unsafe fn unwind(
+        &mut self,
+        start: Registers,
+        mut stack: Reader,
+        code: &mut impl Code,
+    ) -> Option<()> {
         let (mut at, mut count) = (start, 0);
         // The entries from this one in are known not to be part of this backtrace.
         let mut old = if self.is_reusable != 0 {
@@ -114,6 +89,7 @@ impl Walker {
                     // SAFETY: that entry is a frame which this thread is in.
                     let Some((last, bp)) = (unsafe { self.last_in_place(old - 1, at.bp) }) else {
                         self.keep(old, count);
+                        self.is_reusable = stack.has_stayed_home.into();
                         return Some(());
                     };
                     for index in (last + 1..old).rev() {
@@ -129,7 +105,7 @@ impl Walker {
                 _ => code.frame_at(at.address)?,
             };
             let rule = frame.rule();
-            let step = Step::take(rule, at, |address| self.read(address, code));
+            let step = Step::take(rule, at, |address| stack.read(address));
             let (needs_bp, bp_at) = step.as_ref().map_or((0, 0), |it| (it.needs_bp, it.bp_at));
             self.fresh[count] = Entry {
                 needs_bp,
@@ -149,7 +125,7 @@ impl Walker {
                 Some(step) => at = step.caller,
             }
         };
-        self.is_reusable = is_reusable.into();
+        self.is_reusable = (is_reusable && stack.has_stayed_home).into();
         self.replace(count, is_cut);
         Some(())
     }
@@ -193,7 +169,7 @@ impl Walker {
     unsafe fn last_in_place(&self, index: usize, bp: usize) -> Option<(usize, usize)> {
         let mut bp_at = 0;
         // SAFETY: each entry is a live frame if the one inside it passed, so these words are those
-        // that unwinding would read. They were readable in the last walk.
+        // that unwinding would read. They are in this thread's own stack.
         unsafe {
             let bp_now = |bp_at| if bp_at == 0 { bp } else { word_at(bp_at) };
             for (outer, pair) in self.entries[..=index].windows(2).enumerate().rev() {
@@ -207,17 +183,6 @@ impl Walker {
             }
         }
         None
-    }
-
-    #[inline(always)]
-    fn read(&mut self, address: usize, code: &mut impl Code) -> Option<usize> {
-        let page = address / SMALLEST_PAGE + 1;
-        let known = &mut self.pages[page % 64];
-        (address.is_multiple_of(WORD) && (*known == page || code.is_readable(address))).then(|| {
-            *known = page;
-            // SAFETY: the page has been found readable, and a frame of this thread leads to it.
-            unsafe { word_at(address) }
-        })
     }
 
     /// The backtrace is the first `kept` entries, and then `count` fresh ones.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use memplan_engine::owners::{self, PlaceId, Role, Table};
+use memplan_engine::owners::{self, PlaceId, Role, Rule, Table};
 
 pub use super::loader::unloads;
 use super::loader::{self, Loaded};
@@ -58,9 +58,15 @@ pub fn describe(address: usize) -> owners::Frame {
         let rule = unwinding
             .filter(|_| cfg!(target_arch = "x86_64"))
             .map(|it| it.rule);
+        // The loader's entry point, from which it calls constructors, has no table.
+        let without_table = if module.is_loader {
+            Rule::Outermost
+        } else {
+            Rule::Unknown
+        };
         owners::Frame::new(
             place,
-            rule.unwrap_or_default(),
+            rule.unwrap_or(without_table),
             Role::Site,
             module.is_unloadable,
         )

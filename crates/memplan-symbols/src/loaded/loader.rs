@@ -2,12 +2,13 @@
 
 use std::ffi::{CStr, c_int, c_void};
 use std::fs::File;
-use std::os::fd::FromRawFd;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::{ptr, slice};
 
 use libc::dl_phdr_info;
+use memplan_engine::owners::Table;
 use object::NativeEndian;
 use object::read::elf::NoteIterator;
 
@@ -18,10 +19,13 @@ use {libc::Elf32_Phdr as Segment, object::elf::FileHeader32 as FileHeader};
 #[cfg(target_pointer_width = "64")]
 use {libc::Elf64_Phdr as Segment, object::elf::FileHeader64 as FileHeader};
 
-/// How many threads may be holding the loader's lock on our behalf.
-static ASKING: AtomicUsize = AtomicUsize::new(0);
-/// Set in a child that was forked meanwhile, where that lock may never be released.
-static IS_STUCK: AtomicBool = AtomicBool::new(false);
+/// Set in a forked child. A thread that it lacks may hold the loader's lock for good.
+static IS_FORKED: AtomicBool = AtomicBool::new(false);
+
+/// The modules that the program started with, by their places in the loader's list. They are never
+/// unloaded, so once all are here, finding one takes no lock.
+static PERMANENT: Table<Loaded<'static>, 2048> = Table::new();
+static ARE_ALL_KNOWN: AtomicBool = AtomicBool::new(false);
 
 /// A module, while the loader keeps it loaded.
 pub(super) struct Loaded<'a> {
@@ -29,6 +33,7 @@ pub(super) struct Loaded<'a> {
     /// What has been added to the addresses in its file.
     pub(super) bias: usize,
     pub(super) is_program: bool,
+    pub(super) is_loader: bool,
     pub(super) is_unloadable: bool,
     pub(super) unloads: u32,
     segments: &'a [Segment],
@@ -42,19 +47,17 @@ fn each_module(mut visit: &mut dyn FnMut(&dl_phdr_info) -> bool) {
     }
 
     extern "C" fn in_child() {
-        IS_STUCK.fetch_or(ASKING.swap(0, SeqCst) > 0, Relaxed);
+        IS_FORKED.store(true, Relaxed);
     }
 
     static WATCHES_FORKS: AtomicBool = AtomicBool::new(false);
     if !WATCHES_FORKS.load(Relaxed) && !WATCHES_FORKS.swap(true, Relaxed) {
-        // SAFETY: the handler only changes two atomics.
+        // SAFETY: the handler only sets a flag.
         unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
     }
-    if !IS_STUCK.load(Relaxed) {
-        ASKING.fetch_add(1, SeqCst);
+    if !IS_FORKED.load(Relaxed) {
         // SAFETY: `forward` gets the argument that it expects, and does not keep it.
         unsafe { libc::dl_iterate_phdr(Some(forward), (&raw mut visit).cast()) };
-        ASKING.fetch_sub(1, SeqCst);
     }
 }
 
@@ -70,12 +73,34 @@ pub fn unloads() -> u32 {
 }
 
 pub(super) fn with_module_at<R>(address: usize, body: impl FnOnce(&Loaded<'_>) -> R) -> Option<R> {
+    let has_it = |module: &Loaded<'_>| module.segment_with(address.wrapping_sub(1)).is_some();
+    if !ARE_ALL_KNOWN.load(Acquire) {
+        let mut index = 0;
+        each_loaded(&mut |module| {
+            index += 1;
+            module.is_unloadable || PERMANENT.find([index, 0], || Some(module)).is_none()
+        });
+        ARE_ALL_KNOWN.store(true, Release);
+    }
+    if let Some((_, module)) = PERMANENT.iter().find(|(_, it)| has_it(it)) {
+        return Some(body(module));
+    }
+    let (mut body, mut result) = (Some(body), None);
+    each_loaded(&mut |module| {
+        result = body.take_if(|_| has_it(&module)).map(|body| body(&module));
+        result.is_some()
+    });
+    result
+}
+
+/// Like `each_module`. A module that can be unloaded lasts only through `visit`, whatever its type says.
+fn each_loaded(visit: &mut dyn FnMut(Loaded<'static>) -> bool) {
     // SAFETY: the call only reads what the kernel gave the process.
     let loader = unsafe { libc::getauxval(libc::AT_BASE) } as usize;
-    let (mut body, mut result) = (Some(body), None);
     let (mut is_program, mut is_unloadable) = (true, false);
     each_module(&mut |info| {
-        // SAFETY: the loader gives a name and this many segments, which last through this call.
+        let is_loader = !is_program && info.dlpi_addr as usize == loader;
+        // SAFETY: the loader gives a name and this many segments, which last while the module does.
         let module = unsafe {
             Loaded {
                 path: if info.dlpi_name.is_null() {
@@ -85,21 +110,18 @@ pub(super) fn with_module_at<R>(address: usize, body: impl FnOnce(&Loaded<'_>) -
                 },
                 bias: info.dlpi_addr as usize,
                 is_program,
+                is_loader,
                 is_unloadable,
                 unloads: info.dlpi_subs as u32,
                 segments: slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
             }
         };
-        if module.segment_with(address.wrapping_sub(1)).is_some() {
-            result = body.take().map(|body| body(&module));
-        }
         // The loader lists itself among the libraries that the program started with, and so before
-        // any that was opened later.
-        is_unloadable |= module.bias == loader && (loader == 0 || !is_program);
+        // any that was opened later. If it was itself run as the program, its address is not known.
+        is_unloadable |= is_loader || loader == 0;
         is_program = false;
-        result.is_some()
+        visit(module)
     });
-    result
 }
 
 impl Loaded<'_> {
@@ -162,14 +184,17 @@ impl Loaded<'_> {
     }
 }
 
-/// std's way would allocate for a long path.
+/// std's way would allocate for a long path. The descriptor is a high one, since a program may count
+/// on getting the lowest.
 pub(super) fn open(path: &CStr) -> Option<File> {
+    const LOWEST: c_int = 512;
     // SAFETY: the path is a C string, and a new descriptor has no other owner.
     unsafe {
-        let descriptor = libc::open(
+        let own = |descriptor| (descriptor >= 0).then(|| File::from_raw_fd(descriptor));
+        let file = own(libc::open(
             path.as_ptr(),
             libc::O_RDONLY | libc::O_CLOEXEC | libc::O_NONBLOCK,
-        );
-        (descriptor >= 0).then(|| File::from_raw_fd(descriptor))
+        ))?;
+        own(libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, LOWEST))
     }
 }

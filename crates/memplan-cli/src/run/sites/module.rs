@@ -97,6 +97,12 @@ impl Module {
             }
             _ => Role::Site,
         };
-        (unwinding.map(|it| it.rule).unwrap_or_default(), role)
+        // The loader's entry point, from which it calls constructors, has no table.
+        let without_table = if self.name.starts_with("ld-linux") {
+            Rule::Outermost
+        } else {
+            Rule::Unknown
+        };
+        (unwinding.map_or(without_table, |it| it.rule), role)
     }
 }

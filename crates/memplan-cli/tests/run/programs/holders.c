@@ -1,6 +1,8 @@
 #include "common.h"
 
 #include <alloca.h>
+#include <setjmp.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -67,6 +69,48 @@ APART static void odd_stacks(void) {
     returns++;
 }
 
+/* A coroutine's first frame may have any return address. This one's table leads far above the stack. */
+static jmp_buf back;
+extern char in_large_frame[];
+__asm__(".text; .cfi_startproc; .cfi_def_cfa_offset 4096; nop; in_large_frame: ud2; .cfi_endproc");
+
+APART static void on_bare_stack(void) { free(malloc(10)), longjmp(back, 1); }
+
+static void switch_to(char *top) {
+    void **sp = (void **)top - 3;
+    *sp = in_large_frame;
+    if (!setjmp(back)) __asm__ volatile("mov %0, %%rsp; jmp *%1" ::"r"(sp), "r"(on_bare_stack) : "memory");
+}
+
+static void stack_goes(void) {
+    char *stacks = mmap(0, 2 << 16, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (int i = 0; i < 8; i++) {
+        if (i == 4) munmap(stacks + (1 << 16), 1 << 16);
+        switch_to(stacks + (1 << 16));
+    }
+}
+
+static void *poll_for_ever(void *unused) {
+    struct epoll_event event;
+    epoll_wait(epoll_create1(0), &event, 1, -1);
+    _exit(9);
+}
+
+static void *fork_for_ever(void *unused) {
+    for (;;) {
+        pid_t child = fork();
+        if (child == 0) _exit(0);
+        waitpid(child, 0, 0);
+    }
+}
+
+static void busy_exit(void) {
+    pthread_t thread;
+    pthread_create(&thread, 0, poll_for_ever, 0);
+    pthread_create(&thread, 0, fork_for_ever, 0);
+    usleep(20000);
+}
+
 static pthread_barrier_t holding;
 static __thread void *volatile of_thread;
 
@@ -113,6 +157,8 @@ int main(int argc, char **argv) {
     CASE(phases);
     CASE(maze);
     CASE(odd_stacks);
+    CASE(stack_goes);
+    CASE(busy_exit);
     CASE(leaks);
     CASE(exits);
     CASE(levels);

@@ -28,6 +28,7 @@ enum Server {
 
 std::thread_local! {
     static SERVER: Cell<Server> = const { Cell::new(Server::Program) };
+    static IS_NAMING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Runs `body` with a [`GlobalHeap`](crate::GlobalHeap) or a [`Tagged`](crate::Tagged) passing
@@ -66,6 +67,15 @@ pub fn with_system_allocator<R>(body: impl FnOnce() -> R) -> R {
 /// ```
 pub fn without_system_allocator<R>(body: impl FnOnce() -> R) -> R {
     with_server(Server::Program, body)
+}
+
+/// Like [`with_system_allocator`], for reading debug information. That takes megabytes for a moment,
+/// which are not the program's, and so make no peak.
+pub(crate) fn while_naming<R>(body: impl FnOnce() -> R) -> R {
+    let outer = IS_NAMING.replace(true);
+    let result = with_system_allocator(body);
+    IS_NAMING.set(outer);
+    result
 }
 
 fn with_server<R>(server: Server, body: impl FnOnce() -> R) -> R {
@@ -136,7 +146,10 @@ impl Apart {
     fn count(block: *mut u8, old_size: usize, size: usize) -> *mut u8 {
         if !block.is_null() {
             let change = size.wrapping_sub(old_size);
-            raise_to(&PEAK, USED.fetch_add(change, Relaxed).wrapping_add(change));
+            let used = USED.fetch_add(change, Relaxed).wrapping_add(change);
+            if !IS_NAMING.get() {
+                raise_to(&PEAK, used);
+            }
         }
         block
     }
@@ -175,9 +188,10 @@ unsafe impl GlobalAlloc for Apart {
 }
 
 pub(crate) fn usage() -> Option<Usage<'static>> {
+    let used = USED.load(Relaxed);
     Some(Usage {
-        used: USED.load(Relaxed) as u64,
-        peak: PEAK.load(Relaxed) as u64,
+        used: used as u64,
+        peak: PEAK.load(Relaxed).max(used) as u64,
         ..Usage::new("system", Kind::System, Usage::NO_BUDGET)
     })
 }

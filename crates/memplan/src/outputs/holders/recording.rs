@@ -15,7 +15,7 @@ use crate::base::hooks;
 use crate::base::region::{Kind, Usage};
 use crate::base::report::json::Members;
 use crate::base::sync::{AtomicUsize, Ordering::Relaxed};
-use crate::base::system::with_system_allocator;
+use crate::base::system::while_naming;
 use crate::checks;
 use crate::outputs::capture::locks::{self, Reader};
 
@@ -100,7 +100,7 @@ impl Recording {
             };
             holders.write(fields)
         };
-        Some(|fields: &mut Members<'_>| with_system_allocator(|| write(fields)))
+        Some(|fields: &mut Members<'_>| while_naming(|| write(fields)))
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::{Barrier, Mutex, mpsc};
 use std::time::Duration;
 use std::{env, mem, thread};
 
+use corosensei::Coroutine;
 use indexmap::IndexMap;
 use memplan::{KIB, MIB, Tag, end_frame, moment};
 
@@ -23,6 +24,7 @@ pub fn play() {
         "tags" => tags(),
         "refused" => refused(),
         "forbidden" => forbidden(),
+        "coroutines" => coroutines(),
         "crowd" => crowd(),
         "maze" => maze::wander(20_000, 5),
         "wide" => wide(),
@@ -119,6 +121,21 @@ fn forbidden() {
     memplan::assert_no_allocation(|| {
         xmalloc(5); // must not
     });
+}
+
+/// Each runs once while the stack above its own is mapped, and once after that has gone.
+fn coroutines() {
+    let new = |_| {
+        Coroutine::<(), (), ()>::new(|outer, ()| {
+            for _ in 0..2 {
+                mem::forget(xmalloc(90)); // in a coroutine
+                outer.suspend(());
+            }
+        })
+    };
+    let mut all: Vec<_> = (0..32).map(new).collect();
+    all.iter_mut().for_each(|it| _ = it.resume(()));
+    all.into_iter().for_each(|mut it| _ = it.resume(()));
 }
 
 fn crowd() {

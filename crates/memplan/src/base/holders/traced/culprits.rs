@@ -23,7 +23,7 @@ use crate::base::region::{Kind, Region};
 use crate::base::report::SiteTotal;
 use crate::base::site::{ForeignLine, Site};
 use crate::base::sync::Ordering::Relaxed;
-use crate::base::system::with_system_allocator;
+use crate::base::system::while_naming;
 
 /// Stands for the blocks whose backtraces have no frame of the user's.
 static ELSEWHERE: ForeignLine = ForeignLine {
@@ -106,7 +106,7 @@ fn among(is_wanted: impl Fn(Key) -> bool) -> Option<Culprits> {
             are_estimates: mode() == Mode::Sampled,
         }
     };
-    Some(unnoticed(|| with_system_allocator(find)))
+    Some(unnoticed(|| while_naming(find)))
 }
 
 /// A file and a line, or else a function or an offset with line 0.
