@@ -33,7 +33,7 @@ pub fn run(_options: &Options, targets: &mut Targets) -> Result<()> {
             "memplan run",
             vec![&memplan, "run", "--backtraces=off", "./play"],
         ),
-        ("with sites", vec![&memplan, "run", "./play"]),
+        ("with backtraces", vec![&memplan, "run", "./play"]),
         ("glibc", vec!["./play"]),
     ];
     let has_mimalloc = can_preload_mimalloc(&folder)?;
