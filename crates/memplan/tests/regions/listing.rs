@@ -90,3 +90,19 @@ fn a_block_from_before_a_swap_or_of_another_region_leads_nowhere() {
     }
     follow_forgeries(&music, &old);
 }
+
+#[test]
+fn a_walk_of_a_checked_heap_goes_on_while_blocks_are_freed() {
+    const BLOCKS: usize = 2000;
+    let mut buffer = Box::new_uninit_slice(BLOCKS * 512);
+    let heap = memplan::Heap::new("heap", &mut buffer);
+    let mut boxes: Vec<_> = (0..BLOCKS).map(|_| Some(heap.boxed(0_u8))).collect();
+    let mut listed = 0;
+    for _ in Blocks::of(&heap).filter(|_| CHECKED) {
+        // The newest is listed first. Every other time, the block that has just been listed goes.
+        drop(boxes[BLOCKS - 1 - listed].take_if(|_| listed % 2 == 0));
+        drop(heap.boxed(0_u8));
+        listed += 1;
+    }
+    assert_eq!(listed, if CHECKED { BLOCKS } else { 0 });
+}

@@ -304,7 +304,7 @@ impl BumpRecords {
     fn trim_front(&self, ghost: Record, mut header: Header, edge: usize) -> Result<(), Corruption> {
         let lost = (edge - ghost.address()).next_multiple_of(ALIGN);
         self.inspector.check(ghost, &header, lost)?;
-        self.chain.unlink(&header);
+        self.chain.unlink(ghost, &header);
         if lost < header.size
             && let Some(rest) = self
                 .inspector
@@ -329,7 +329,7 @@ impl BumpRecords {
         }
         self.inspector.check(ghost, &header, 0)?;
         if kept == 0 {
-            self.chain.unlink(&header);
+            self.chain.unlink(ghost, &header);
         } else {
             header.size = kept;
             // SAFETY: the ghost has only shrunk.

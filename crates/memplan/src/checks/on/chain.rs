@@ -13,7 +13,8 @@ pub(super) struct Chain {
     pub(super) first: Cell<Option<Record>>,
     pub(super) last: Cell<Option<Record>>,
     len: Cell<usize>,
-    /// The record that was listed last, unless one has been unlinked since.
+    /// The record that was listed last or, if that has been unlinked, its next. A heap's walk goes back
+    /// from here, so it stays linear while other threads free blocks.
     listed: Cell<Option<Record>>,
 }
 
@@ -31,10 +32,12 @@ impl Chain {
     }
 
     #[inline(always)]
-    pub(super) fn unlink(&self, header: &Header) {
+    pub(super) fn unlink(&self, record: Record, header: &Header) {
         self.join(header.previous, header.next, header.previous, header.next);
         self.len.set(self.len() - 1);
-        self.listed.set(None);
+        if self.listed.get() == Some(record) {
+            self.listed.set(header.next);
+        }
     }
 
     /// Appends `record` to a chain that is used as a queue. A queue does not keep its backward
@@ -128,16 +131,15 @@ impl Chain {
     ) -> Option<Block> {
         let read = |record: Record| Some((record, record.header(inspector.key)?));
         let end = if is_forwards { &self.first } else { &self.last };
-        let is_where_it_stopped = |(_, header): &(Record, Header)| {
-            header.state() != VACANT
-                && Some(header.position as u64) == after.map(|block| block.position)
-        };
-        let start = self.listed.get().and_then(read).filter(is_where_it_stopped);
         let is_ahead = |position: u64| {
             after.is_none_or(|block| {
                 position != block.position && (position > block.position) == is_forwards
             })
         };
+        let is_behind = |(_, header): &(Record, Header)| {
+            header.state() != VACANT && !is_ahead(header.position as u64)
+        };
+        let start = self.listed.get().and_then(read).filter(is_behind);
         let step = |(_, header): &(Record, Header)| {
             read(if is_forwards {
                 header.next

@@ -136,10 +136,10 @@ impl RecordedHeap {
         (self.affords(extra) && new.align() <= old.align() && new.size() >= old.size())
             .then_some(())?;
         self.empty_quarantine().ok()?;
-        let (record, before) = self.inspector.find_intact(block, old.size())?;
+        let (old_record, before) = self.inspector.find_intact(block, old.size())?;
         let (lead, align) = (lead_of(&before), 1 << before.align_log2());
         let whole = Layout::from_size_align(new.size().checked_add(lead + FOOTER)?, align).ok()?;
-        let (from, size) = (self.block_of(record, &before), whole_size(&before));
+        let (from, size) = (self.block_of(old_record, &before), whole_size(&before));
         // SAFETY: the record is live, so this is the algorithm's block and size. The block that
         // comes back is new, has the old one's bytes at its start, and has room for the new record.
         let (record, header) = unsafe {
@@ -157,7 +157,7 @@ impl RecordedHeap {
             record.write(self.inspector.key, header);
             (record, header)
         };
-        self.live.unlink(&before);
+        self.live.unlink(old_record, &before);
         self.live.link(record, &header);
         record.fill_fresh(&header, old.size(), Fill::FOR_HEAPS);
         self.set_used(self.used + extra);
@@ -271,7 +271,7 @@ impl RecordedHeap {
             .ok_or(Damaged::Given)?;
         self.used -= charge(size);
         self.quarantined += whole_size(&header);
-        self.live.unlink(&header);
+        self.live.unlink(record, &header);
         self.quarantine.enqueue(record);
         record.retire(&header, Fill::FOR_HEAPS);
 
