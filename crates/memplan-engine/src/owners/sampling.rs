@@ -135,12 +135,12 @@ mod tests {
             if !countdown.try_skip(size)
                 && let Some(stamp) = countdown.weigh(size)
             {
-                sums[index][0] += stamp.amount(size).bytes as f64 / (size * ROUNDS) as f64;
+                sums[index][0] += stamp.amount(size).bytes as f64 / (size as f64 * ROUNDS as f64);
                 sums[index][1] += stamp.amount(size).blocks as f64 / ROUNDS as f64;
             }
         }
         for (size, ratios) in sizes.into_iter().zip(sums) {
-            let deviation = (SAMPLE_BYTES as f64 / (size * ROUNDS) as f64).sqrt();
+            let deviation = (SAMPLE_BYTES as f64 / (size as f64 * ROUNDS as f64)).sqrt();
             let is_close = |ratio: &f64| (ratio - 1.0).abs() < 6.0 * deviation;
             assert!(ratios.iter().all(is_close), "{size}: {ratios:?}");
         }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use memplan_engine::owners::{self, PlaceId, Role, Rule, Table};
+use memplan_engine::sync::Link;
 
 pub use super::loader::unloads;
 use super::loader::{self, Loaded};
@@ -27,8 +28,8 @@ struct Known {
     is_program: bool,
     /// For a library that can be unloaded, since the next build may take its path.
     file: Option<File>,
-    /// The same, in the form that a [`Module`] shares.
-    shared: std::sync::OnceLock<Option<Arc<File>>>,
+    /// The same, in the form that a [`Module`] shares. Nothing waits for it, as a forked child would for ever.
+    shared: Link<Option<Arc<File>>>,
 }
 
 /// Some bytes, or none if there were too many.
@@ -95,7 +96,7 @@ fn number_of(module: &Loaded<'_>) -> Option<usize> {
             build_id: Inline::new(build_id),
             is_program: module.is_program,
             file: is_held.then(|| loader::open(module.path)).flatten(),
-            shared: std::sync::OnceLock::new(),
+            shared: Link::empty(),
         })
     })?;
     Some(number)
@@ -118,6 +119,9 @@ impl Known {
             true => loader::open(OWN_FILE),
             false => self.file.as_ref()?.try_clone().ok(),
         };
+        if self.shared.get().is_none() {
+            self.shared.fill(Box::leak(Box::new(open().map(Arc::new))));
+        }
         let path = match self.is_program {
             true => fs::read_link(as_path(OWN_FILE.to_bytes())),
             false => std::path::absolute(as_path(self.path.get())),
@@ -130,7 +134,7 @@ impl Known {
             )),
             build_id: self.build_id.get().to_vec(),
             is_program: self.is_program,
-            file: self.shared.get_or_init(|| open().map(Arc::new)).clone(),
+            file: self.shared.get().cloned().flatten(),
         }
     }
 }

@@ -37,7 +37,11 @@ macro_rules! cases {
 
 const SUCCEEDS: bool = true;
 const FAILS: bool = false;
-const HEAP_IS_FULL: &str = "region `heap` is full: a collection or library asked for";
+const HEAP_IS_FULL: &str = if cfg!(feature = "backtraces") {
+    "region `heap` is full: "
+} else {
+    "region `heap` is full: a collection or library asked for"
+};
 /// Elsewhere nothing tells that std is about to abort.
 const BACKTRACE: &str = if cfg!(any(target_os = "linux", target_os = "macos")) {
     "handle_alloc_error"

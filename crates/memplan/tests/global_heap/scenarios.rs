@@ -152,10 +152,9 @@ pub fn the_default_handler_allocates_nothing() {
             .try_reserve(64 * MIB)
             .is_err()
     );
-    assert_eq!(
-        (memory.heap.peak(), memory.monitor().usage("system")),
-        (before, None)
-    );
+    assert_eq!(memory.heap.peak(), before);
+    // Naming a backtrace takes memory from the system.
+    assert!(cfg!(feature = "backtraces") || memory.monitor().usage("system").is_none());
 }
 
 pub fn a_panic_gets_out_of_a_full_heap() {
