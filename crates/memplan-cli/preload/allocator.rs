@@ -80,7 +80,8 @@ pub fn try_free_unthreaded(payload: NonNull<u8>) -> bool {
         let block = (allocator.header_at(payload, State::Live)).filter(|it| !it.is_long())?;
         // SAFETY: the block's seal shows it live.
         unsafe { block.free(&heap) };
-        Some(allocator.command().count_freed(block))
+        allocator.command().count_freed(block);
+        Some(())
     });
     freed.is_some()
 }

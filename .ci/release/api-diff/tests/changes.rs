@@ -11,7 +11,7 @@ const RELEASE: &str = "
         pub trait Lock { fn with(&self); }
         pub struct Spin(u8);
         impl Lock for Spin { fn with(&self) {} }
-        impl Spin { pub fn new(spins: u8) -> Self { Self(spins.into()) } }
+        impl Spin { pub fn new(spins: u8) -> Self { unreachable!() } }
     }
     pub use sync::{Lock, Spin};
     pub mod heap {
