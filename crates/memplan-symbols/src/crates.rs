@@ -190,7 +190,7 @@ mod tests {
     #[test]
     fn an_impl_is_in_the_crate_that_depends_on_the_other() {
         let constants =
-            b"full/home/ann/.cargo/registry/src/index-19/index-map-2.7.0/src/map.rssrc/main.rs";
+            b"full/home/one/.cargo/registry/src/index-19/index-map-2.7.0/src/map.rssrc/main.rs";
         let crates = Crates::discover(Path::new("/absent/game"), constants, Some("game"));
         for (function, name, role) in [
             ("<game::X as core::clone::Clone>::clone", "game", Role::User),

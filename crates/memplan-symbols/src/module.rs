@@ -116,7 +116,7 @@ mod tests {
         for (path, is_program, role) in [
             ("/usr/games/openttd", true, Role::User),
             ("/usr/lib/gcc/cc1plus", true, Role::User),
-            ("/home/ann/quest/libplugin.so", false, Role::User),
+            ("/home/one/quest/libplugin.so", false, Role::User),
             ("/usr/lib/games/quake/game.so", false, Role::User),
             ("/library/libplugin.so", false, Role::User),
             ("lib/libplugin.so", false, Role::User),

@@ -300,21 +300,21 @@ mod tests {
     #[test]
     fn rust_paths_are_short_and_have_an_owner() {
         check(
-            "/home/ann/quest",
+            "/home/one/quest",
             r"
-            /home/ann/quest/src/combat.rs src/combat.rs user -
-            /home/ann/quest/registry/src/items/sword/mod.rs registry/src/items/sword/mod.rs user -
-            /home/ann/engine/src/lib.rs engine/src/lib.rs user -
-            /home/bob/work/engine/src/lib.rs src/lib.rs user -
-            /home/bob/lib.rs lib.rs user -
-            /home/ann/.cargo/registry/src/index.crates.io-19/md-5-0.10.0-rc.1/src/lib.rs md-5-0.10.0-rc.1/src/lib.rs dependency md_5
-            C:\Users\ann\.cargo\registry\src\index-19\slab-0.4.9\src\lib.rs slab-0.4.9/src/lib.rs dependency slab
-            /home/ann/.cargo/git/checkouts/bevy-f7ff/0a1b/crates/bevy_ecs/src/world.rs bevy/crates/bevy_ecs/src/world.rs dependency bevy_ecs
-            /home/ann/quest/vendor/slab/src/lib.rs slab/src/lib.rs dependency slab
+            /home/one/quest/src/combat.rs src/combat.rs user -
+            /home/one/quest/registry/src/items/sword/mod.rs registry/src/items/sword/mod.rs user -
+            /home/one/engine/src/lib.rs engine/src/lib.rs user -
+            /home/two/work/engine/src/lib.rs src/lib.rs user -
+            /home/two/lib.rs lib.rs user -
+            /home/one/.cargo/registry/src/index.crates.io-19/md-5-0.10.0-rc.1/src/lib.rs md-5-0.10.0-rc.1/src/lib.rs dependency md_5
+            C:\Users\one\.cargo\registry\src\index-19\slab-0.4.9\src\lib.rs slab-0.4.9/src/lib.rs dependency slab
+            /home/one/.cargo/git/checkouts/bevy-f7ff/0a1b/crates/bevy_ecs/src/world.rs bevy/crates/bevy_ecs/src/world.rs dependency bevy_ecs
+            /home/one/quest/vendor/slab/src/lib.rs slab/src/lib.rs dependency slab
             /rustc/5980/library/alloc/src/vec/mod.rs library/alloc/src/vec/mod.rs system alloc
-            /home/ann/.rustup/toolchains/a/lib/rustlib/src/rust/library/core/src/ops.rs library/core/src/ops.rs system core
+            /home/one/.rustup/toolchains/a/lib/rustlib/src/rust/library/core/src/ops.rs library/core/src/ops.rs system core
             /rust/deps/hashbrown-0.15.2/src/raw/mod.rs hashbrown-0.15.2/src/raw/mod.rs system hashbrown
-            /home/ann/memplan/crates/memplan-engine/src/heap.rs memplan-engine/src/heap.rs system memplan_engine",
+            /home/one/memplan/crates/memplan-engine/src/heap.rs memplan-engine/src/heap.rs system memplan_engine",
         );
     }
 
