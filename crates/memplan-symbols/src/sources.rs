@@ -305,9 +305,9 @@ mod tests {
             /home/one/quest/src/combat.rs src/combat.rs user -
             /home/one/quest/registry/src/items/sword/mod.rs registry/src/items/sword/mod.rs user -
             /home/one/engine/src/lib.rs engine/src/lib.rs user -
-            /home/two/work/engine/src/lib.rs src/lib.rs user -
+            /home/two/code/engine/src/lib.rs src/lib.rs user -
             /home/two/lib.rs lib.rs user -
-            /home/one/.cargo/registry/src/index.crates.io-19/md-5-0.10.0-rc.1/src/lib.rs md-5-0.10.0-rc.1/src/lib.rs dependency md_5
+            /home/one/.cargo/registry/src/index-19/md-5-0.10.0-rc.1/src/lib.rs md-5-0.10.0-rc.1/src/lib.rs dependency md_5
             C:\Users\one\.cargo\registry\src\index-19\slab-0.4.9\src\lib.rs slab-0.4.9/src/lib.rs dependency slab
             /home/one/.cargo/git/checkouts/bevy-f7ff/0a1b/crates/bevy_ecs/src/world.rs bevy/crates/bevy_ecs/src/world.rs dependency bevy_ecs
             /home/one/quest/vendor/slab/src/lib.rs slab/src/lib.rs dependency slab
@@ -343,7 +343,7 @@ mod tests {
 
     #[test]
     fn a_program_built_in_the_registry_is_the_users() {
-        let project = "/root/.cargo/registry/src/index-19/quest-1.0.0";
+        let project = "/home/one/.cargo/registry/src/index-19/quest-1.0.0";
         check(
             project,
             &format!("{project}/src/main.rs src/main.rs user -"),
