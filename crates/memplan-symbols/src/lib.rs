@@ -29,5 +29,5 @@ mod wrappers;
 pub use frame::{Frame, Role};
 pub use module::{Module, is_runtime, package_of_module, role_of_module};
 pub use namer::Namer;
-pub use names::{demangle, is_standard_source, is_wrapper};
+pub use names::{demangle, is_wrapper};
 pub use unwind::{UnwindTables, Unwinding};

@@ -21,8 +21,6 @@ const STANDARD_PREFIXES: [&str; 12] = [
     "__rg_",
 ];
 
-const STANDARD_SOURCES: [&str; 3] = ["/include/c++/", "/rustc/", "/rustlib/src/"];
-
 /// A wrapper has one of these words in its name, or is one of the names but for its underscores.
 const WRAPPER_WORDS: [&str; 9] = [
     "malloc",
@@ -72,11 +70,6 @@ pub(crate) fn is_rust_symbol(symbol: &str) -> bool {
             .is_some_and(|at| symbol.as_bytes().get(at + 19) == Some(&b'E'))
     };
     (symbol.starts_with("_R") || has_hash()) && rustc_demangle::try_demangle(symbol).is_ok()
-}
-
-/// Whether a source file is part of Rust's or C++'s standard library.
-pub fn is_standard_source(path: &str) -> bool {
-    STANDARD_SOURCES.iter().any(|it| path.contains(it))
 }
 
 /// Whether a function, by its demangled name alone, allocates for its caller.

@@ -35,5 +35,4 @@ pub use self::{
     store::{AccountId, Context, ROWS, Row, Store},
     tracer::{Program, Route, Tracer},
     tree::{NodeId, ROOT},
-    walker::MOST_FRAMES,
 };

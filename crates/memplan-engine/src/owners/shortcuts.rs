@@ -7,6 +7,7 @@
 use super::frame::Registers;
 use super::stack::word_at;
 use super::store::AccountId;
+use super::table::scatter;
 
 const MOST_SHORTCUTS: usize = 1024;
 const MOST_WORDS: usize = 1 << 14;
@@ -58,8 +59,7 @@ pub(super) struct Shortcuts {
 
 #[inline(always)]
 fn hint_for(one: usize, other: usize) -> usize {
-    const SCATTER: usize = (0x9E37_79B9_7F4A_7C15_u64 >> (64 - usize::BITS)) as usize;
-    (one ^ other.rotate_right(16)).wrapping_mul(SCATTER) >> (usize::BITS - HINTS.ilog2())
+    scatter(one ^ other.rotate_right(16), HINTS)
 }
 
 impl Shortcuts {

@@ -25,6 +25,13 @@ const MOST_PROBES: usize = 64;
 // SAFETY: one thread writes an entry, before any can read it.
 unsafe impl<V: Send + Sync, const N: usize> Sync for Table<V, N> {}
 
+/// The one of `slots`, a power of two, that `bits` belong in.
+#[inline(always)]
+pub(super) fn scatter(bits: usize, slots: usize) -> usize {
+    const SCATTER: usize = (0x9E37_79B9_7F4A_7C15_u64 >> (64 - usize::BITS)) as usize;
+    bits.wrapping_mul(SCATTER) >> (usize::BITS - slots.ilog2())
+}
+
 impl<V> Entry<V> {
     #[inline(always)]
     fn get(&self) -> Option<&([usize; 2], V)> {
@@ -71,8 +78,7 @@ impl<V, const N: usize> Table<V, N> {
 
     #[inline(always)]
     fn home(key: [usize; 2]) -> usize {
-        const SCATTER: usize = (0x9E37_79B9_7F4A_7C15_u64 >> (64 - usize::BITS)) as usize;
-        (key[0] ^ key[1].rotate_left(13)).wrapping_mul(SCATTER) >> (usize::BITS - N.ilog2())
+        scatter(key[0] ^ key[1].rotate_left(13), N)
     }
 
     #[inline(never)]

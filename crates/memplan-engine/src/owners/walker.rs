@@ -9,7 +9,7 @@ use super::stack::{Reader, word_at};
 use super::tree::{NodeId, ROOT};
 
 /// A deeper backtrace keeps this many of its innermost frames.
-pub const MOST_FRAMES: usize = 512;
+const MOST_FRAMES: usize = 512;
 
 const WORD: usize = size_of::<usize>();
 

@@ -35,7 +35,7 @@ pub(crate) struct Recording {
 impl Recording {
     pub(crate) fn new() -> Self {
         let censuses = store::get_or_make().and_then(|&store| Censuses::new(store));
-        let is_timed = censuses.is_some() && holders::mode() != Mode::Off;
+        let is_timed = censuses.is_some() && holders::has_backtraces();
         if is_timed {
             DUE.store(0, Relaxed);
             hooks::RECORD_TIME.set(Some(&(record_time as fn(bool))));
