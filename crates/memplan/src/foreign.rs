@@ -376,6 +376,7 @@ pub mod output {
     pub use crate::base::report::columns::write_columns;
     pub use crate::base::report::json::Members;
     pub use crate::outputs::capture::format::*;
+    pub use crate::outputs::capture::process::*;
     pub use crate::outputs::capture::timeline::Timeline;
     pub use crate::outputs::file::{replace_file, write_file};
     pub use crate::outputs::holders::{Censuses, Clock, HeldRegion, Holders};

@@ -4,7 +4,9 @@
 
 mod block;
 pub mod holders;
+mod process;
 mod read;
+mod resident;
 mod slots;
 mod validate;
 
@@ -12,9 +14,11 @@ use serde::{Deserialize, Serialize};
 
 pub use self::block::Block;
 use self::holders::Holders;
+pub use self::process::Process;
 #[cfg(can_preload)]
 pub use self::read::parse;
 pub use self::read::read;
+pub use self::resident::Resident;
 pub use self::slots::Slot;
 
 /// One run of a program.
@@ -25,11 +29,15 @@ pub struct Capture {
     pub program: String,
     pub checked: bool,
     pub ending: String,
+    pub unfinished: Option<Unfinished>,
     pub process: Option<Process>,
+    pub resident: Option<Resident>,
     pub map: Option<Map>,
     pub frames: u64,
     pub frames_per_sample: u64,
     pub regions: Vec<Region>,
+    #[serde(default)]
+    pub unenforced_budgets: Vec<UnenforcedBudget>,
     pub moments: Vec<Moment>,
     pub moments_omitted: u64,
     pub faults: Vec<Fault>,
@@ -39,13 +47,21 @@ pub struct Capture {
     pub holders: Option<Holders>,
 }
 
-/// What `memplan run` knows besides. Its frames are milliseconds.
-#[derive(Debug, Deserialize, Serialize)]
-pub struct Process {
-    pub status: Option<i32>,
+/// How far a run got that never ended its recording.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Unfinished {
+    /// It may be more than the capture's `frames`, which its figures cover.
+    pub frames: u64,
+    /// `exit`, `signal`, or `unknown` if it was killed or is still running.
+    pub cause: String,
     pub signal: Option<i32>,
-    pub canaries: bool,
-    pub needs: Option<u64>,
+}
+
+/// A tag's budget that no allocator held it to.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct UnenforcedBudget {
+    pub tag: String,
+    pub budget: u64,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -61,6 +77,7 @@ pub struct Region {
     /// Text, since a later recorder may know kinds that this program does not.
     pub kind: String,
     pub budget: Option<u64>,
+    pub soft_budget: Option<u64>,
     pub used: u64,
     pub peak: u64,
     pub failures: u64,
@@ -82,6 +99,9 @@ pub struct Region {
 pub struct FrameAllocations {
     pub last: u64,
     pub most: u64,
+    /// In all the frames that ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
@@ -159,9 +179,14 @@ impl Capture {
         self.holders.as_ref().filter(|it| it.has_backtraces())
     }
 
-    /// Whether the program died, and so may not have reached its peaks.
+    /// How many frames the run is known to have reached.
+    pub fn frames_reached(&self) -> u64 {
+        (self.unfinished.as_ref()).map_or(self.frames, |it| it.frames.max(self.frames))
+    }
+
+    /// Whether the program died or never ended its recording, and so may not have reached its peaks.
     pub fn was_cut_short(&self) -> bool {
-        matches!(self.ending.as_str(), "fault" | "panic" | "signal")
+        self.unfinished.is_some() || matches!(self.ending.as_str(), "fault" | "panic" | "signal")
     }
 }
 

@@ -48,6 +48,7 @@ fn row<'a>(name: &'a str, region: &Region) -> Row<'a> {
     usage.peak = region.peak;
     usage.peak_is_lower_bound = region.is_sampled();
     usage.failures = region.failures;
+    usage.soft_budget = region.soft_budget;
     usage.slot_size = region.slot_size;
     usage.high_water = region.high_water;
     usage.last_frame_allocations = region.frame_allocations.map(|it| it.last);

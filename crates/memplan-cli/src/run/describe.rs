@@ -48,7 +48,7 @@ pub fn capture(
             Some(_) => Ending::Signal,
             None => Ending::Finished,
         },
-        process: Some(Process {
+        process: Some(&Process {
             status: status.code(),
             signal: status.signal(),
             has_canaries: args.checked,

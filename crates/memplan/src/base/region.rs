@@ -165,6 +165,8 @@ pub struct Usage<'a> {
     pub kind: Kind,
     /// The most it may use, or [`Usage::NO_BUDGET`].
     pub budget: u64,
+    /// For a tag, the budget that it may pass with a warning.
+    pub soft_budget: Option<u64>,
     /// What it uses now, padding included.
     pub used: u64,
     /// The most it has used.
@@ -183,6 +185,8 @@ pub struct Usage<'a> {
     pub last_frame_allocations: Option<u64>,
     /// For a tag, the most that were in any frame.
     pub peak_frame_allocations: Option<u64>,
+    /// For a tag, how many there were in all the frames that ended.
+    pub total_frame_allocations: Option<u64>,
 }
 
 impl<'a> Usage<'a> {
@@ -195,6 +199,7 @@ impl<'a> Usage<'a> {
             name,
             kind,
             budget,
+            soft_budget: None,
             used: 0,
             peak: 0,
             peak_is_lower_bound: false,
@@ -204,6 +209,7 @@ impl<'a> Usage<'a> {
             last_frame_peak: None,
             last_frame_allocations: None,
             peak_frame_allocations: None,
+            total_frame_allocations: None,
         }
     }
 }

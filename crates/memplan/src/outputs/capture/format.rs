@@ -10,6 +10,7 @@ use core::fmt::{self, Display, Write};
 use core::ops::RangeInclusive;
 
 use super::layout::owner_of;
+use super::process::Process;
 use super::track::Histogram;
 use crate::base::region::{Block, Region, Usage};
 use crate::base::report::json::{Members, OrNull, Text, array, numbers, object};
@@ -25,7 +26,7 @@ pub struct Head<'a> {
     pub program: &'a str,
     pub is_checked: bool,
     pub ending: Ending,
-    pub process: Option<Process>,
+    pub process: Option<&'a Process>,
     pub map: Option<Monitor<'a>>,
     pub frames: u64,
     pub frames_per_sample: u64,
@@ -38,15 +39,6 @@ pub enum Ending {
     Fault,
     Panic,
     Signal,
-}
-
-/// What only `memplan run` knows.
-#[derive(Clone, Copy)]
-pub struct Process {
-    pub status: Option<i32>,
-    pub signal: Option<i32>,
-    pub has_canaries: bool,
-    pub needs: Option<u64>,
 }
 
 /// An item of `regions`. `S` displays as a call site.
@@ -180,12 +172,7 @@ fn write_head(fields: &mut Members<'_>, head: &Head<'_>) -> fmt::Result {
     fields.field("program", Text(head.program))?;
     fields.field("checked", head.is_checked)?;
     fields.field("ending", Text(ending))?;
-    fields.optional_object("process", head.process, |fields, process| {
-        fields.field("status", OrNull(process.status))?;
-        fields.field("signal", OrNull(process.signal))?;
-        fields.field("canaries", process.has_canaries)?;
-        fields.field("needs", OrNull(process.needs))
-    })?;
+    fields.optional_object("process", head.process, |fields, it| it.write(fields))?;
     fields.optional_object("map", head.map, |fields, map| {
         fields.field("name", Text(map.name()))?;
         fields.field("origin", map.origin())?;
@@ -233,6 +220,7 @@ fn write_figures(fields: &mut Members<'_>, usage: &Usage<'_>) -> fmt::Result {
     fields.field("name", Text(usage.name))?;
     fields.field("kind", Text(usage.kind))?;
     fields.optional("budget", budget)?;
+    fields.optional("soft_budget", usage.soft_budget)?;
     fields.field("used", usage.used)?;
     fields.field("peak", usage.peak.max(usage.used))?;
     fields.field("failures", usage.failures)?;
@@ -241,7 +229,8 @@ fn write_figures(fields: &mut Members<'_>, usage: &Usage<'_>) -> fmt::Result {
     fields.optional("high_water", usage.high_water)?;
     fields.optional_object("frame_allocations", allocations, |fields, (last, most)| {
         fields.field("last", last)?;
-        fields.field("most", most)
+        fields.field("most", most)?;
+        fields.optional("total", usage.total_frame_allocations)
     })
 }
 

@@ -13,6 +13,7 @@ pub(crate) mod format;
 pub(super) mod label;
 mod layout;
 pub(super) mod locks;
+pub(crate) mod process;
 pub(super) mod sampler;
 mod stream;
 pub(crate) mod timeline;
