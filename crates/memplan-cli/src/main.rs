@@ -9,6 +9,7 @@ mod compare;
 mod console;
 mod export;
 mod files;
+mod gate;
 mod holders;
 mod inspector;
 mod margin;

@@ -20,9 +20,9 @@ impl Margin {
         bytes.saturating_add(self.of(bytes, f64::ceil))
     }
 
-    /// Whether `new` is no more than the margin above `old`.
-    pub fn allows(self, old: u64, new: u64) -> bool {
-        new.saturating_sub(old) <= self.of(old, f64::floor)
+    /// The margin above `bytes`, rounded down to a whole byte.
+    pub fn above(self, bytes: u64) -> u64 {
+        self.of(bytes, f64::floor)
     }
 
     fn of(self, bytes: u64, round: fn(f64) -> f64) -> u64 {

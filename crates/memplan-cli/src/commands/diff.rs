@@ -3,15 +3,18 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::slice;
 
 use anyhow::Result;
 use serde::Serialize;
 
 use crate::capture;
-use crate::compare::{self, GrownBacktraces, RegionChange, Status, write_site_changes};
+use crate::compare::{
+    self, AllocationChange, GrownBacktraces, RegionChange, Run, Status, write_site_changes,
+};
 use crate::console::{Format, HEADING};
-use crate::holders::Naming;
-use crate::text::{change, number, optional, plain, write_columns};
+use crate::holders::{Naming, Scope};
+use crate::text::{change, number, optional, plain, rate, write_columns};
 
 const SITES_SHOWN: usize = 20;
 
@@ -39,6 +42,7 @@ struct Diff<'a> {
     regions: Vec<RegionChange<'a>>,
     /// `None` unless both captures have them.
     backtraces: Option<Vec<GrownBacktraces<'a>>>,
+    allocations: Vec<AllocationChange<'a>>,
     old_faults: u64,
     new_faults: u64,
     notes: Vec<String>,
@@ -46,20 +50,20 @@ struct Diff<'a> {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let (mut old, mut new) = (capture::read(&args.old)?, capture::read(&args.new)?);
-    let mut notes = compare::add_symbols(&mut old, &mut new, &args.naming)?;
+    let mut notes = compare::add_symbols(slice::from_mut(&mut old), &mut new, &args.naming)?;
     notes.extend(compare::caveats(&old, &new));
-    let backtraces = compare::builds(&old, &new, &args.naming).map(|builds| {
-        (builds[1]
-            .regions()
-            .map(|scope| GrownBacktraces::of(&builds, scope)))
-        .filter(|it| !it.grown.is_empty())
-        .collect()
+    let [before, after] = [&old, &new].map(|it| Run::of(it, &args.naming));
+    let backtraces = old.backtraces().and(new.backtraces()).map(|holders| {
+        (Scope::distinct(holders))
+            .filter_map(|scope| GrownBacktraces::of(&before, &after, scope))
+            .collect()
     });
     let mut regions = compare::regions(&old, &new);
     regions.retain(|region| region.old != region.new || !region.sites.is_empty());
     args.format.print(&Diff {
         regions,
         backtraces,
+        allocations: AllocationChange::all(&before, &after),
         old_faults: old.fault_count(),
         new_faults: new.fault_count(),
         notes,
@@ -74,13 +78,28 @@ impl fmt::Display for Diff<'_> {
             writeln!(f, "Faults: {old} then, {new} now.\n")?;
         }
         let backtraces = self.backtraces.as_deref().unwrap_or_default();
-        if self.regions.is_empty() && !backtraces.is_empty() {
+        if self.regions.is_empty() && !(backtraces.is_empty() && self.allocations.is_empty()) {
             writeln!(f, "No row of the table changed.")?;
         } else if self.regions.is_empty() {
             writeln!(f, "No region changed.")?;
         } else {
             let headings = ["region", "kind", ">old peak", ">new peak", ">change", ""];
             write_columns(f, "", headings, self.regions.iter().map(row))?;
+        }
+        if let Some(first) = self.allocations.first() {
+            writeln!(f, "\n{HEADING}Allocations {}{HEADING:#}", first.span)?;
+            let headings = ["region", "kind", ">old", ">new", "most of the rise is at"];
+            let rows = self.allocations.iter().map(|it| {
+                let site = it.site.as_ref().map(|it| it.location()).unwrap_or_default();
+                [
+                    plain(it.region),
+                    plain(it.kind),
+                    rate(it.old),
+                    rate(it.new),
+                    site,
+                ]
+            });
+            write_columns(f, "  ", headings, rows)?;
         }
         for region in self.regions.iter().filter(|it| !it.sites.is_empty()) {
             writeln!(

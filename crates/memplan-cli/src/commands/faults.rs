@@ -42,10 +42,6 @@ impl<'a> Faults<'a> {
             fault_count: capture.fault_count(),
         }
     }
-
-    pub fn count(&self) -> u64 {
-        self.fault_count
-    }
 }
 
 impl fmt::Display for Faults<'_> {

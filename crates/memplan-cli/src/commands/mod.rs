@@ -2,7 +2,7 @@
 
 pub mod check;
 pub mod diff;
-mod faults;
+pub mod faults;
 pub mod fit;
 pub mod moment;
 pub mod pack;

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use serde::Serialize;
 
-use super::{Pairing, Status, growth};
+use super::{Pairing, Run, Status, growth};
 use crate::capture::holders::{Census, Owner, Role};
 use crate::holders::{Backtraces, Frame, Scope, chain};
 use crate::text::{change, number, plain, write_columns, write_rest};
@@ -17,10 +17,9 @@ const CALLERS: usize = 8;
 
 /// The backtraces of one capture, with what is needed to find them in another.
 pub struct Build<'a> {
-    backtraces: Backtraces<'a>,
+    pub backtraces: Backtraces<'a>,
     /// Of each node.
     prints: Vec<Fingerprint>,
-    scopes: Vec<Scope<'a>>,
 }
 
 /// The standard library's frames are left out, since what is inlined there changes freely.
@@ -82,21 +81,18 @@ impl<'a> Build<'a> {
                 let inner = backtraces.at_place(place).iter();
                 (inner.filter_map(|&frame| frames[frame as usize])).fold(outer, Fingerprint::then)
             });
-        Self {
-            backtraces,
-            prints,
-            scopes: Scope::all(holders),
-        }
+        Self { backtraces, prints }
     }
 
-    /// The regions whose blocks are in no other, the global one first.
-    pub fn regions(&self) -> impl Iterator<Item = Scope<'a>> + use<'a> {
-        Scope::distinct(self.backtraces.holders)
-    }
-
-    /// The region or tag with this name and kind.
-    pub fn scope(&self, id: (&str, &str)) -> Option<Scope<'a>> {
-        self.scopes.iter().copied().find(|it| it.id() == id)
+    /// The site of the backtrace that added the most allocations, given each build's scope.
+    pub fn busiest(&self, scope: Scope<'a>, old: (&Self, Scope<'a>)) -> Option<Frame<'a>> {
+        let (before, after) = (old.0.holdings(old.1), self.holdings(scope));
+        let added = pair(&before, &after).finish().filter_map(|(old, new)| {
+            let added = (new?.allocations).checked_sub(old.map_or(0, |it| it.allocations));
+            Some((added.filter(|&it| it > 0)?, new?.owner))
+        });
+        let (_, owner) = added.max_by_key(|(added, _)| *added)?;
+        Some(self.backtraces.frame(self.backtraces.blame(owner).site))
     }
 
     fn holdings(&self, scope: Scope<'a>) -> Vec<Holding<'_>> {
@@ -152,9 +148,12 @@ impl<'a> Build<'a> {
 }
 
 impl<'a> GrownBacktraces<'a> {
-    /// `scope` is one of `new`'s. If `old` lacks it, all its backtraces are new.
-    pub fn of([old, new]: &[Build<'a>; 2], scope: Scope<'a>) -> Self {
+    /// `scope` is one of `new`'s. If `old` lacks it, all its backtraces are new. `None` if none
+    /// grew, or either run has no backtraces.
+    pub fn of(old: &Run<'a>, new: &Run<'a>, scope: Scope<'a>) -> Option<Self> {
+        old.capture.backtraces().and(new.capture.backtraces())?;
         let old_scope = old.scope(scope.id());
+        let (old, new) = (old.build.as_ref()?, new.build.as_ref()?);
         let before = old_scope.map_or(Vec::new(), |it| old.holdings(it));
         let after = new.holdings(scope);
         let mut grown: Vec<_> = (pair(&before, &after).finish())
@@ -165,12 +164,12 @@ impl<'a> GrownBacktraces<'a> {
             let at_end = growth([it.old_at_end, it.new_at_end]);
             Reverse((at_peak.max(at_end), at_peak + at_end))
         });
-        Self {
+        (!grown.is_empty()).then(|| Self {
             region: scope.id().0,
             kind: scope.id().1,
             estimated: scope.region.estimated || old_scope.is_some_and(|it| it.region.estimated),
             grown,
-        }
+        })
     }
 
     /// Writes the first `shown` as an indented table.

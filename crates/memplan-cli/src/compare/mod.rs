@@ -1,7 +1,9 @@
 //! What changed between two captures.
 
+mod allocations;
 mod backtraces;
 mod pairing;
+mod run;
 mod sites;
 
 use std::cmp::Reverse;
@@ -9,8 +11,11 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use serde::Serialize;
 
-pub use self::backtraces::{Build, GrownBacktraces};
+pub use self::allocations::{AllocationChange, Counted};
+use self::backtraces::Build;
+pub use self::backtraces::GrownBacktraces;
 use self::pairing::Pairing;
+pub use self::run::{Run, Subject};
 pub use self::sites::{SiteChange, write_site_changes};
 use crate::capture::holders::Holders;
 use crate::capture::{Capture, Region};
@@ -26,8 +31,6 @@ pub struct RegionChange<'a> {
     pub new: Option<Figures>,
     /// Those that changed, the one that grew most first.
     pub sites: Vec<SiteChange<'a>>,
-    #[serde(skip)]
-    pub frees_one_by_one: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -54,39 +57,22 @@ pub fn regions<'a>(old: &'a Capture, new: &'a Capture) -> Vec<RegionChange<'a>> 
     let mut pairs = Pairing::new(old.regions.iter().collect(), new.regions.iter().collect());
     pairs.pair_by(Region::id);
     let mut changes: Vec<_> = (pairs.finish())
-        .filter_map(|(before, after)| {
-            let region = after.or(before)?;
-            let sites_are_known =
-                (old.checked || before.is_none()) && (new.checked || after.is_none());
-            let [old_sites, new_sites] = [before, after].map(|it| {
-                it.filter(|_| sites_are_known)
-                    .map_or(&[][..], Region::sites)
-            });
-            Some(RegionChange {
-                name: &region.name,
-                kind: &region.kind,
-                status: Status::of(before.map(|it| it.peak), after.map(|it| it.peak)),
-                old: before.map(Figures::of),
-                new: after.map(Figures::of),
-                sites: sites::changes(old_sites, new_sites, region.frees_one_by_one()),
-                frees_one_by_one: region.frees_one_by_one(),
-            })
-        })
+        .filter_map(|(before, after)| RegionChange::of((old, before), (new, after)))
         .collect();
-    changes.sort_by_key(|change| Reverse(growth(change.both(|it| it.peak))));
+    changes.sort_by_key(|change| Reverse(change.growth()));
     changes
 }
 
-/// The backtraces of both captures, if both have them.
-pub fn builds<'a>(old: &'a Capture, new: &'a Capture, naming: &Naming) -> Option<[Build<'a>; 2]> {
-    Some([old.backtraces()?, new.backtraces()?].map(|it| Build::new(naming.backtraces(it))))
-}
-
-/// Applies `--symbols` to both captures, and says what came of it.
-pub fn add_symbols(old: &mut Capture, new: &mut Capture, naming: &Naming) -> Result<Vec<String>> {
-    let old = (naming.add_symbols(old)?).map(|note| format!("in the old capture, {note}"));
-    let new = (naming.add_symbols(new)?).map(|note| format!("in the new capture, {note}"));
-    Ok(old.into_iter().chain(new).collect())
+/// Applies `--symbols` to every capture, and says what came of it.
+pub fn add_symbols(old: &mut [Capture], new: &mut Capture, naming: &Naming) -> Result<Vec<String>> {
+    let sides = old.iter_mut().map(|it| ("old", it)).chain([("new", new)]);
+    let mut notes = Vec::new();
+    for (side, capture) in sides {
+        let note = naming.add_symbols(capture)?;
+        notes.extend(note.map(|note| format!("in the {side} capture, {note}")));
+    }
+    notes.dedup();
+    Ok(notes)
 }
 
 /// What a reader should know before trusting a comparison of these two.
@@ -98,7 +84,9 @@ pub fn caveats(old: &Capture, new: &Capture) -> Vec<String> {
             "the captures are of different programs, `{old}` and `{new}`"
         ));
     }
-    if old.frames != new.frames {
+    // Under `memplan run` they are milliseconds, which nearly always differ a little.
+    let (shorter, longer) = (old.frames.min(new.frames), old.frames.max(new.frames));
+    if shorter < longer / if new.process.is_some() { 2 } else { 1 } {
         let [old, new] = [old.frames, new.frames].map(crate::text::number);
         caveats.push(format!(
             "the runs differ in length: {old} frames then, {new} now"
@@ -141,8 +129,34 @@ fn which(sides: [bool; 2]) -> Option<(&'static str, &'static str)> {
 }
 
 impl<'a> RegionChange<'a> {
+    /// From a region of each capture. `None` if neither has it.
+    pub fn of(
+        (old, before): (&Capture, Option<&'a Region>),
+        (new, after): (&Capture, Option<&'a Region>),
+    ) -> Option<Self> {
+        let region = after.or(before)?;
+        let sites_are_known = (old.checked || before.is_none()) && (new.checked || after.is_none());
+        let [old_sites, new_sites] = [before, after].map(|it| {
+            it.filter(|_| sites_are_known)
+                .map_or(&[][..], Region::sites)
+        });
+        Some(Self {
+            name: &region.name,
+            kind: &region.kind,
+            status: Status::of(before.map(|it| it.peak), after.map(|it| it.peak)),
+            old: before.map(Figures::of),
+            new: after.map(Figures::of),
+            sites: sites::changes(old_sites, new_sites, region.frees_one_by_one()),
+        })
+    }
+
     pub fn id(&self) -> (&'a str, &'a str) {
         (self.name, self.kind)
+    }
+
+    /// Of its peak.
+    pub fn growth(&self) -> i128 {
+        growth(self.both(|it| it.peak))
     }
 
     /// One figure, then and now; zero where the region is missing.

@@ -14,7 +14,7 @@ mod prose;
 mod question;
 mod scope;
 mod summary;
-mod trend;
+pub mod trend;
 
 pub use self::backtraces::Backtraces;
 pub use self::frame::Frame;

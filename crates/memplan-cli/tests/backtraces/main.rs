@@ -5,9 +5,11 @@
 
 #![cfg(target_os = "linux")]
 
+mod built;
 mod support;
 
-use self::support::{BOTH, Game, MAPPED, TAGGED, line};
+use self::built::{BOTH, MAPPED, TAGGED};
+use self::support::{Game, line};
 
 const MIB: u64 = 1 << 20;
 

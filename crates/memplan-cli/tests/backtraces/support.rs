@@ -1,44 +1,12 @@
-//! Builds the game, plays it, and asks the command about its capture.
+//! Plays the game, and asks the command about its capture.
 
-use std::path::{Path, PathBuf};
+use std::fs;
 use std::process::Command;
-use std::sync::LazyLock;
-use std::{env, fs};
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const TAGGED: &str = "quest-tagged";
-pub const MAPPED: &str = "quest-mapped";
-pub const BOTH: [&str; 2] = [TAGGED, MAPPED];
-
-/// The folder of the binaries.
-static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
-    let profile = env::var("QUEST_PROFILE").unwrap_or("dev".into());
-    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("quest");
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args([
-        "build",
-        "-q",
-        "-p",
-        "quest",
-        "--features",
-        "backtraces",
-        "--profile",
-        &profile,
-    ]);
-    cargo.env("CARGO_PROFILE_DEV_DEBUG", "line-tables-only");
-    cargo.env("RUSTFLAGS", env::var("QUEST_RUSTFLAGS").unwrap_or_default());
-    assert!(
-        cargo
-            .arg("--target-dir")
-            .arg(&target)
-            .status()
-            .unwrap()
-            .success()
-    );
-    target.join(if profile == "dev" { "debug" } else { &profile })
-});
+use crate::built::BUILT;
 
 /// `lib.rs:12`, for the line of the game that ends in `comment`.
 pub fn line(comment: &str) -> String {

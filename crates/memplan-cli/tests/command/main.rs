@@ -6,6 +6,7 @@ mod diff;
 mod exports;
 mod fit;
 mod fixtures;
+mod gate;
 mod gpu;
 mod holders;
 mod packs;

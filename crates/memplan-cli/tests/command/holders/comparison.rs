@@ -83,7 +83,7 @@ fn a_new_line_among_moved_ones_is_named_although_the_peak_hides_it() {
 }
 
 #[test]
-fn the_global_allocator_explains_a_tag_but_never_fails_a_check_itself() {
+fn the_global_allocator_explains_a_tag_and_fails_only_a_strict_check() {
     let build = |ui, other| {
         let owners = [
             owner(combat(1), ui, 0).tagged("ui"),
@@ -101,10 +101,11 @@ fn the_global_allocator_explains_a_tag_but_never_fails_a_check_itself() {
         0,
         &[
             "src/combat.rs:2",
-            "89 B more at its peak, which fails no check",
+            "--strict would fail: `global allocator` peaked at 109 B, up 89 B",
             "passed",
         ],
     );
+    (folder.run("check c --baseline a --strict")).says(1, &["src/combat.rs:2", "higher peak"]);
 }
 
 #[test]

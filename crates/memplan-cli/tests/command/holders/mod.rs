@@ -5,7 +5,7 @@ mod damage;
 mod over_time;
 mod profiles;
 mod questions;
-mod recording;
+pub mod recording;
 mod sites;
 #[cfg(target_os = "linux")]
 mod symbols;

@@ -1,5 +1,6 @@
 //! Plays the scene that the first argument names. A test finds a line by its comment.
 
+mod jobs;
 mod maze;
 
 use std::hint::black_box;
@@ -21,6 +22,7 @@ pub fn play() {
         "phases" => phases(),
         "levels" => levels(),
         "threads" => threads(),
+        "jobs" => jobs::play(),
         "tags" => tags(),
         "refused" => refused(),
         "forbidden" => forbidden(),

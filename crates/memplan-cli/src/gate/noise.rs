@@ -1,0 +1,110 @@
+//! How far a figure may pass its baselines by chance.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use foldhash::quality::FixedState;
+
+use super::is_erratic;
+use crate::compare::Run;
+
+/// The chance, for all figures together, that normal noise fails a run. It is half of the aim.
+const FALSE_ALARMS: f64 = 0.01;
+
+/// Each region's peak, end and allocations. Growth seldom gets as far as being compared.
+const FIGURES_A_REGION: usize = 3;
+
+/// Two or three baselines would otherwise allow nearly anything.
+const MOST_DEVIATIONS: f64 = 20.0;
+
+const ENOUGH_BASELINES: usize = 5;
+
+pub struct Noise {
+    /// Whether the baselines differ in anything that a deterministic program repeats.
+    pub varies: bool,
+    baselines: usize,
+    figures: usize,
+}
+
+/// The least by which a figure that varies may pass its highest baseline, however close those were.
+#[derive(Clone, Copy, Default)]
+pub struct Slack {
+    pub share: f64,
+    pub least: f64,
+}
+
+impl Noise {
+    pub fn among(baselines: &[Run<'_>]) -> Self {
+        let prints: Vec<_> = baselines.iter().map(fingerprint).collect();
+        let subjects = baselines.iter().map(|it| it.subjects.len()).max();
+        Self {
+            varies: prints.windows(2).any(|pair| pair[0] != pair[1]),
+            baselines: baselines.len(),
+            figures: subjects.unwrap_or(0).max(1) * FIGURES_A_REGION,
+        }
+    }
+
+    /// The most that an unchanged program is taken to reach, given a figure's baselines.
+    pub fn ceiling(&self, values: &[f64], slack: Slack) -> f64 {
+        if self.varies {
+            self.ceiling_of_varying(values, slack)
+        } else {
+            highest(values)
+        }
+    }
+
+    /// The same, for a figure that varies in any program.
+    pub fn ceiling_of_varying(&self, values: &[f64], slack: Slack) -> f64 {
+        let highest = highest(values);
+        let lowest = values.iter().copied().fold(highest, f64::min);
+        // Rare highs are far more common than in a normal distribution, so the range counts too.
+        let slack = (highest * slack.share).max(slack.least);
+        (highest + slack.max(highest - lowest)).max(self.prediction(values))
+    }
+
+    /// The upper end of a prediction interval for one more value.
+    fn prediction(&self, values: &[f64]) -> f64 {
+        if values.len() < 2 {
+            return 0.0;
+        }
+        let count = values.len() as f64;
+        let freedom = count - 1.0;
+        let mean = values.iter().sum::<f64>() / count;
+        let variance = values.iter().map(|it| (it - mean).powi(2)).sum::<f64>() / freedom;
+        // Student's distribution has at most (1 + t²/ν)^(-ν/2) / 2 of its weight above t.
+        let chance = FALSE_ALARMS / self.figures as f64;
+        let t = (freedom * ((2.0 * chance).powf(-2.0 / freedom) - 1.0)).sqrt();
+        mean + (t * (1.0 + 1.0 / count).sqrt()).min(MOST_DEVIATIONS) * variance.sqrt()
+    }
+
+    pub fn caveat(&self) -> Option<String> {
+        (self.varies && self.baselines < ENOUGH_BASELINES).then(|| {
+            let few = self.baselines;
+            format!("the program varies, and {few} baselines say little of how much; give {ENOUGH_BASELINES} or more")
+        })
+    }
+}
+
+pub fn highest(values: &[f64]) -> f64 {
+    values.iter().copied().fold(0.0, f64::max)
+}
+
+/// It takes in far more than the figures that are judged, since those can be equal by chance.
+fn fingerprint(run: &Run<'_>) -> u64 {
+    let subjects = run.subjects.iter().filter(|it| !is_erratic(it));
+    let prints = subjects.map(|subject| {
+        let mut hasher = FixedState::default().build_hasher();
+        (subject.id(), subject.peak, subject.end).hash(&mut hasher);
+        for (way, figure) in &subject.allocations {
+            (way, figure.to_bits()).hash(&mut hasher);
+        }
+        if let Some(row) = subject.row {
+            let timeline = row.timeline.as_ref().filter(|_| run.capture.has_frames());
+            let mut sites: Vec<_> = row.sites().iter().map(|it| it.peak).collect();
+            sites.sort_unstable();
+            (timeline, row.high_water, sites).hash(&mut hasher);
+        }
+        hasher.finish()
+    });
+    // The order of tags is that of their first use.
+    prints.fold(0, u64::wrapping_add)
+}
