@@ -26,7 +26,7 @@ fn limits_are_exact_and_need_no_baseline() {
 
 #[test]
 fn a_tolerance_is_its_own_regions_and_replaces_the_command_lines() {
-    let run = |more| {
+    let run = |more: u64| {
         game([
             heap(1000 + more, 100 + more),
             outside("fx", "arena", 1000 + more),
