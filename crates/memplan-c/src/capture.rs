@@ -93,6 +93,9 @@ pub unsafe extern "C" fn memplan_moment(name: Text) -> Status {
 /// It is written on a fault and at its end, to the file that the variable `MEMPLAN_CAPTURE` names,
 /// or else to `path`, unless that is null. It is kept in the `size` bytes at `buffer`, or if that is
 /// null, in address space from the system.
+///
+/// The file is replaced at once, and a thread keeps it up to date, so a run that exits, crashes or is
+/// killed leaves a capture that says so.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memplan_capture_start(
     map: Option<&Map>,
@@ -108,6 +111,7 @@ pub unsafe extern "C" fn memplan_capture_start(
         );
         let path = path.bytes().map(|_| path.required("path")).transpose()?;
         let _claim = map.capture.claim()?;
+        foreign::record_for_c();
         let started = if buffer.is_null() {
             Recorder::start(program, map.monitor)
         } else {

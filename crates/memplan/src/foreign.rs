@@ -365,6 +365,11 @@ pub fn is_system_in_charge() -> bool {
     system::is_in_charge()
 }
 
+/// Has captures say that the program is in C, so that the command gives advice that suits it.
+pub fn record_for_c() {
+    crate::outputs::capture::IS_FOR_C.store(true, core::sync::atomic::Ordering::Relaxed);
+}
+
 /// A handle on the program's recording, for a caller that has forgotten its own.
 pub fn recorder() -> ManuallyDrop<Recorder> {
     ManuallyDrop::new(Recorder(()))
@@ -376,8 +381,11 @@ pub mod output {
     pub use crate::base::report::columns::write_columns;
     pub use crate::base::report::json::Members;
     pub use crate::outputs::capture::format::*;
+    pub use crate::outputs::capture::opening::{Cause, Unfinished};
+    pub use crate::outputs::capture::pace::Pace;
     pub use crate::outputs::capture::process::*;
     pub use crate::outputs::capture::timeline::Timeline;
     pub use crate::outputs::file::{replace_file, write_file};
     pub use crate::outputs::holders::{Censuses, Clock, HeldRegion, Holders};
+    pub use crate::outputs::resident::{Known, Part, Resident, ResidentProbe};
 }

@@ -18,7 +18,7 @@ pub use self::process::Process;
 #[cfg(can_preload)]
 pub use self::read::parse;
 pub use self::read::read;
-pub use self::resident::Resident;
+pub use self::resident::{Resident, Unaccounted};
 pub use self::slots::Slot;
 
 /// One run of a program.
@@ -30,6 +30,8 @@ pub struct Capture {
     pub checked: bool,
     pub ending: String,
     pub unfinished: Option<Unfinished>,
+    /// `rust` or `c`, by the API that recorded it.
+    pub language: Option<String>,
     pub process: Option<Process>,
     pub resident: Option<Resident>,
     pub map: Option<Map>,

@@ -5,6 +5,7 @@ pub mod diff;
 mod faults;
 pub mod fit;
 pub mod moment;
+pub mod outcome;
 pub mod pack;
 mod process;
 pub mod report;

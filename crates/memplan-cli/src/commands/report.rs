@@ -11,14 +11,15 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::faults::Faults;
+use super::outcome::{self, Coverage};
 use super::slots::Slots;
 use super::{process, table};
 use crate::capture::{
-    self, Capture, FrameAllocations, Map, Moment, Placement, Process, Region, Site,
+    self, Capture, FrameAllocations, Map, Moment, Placement, Process, Region, Site, Unfinished,
 };
 use crate::console::{self, Format, HEADING};
 use crate::holders::{Length, Naming, Question, Scope, Summary, how_to_record};
-use crate::text::{self, count, number, plain, write_columns, write_rest};
+use crate::text::{self, number, plain, write_columns, write_rest};
 use crate::{export, files, inspector};
 
 /// How many lines each list has in the text.
@@ -180,6 +181,11 @@ struct Report<'a> {
     program: &'a str,
     checked: bool,
     ending: &'a str,
+    unfinished: Option<&'a Unfinished>,
+    #[serde(skip)]
+    summary: String,
+    #[serde(flatten)]
+    coverage: Coverage<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     process: Option<&'a Process>,
     frames: u64,
@@ -212,6 +218,7 @@ struct Figures<'a> {
     name: &'a str,
     kind: &'a str,
     budget: Option<u64>,
+    soft_budget: Option<u64>,
     used: u64,
     peak: u64,
     peak_frame: Option<u64>,
@@ -255,6 +262,9 @@ impl<'a> Report<'a> {
             program: &capture.program,
             checked: capture.checked,
             ending: &capture.ending,
+            unfinished: capture.unfinished.as_ref(),
+            summary: outcome::summary(capture),
+            coverage: Coverage::of(capture),
             process: capture.process.as_ref(),
             frames: capture.frames,
             faults: Faults::of(capture),
@@ -274,25 +284,6 @@ impl<'a> Report<'a> {
             },
             holders: holders.filter(|it| !it.regions.is_empty()),
         }
-    }
-
-    fn write_run(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(process) = self.process {
-            let (program, run) = (plain(self.program), process::summary(process, self.frames));
-            return writeln!(f, "{HEADING}{program}{HEADING:#}: {run}");
-        }
-        let build = if self.checked { "checked" } else { "release" };
-        let ending = match self.ending {
-            "fault" => "ended by a fault".to_owned(),
-            "panic" => "ended by a panic".to_owned(),
-            "running" => "still running".to_owned(),
-            other => plain(other),
-        };
-        let (program, frames) = (plain(self.program), count(self.frames, "frame"));
-        writeln!(
-            f,
-            "{HEADING}{program}{HEADING:#}: {frames} of a {build} build, {ending}"
-        )
     }
 
     fn write_moments(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -347,7 +338,12 @@ impl<'a> Report<'a> {
 impl fmt::Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.faults.fmt(f)?;
-        self.write_run(f)?;
+        writeln!(
+            f,
+            "{HEADING}{}{HEADING:#}: {}",
+            plain(self.program),
+            self.summary
+        )?;
         if let Some(holders) = &self.holders {
             holders.fmt(f)?;
         }
@@ -359,9 +355,11 @@ impl fmt::Display for Report<'_> {
             self.write_moments(f)?;
         }
         self.write_sites(f)?;
+        self.coverage.fmt(f)?;
         if let Some(verdict) = &self.verdict {
             writeln!(f, "\n{verdict}")?;
         }
+        self.coverage.write_warnings(f)?;
         if !self.gaps.is_empty() {
             writeln!(f, "\n{}", self.gaps.join("\n"))?;
         }
@@ -375,6 +373,7 @@ impl<'a> Figures<'a> {
             name: &region.name,
             kind: &region.kind,
             budget: region.budget,
+            soft_budget: region.soft_budget,
             used: region.used,
             peak: region.peak,
             peak_frame: region.peak_frame,

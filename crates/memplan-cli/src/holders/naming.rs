@@ -32,18 +32,21 @@ impl Naming {
         Backtraces::new(holders, &self.skip)
     }
 
-    /// Applies `--symbols`, if it was given, and says what came of it.
+    /// Applies `--symbols`, if it was given, and says what came of it. An unfinished capture has
+    /// no names, so those are looked for in any case.
     pub fn add_symbols(&self, capture: &mut Capture) -> Result<Option<String>> {
         for folder in &self.symbols {
             ensure!(folder.is_dir(), "{}: not a folder", folder.display());
         }
-        let holders = capture.holders.as_mut();
-        Ok((holders.filter(|_| !self.symbols.is_empty()))
-            .map(|holders| name_places(holders, Namer::new(self.symbols.clone()))))
+        let is_asked = !self.symbols.is_empty();
+        let holders =
+            (capture.holders.as_mut()).filter(|_| is_asked || capture.unfinished.is_some());
+        let note = holders.map(|it| name_places(it, &mut Namer::new(self.symbols.clone())));
+        Ok(note.filter(|_| is_asked))
     }
 }
 
-fn name_places(holders: &mut Holders, mut namer: Namer) -> String {
+fn name_places(holders: &mut Holders, namer: &mut Namer) -> String {
     let modules: Vec<_> = holders.modules.iter().map(identified).collect();
     let mut indices = HashMap::default();
     let mut index_of = |name: Option<String>| {

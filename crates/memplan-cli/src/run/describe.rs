@@ -48,6 +48,9 @@ pub fn capture(
             Some(_) => Ending::Signal,
             None => Ending::Finished,
         },
+        unfinished: None,
+        language: None,
+        resident: None,
         process: Some(&Process {
             status: status.code(),
             signal: status.signal(),

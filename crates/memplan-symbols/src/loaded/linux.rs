@@ -104,12 +104,16 @@ fn number_of(module: &Loaded<'_>) -> Option<usize> {
 
 /// The module and the offset of a place, and its frames.
 pub fn name(namer: &mut Namer, place: PlaceId) -> (Option<(Module, u64)>, Vec<Frame>) {
-    let found = key_of(place)
-        .and_then(|[number, offset]| Some((MODULES.get(number)?.module(), offset as u64)));
+    let found = locate(place);
     let frames = found
         .as_ref()
         .map(|(module, offset)| namer.name(module, *offset));
     (found, frames.unwrap_or_default())
+}
+
+/// The module of a place and the offset in it, by which it can be named later.
+pub fn locate(place: PlaceId) -> Option<(Module, u64)> {
+    key_of(place).and_then(|[number, offset]| Some((MODULES.get(number)?.module(), offset as u64)))
 }
 
 impl Known {

@@ -10,7 +10,7 @@ mod system;
 
 use memplan_engine::owners::{FIRST_PLACE, MOST_PLACES, PlaceId, Registers, Table};
 
-pub use self::system::{describe, name, unloads};
+pub use self::system::{describe, locate, name, unloads};
 
 /// A module's number and an offset in it, or where modules are not known, 0 and an address.
 static PLACES: Table<[usize; 2], MOST_PLACES> = Table::new();

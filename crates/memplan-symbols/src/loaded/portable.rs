@@ -20,3 +20,8 @@ pub fn name(namer: &mut Namer, place: PlaceId) -> (Option<(Module, u64)>, Vec<Fr
     let frames = key_of(place).map(|[_, address]| namer.name_loaded(address));
     (None, frames.unwrap_or_default())
 }
+
+/// Here a place can be named only by its own process.
+pub fn locate(_: PlaceId) -> Option<(Module, u64)> {
+    None
+}

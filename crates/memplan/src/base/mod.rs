@@ -6,6 +6,8 @@ pub(crate) mod frame;
 pub(crate) mod gauge;
 pub(crate) mod holders;
 pub(crate) mod hooks;
+#[cfg(feature = "std")]
+pub(crate) mod pages;
 pub(crate) mod region;
 pub(crate) mod report;
 pub(crate) mod site;

@@ -5,5 +5,7 @@ pub(crate) mod capture;
 pub(crate) mod file;
 #[cfg(feature = "std")]
 pub(crate) mod holders;
+#[cfg(feature = "std")]
+pub(crate) mod resident;
 #[cfg(feature = "embedded-graphics")]
 pub(crate) mod screen;

@@ -9,6 +9,7 @@ use memplan_engine::owners::Store;
 use super::mode;
 use super::place::Mode;
 use crate::base::CHECKED;
+use crate::base::pages::note_own;
 
 /// A record has 16 bits for its owner, and keeps the numbers from here up for itself.
 pub(crate) const PLAIN_ACCOUNTS: usize = 0xD000;
@@ -45,5 +46,5 @@ fn limit() -> usize {
 pub(crate) fn zeroed(len: usize) -> Option<NonNull<[u8]>> {
     let pages = (len > 0).then(|| MmapOptions::new().len(len).no_reserve_swap().map_anon());
     let mut pages = core::mem::ManuallyDrop::new(pages?.ok()?);
-    Some(NonNull::from_mut(&mut pages[..]))
+    Some(NonNull::from_mut(&mut pages[..])).inspect(|&pages| note_own(pages))
 }

@@ -97,8 +97,8 @@ mod hosted {
         None
     }
 
-    /// Something that names return addresses.
-    pub(crate) fn namer() -> impl FnMut(PlaceId) -> Place {
+    /// Something that locates return addresses, and names them if it must.
+    pub(crate) fn namer(_wants_names: bool) -> impl FnMut(PlaceId) -> Place {
         |_| Place::default()
     }
 }

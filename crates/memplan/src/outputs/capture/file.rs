@@ -11,13 +11,16 @@ use std::{env, format, thread};
 
 use super::format::Ending;
 use super::locks::{self, Reader, Sinks};
-use super::{Recorder, RecorderError, stream};
+pub(super) use super::snapshots::stop as stop_snapshots;
+use super::stream::{self, Detail, Occasion};
+use super::{IS_FOR_C, Recorder, RecorderError, snapshots};
 use crate::base::MIB;
 use crate::base::fault::throttle::Throttle;
 use crate::base::fault::{Fault, Problem, print};
 use crate::base::holders::store;
 use crate::base::region::Region;
 use crate::base::report::Monitor;
+use crate::base::sync::Ordering::Relaxed;
 use crate::base::system::with_system_allocator;
 use crate::outputs::file::write_file;
 
@@ -27,10 +30,15 @@ const BUFFER_BYTES: usize = 32 * MIB;
 const TIME_TO_ABORT: Duration = Duration::from_secs(1);
 /// A region's first fault is always written, but gives such a thread this long first.
 const USUAL_TIME_TO_ABORT: Duration = Duration::from_millis(100);
+const LARGEST_STACK: usize = 64 * MIB;
 
 pub(super) struct FileSink {
     /// Absolute, since a program may change its directory.
     path: Option<PathBuf>,
+    /// The file that `path` led to at the start. `/dev/stdout` leads nowhere once that is replaced.
+    target: Option<PathBuf>,
+    /// Whether the recording or its map may end with `main`, as C's can.
+    is_on_the_stack: bool,
     throttle: Throttle,
     /// Whether there has been a fault that the file lacks.
     is_stale: bool,
@@ -43,10 +51,17 @@ pub(super) struct FileSink {
 }
 
 impl FileSink {
-    pub(super) fn from_environment() -> Self {
-        let path = || path::absolute(env::var_os("MEMPLAN_CAPTURE")?).ok();
+    pub(super) fn new(buffer: &[MaybeUninit<u8>], map: Option<Monitor<'_>>) -> Self {
+        let here = ptr::from_ref(&map).addr();
+        let addresses = [
+            Some(buffer.as_ptr().addr()),
+            map.map(|it| it.entries().as_ptr().addr()),
+        ];
+        let is_near = |address: usize| address.wrapping_sub(here) < LARGEST_STACK;
         Self {
-            path: with_system_allocator(path),
+            path: None,
+            target: None,
+            is_on_the_stack: IS_FOR_C.load(Relaxed) && addresses.into_iter().flatten().any(is_near),
             throttle: Throttle::new(),
             is_stale: false,
             is_aborting: false,
@@ -63,6 +78,7 @@ impl FileSink {
             return false;
         }
         self.is_stale = true;
+        snapshots::note_fault();
         let is_risky = self.may_another_thread_abort();
         if fault.is_fatal || self.is_aborting {
             return fault.is_fatal;
@@ -109,21 +125,18 @@ impl Recorder {
         Self::start_in(program, map, buffer)
     }
 
-    /// Writes the capture to `path` if `MEMPLAN_CAPTURE` names none.
+    /// Writes the capture to `path` if `MEMPLAN_CAPTURE` names none. An earlier file is replaced at once.
     pub fn or_path(self, path: impl AsRef<Path>) -> Self {
-        let mut path = with_system_allocator(|| path::absolute(path).ok());
-        locks::with_sinks(|reader, Sinks { file, .. }| {
-            // Under the sampler's lock, so that a fork sees all of the path or none.
-            reader.change(|_| file.path = file.path.take().or_else(|| path.take()));
-        });
+        with_system_allocator(|| open(path.as_ref()));
         self
     }
 
     /// Ends the recording and writes the capture, if it has a path, which it returns.
     ///
-    /// The capture has the blocks of `regions`, which need not be in the map. An earlier file is
-    /// replaced in one step, and is left alone if writing fails.
+    /// The capture has the blocks of `regions`, which need not be in the map. The file is
+    /// replaced in one step. If writing fails, it goes on saying that the run is unfinished.
     pub fn finish(self, regions: &[&dyn Region]) -> io::Result<Option<PathBuf>> {
+        stop_snapshots();
         let saved = locks::with_sinks(|reader, sinks| {
             let saved = save(reader, sinks, Ending::Finished, regions);
             let path = reader.change(|_| sinks.file.path.take());
@@ -131,6 +144,33 @@ impl Recorder {
         });
         self.stop();
         saved.unwrap_or(Ok(None))
+    }
+}
+
+pub(super) fn open_from_environment() {
+    with_system_allocator(|| env::var_os("MEMPLAN_CAPTURE").map(|path| open(path.as_ref())));
+}
+
+/// Gives the capture its file, unless it has one, and replaces what an earlier run left there.
+fn open(path: &Path) {
+    let Ok(path) = path::absolute(path) else {
+        return;
+    };
+    let target = path.canonicalize().ok().filter(|it| it.is_file());
+    let target = target.unwrap_or_else(|| path.clone());
+    let mut paths = (Some(path), Some(target.clone()));
+    let is_on_the_stack = locks::with_sinks(|reader, Sinks { file, .. }| {
+        // Under the sampler's lock, so that a fork sees all of the path or none.
+        file.path.is_none().then(|| {
+            reader.change(|_| (file.path, file.target) = core::mem::take(&mut paths));
+            file.is_on_the_stack
+        })
+    });
+    // A pipe or a device gets only whole captures.
+    if let Some(is_on_the_stack) = is_on_the_stack.flatten()
+        && !target.metadata().is_ok_and(|it| !it.is_file())
+    {
+        snapshots::start(target, is_on_the_stack);
     }
 }
 
@@ -159,7 +199,7 @@ fn save(
     ending: Ending,
     regions: &[&dyn Region],
 ) -> io::Result<()> {
-    let Some(path) = &sink.path else {
+    let Some((path, target)) = sink.path.as_ref().zip(sink.target.as_ref()) else {
         return Ok(());
     };
     let fill = |file: &mut File| {
@@ -167,8 +207,14 @@ fn save(
             file: BufWriter::new(file),
             error: None,
         };
-        stream::write(&mut out, reader, blocks, ending, regions, true)
-            .map_err(|error| out.error.take().unwrap_or_else(|| io::Error::other(error)))?;
+        stream::write(
+            &mut out,
+            reader,
+            blocks,
+            Occasion::of(ending, Detail::Names),
+            regions,
+        )
+        .map_err(|error| out.error.take().unwrap_or_else(|| io::Error::other(error)))?;
         let file = out.file.into_inner()?;
         // A pipe or a device cannot be synchronised.
         if file.metadata()?.is_file() {
@@ -178,13 +224,16 @@ fn save(
         }
     };
     let saved = with_system_allocator(|| {
-        write_file(path, fill).map_err(|error| {
+        write_file(target, fill).map_err(|error| {
             let message = format!("cannot write the capture to {}: {error}", path.display());
             io::Error::new(error.kind(), message)
         })
     });
     // The thread that had the fault can only abort from now on.
     (sink.is_stale, sink.last_time) = (false, SystemTime::now());
+    if matches!(ending, Ending::Fault) {
+        snapshots::note_fault();
+    }
     saved
 }
 

@@ -10,11 +10,14 @@ use core::fmt::{self, Display, Write};
 use core::ops::RangeInclusive;
 
 use super::layout::owner_of;
+use super::opening::{Unfinished, write_opening};
 use super::process::Process;
 use super::track::Histogram;
 use crate::base::region::{Block, Region, Usage};
 use crate::base::report::json::{Members, OrNull, Text, array, numbers, object};
 use crate::base::report::{Entry, Monitor, Placement, SlotWriter};
+#[cfg(feature = "std")]
+use crate::outputs::resident::Resident;
 
 /// The value of a capture's first field.
 pub const FORMAT: &str = "memplan-capture";
@@ -26,6 +29,10 @@ pub struct Head<'a> {
     pub program: &'a str,
     pub is_checked: bool,
     pub ending: Ending,
+    pub unfinished: Option<Unfinished>,
+    pub language: Option<&'a str>,
+    #[cfg(feature = "std")]
+    pub resident: Option<Resident>,
     pub process: Option<&'a Process>,
     pub map: Option<Monitor<'a>>,
     pub frames: u64,
@@ -160,18 +167,12 @@ fn list<T>(
 }
 
 fn write_head(fields: &mut Members<'_>, head: &Head<'_>) -> fmt::Result {
-    let ending = match head.ending {
-        Ending::Running => "running",
-        Ending::Finished => "finished",
-        Ending::Fault => "fault",
-        Ending::Panic => "panic",
-        Ending::Signal => "signal",
-    };
-    fields.field("format", Text(FORMAT))?;
-    fields.field("version", VERSION)?;
+    write_opening(fields, head.ending, head.unfinished)?;
     fields.field("program", Text(head.program))?;
     fields.field("checked", head.is_checked)?;
-    fields.field("ending", Text(ending))?;
+    fields.optional("language", head.language.map(Text))?;
+    #[cfg(feature = "std")]
+    fields.optional_object("resident", head.resident, Resident::write)?;
     fields.optional_object("process", head.process, |fields, it| it.write(fields))?;
     fields.optional_object("map", head.map, |fields, map| {
         fields.field("name", Text(map.name()))?;

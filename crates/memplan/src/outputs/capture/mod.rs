@@ -13,9 +13,14 @@ pub(crate) mod format;
 pub(super) mod label;
 mod layout;
 pub(super) mod locks;
+pub(crate) mod opening;
+#[cfg(feature = "std")]
+pub(crate) mod pace;
 pub(crate) mod process;
 pub(super) mod sampler;
-mod stream;
+#[cfg(feature = "std")]
+mod snapshots;
+pub(super) mod stream;
 pub(crate) mod timeline;
 mod track;
 
@@ -28,13 +33,18 @@ use self::format::Ending;
 use self::layout::Layout;
 use self::locks::Sinks;
 use self::sampler::{PastFault, Sampler};
+use self::stream::{Detail, Occasion};
 use crate::base::fault::Fault;
 use crate::base::holders;
 use crate::base::hooks;
 use crate::base::region::Region;
 use crate::base::report::{Commas, Monitor};
+use crate::base::sync::{AtomicBool, Ordering::Relaxed};
 use crate::base::system;
 use crate::checks;
+
+/// Whether the recording was started through the C API.
+pub(crate) static IS_FOR_C: AtomicBool = AtomicBool::new(false);
 
 /// Records each region's peak in every frame, the [`moment`]s and the faults, until it is dropped.
 ///
@@ -63,7 +73,8 @@ use crate::checks;
 /// ```
 ///
 /// Under std the capture is also written when a fault is raised, and when the recorder is dropped,
-/// by a panic for instance. A frame sees what its regions have [published](crate::Monitor).
+/// by a panic for instance. Until then a thread of the recorder's keeps the file up to date, so a run
+/// that exits, crashes or is killed leaves one that says so. A frame sees what its regions have [published](crate::Monitor).
 #[derive(Debug)]
 #[must_use = "recording stops when the recorder is dropped"]
 pub struct Recorder(pub(crate) ());
@@ -124,8 +135,9 @@ impl Recorder {
         if locks::is_installed() {
             return Err(RecorderError::AlreadyRecording);
         }
-        let (sampler, blocks) = Sampler::new(program, map.into(), buffer)?;
-        let file = FileSink::from_environment();
+        let map = map.into();
+        let file = FileSink::new(buffer, map);
+        let (sampler, blocks) = Sampler::new(program, map, buffer)?;
         if !locks::install(sampler, Sinks { file, blocks }) {
             return Err(RecorderError::AlreadyRecording);
         }
@@ -134,6 +146,7 @@ impl Recorder {
         hooks::RECORD_FRAME.set(Some(&(record_frame as fn())));
         hooks::RECORD_FAULT.set(Some(&(record_fault as fn(&Fault<'_>))));
         checks::count_sites(true);
+        file::open_from_environment();
         Ok(Self(()))
     }
 
@@ -146,9 +159,12 @@ impl Recorder {
         stream(out, Ending::Running, regions)
     }
 
-    /// Like [`write_to`](Self::write_to), for the end of the run.
+    /// Like [`write_to`](Self::write_to), for the end of the run. A capture with a path is
+    /// written there too.
     pub fn finish_to(self, out: &mut impl fmt::Write, regions: &[&dyn Region]) -> fmt::Result {
+        file::stop_snapshots();
         let written = stream(out, Ending::Finished, regions);
+        locks::with_sinks(|reader, sinks| file::save_or_complain(reader, sinks, Ending::Finished));
         self.stop();
         written
     }
@@ -158,11 +174,13 @@ impl Recorder {
         let _ = ManuallyDrop::new(self);
         checks::count_sites(false);
         locks::remove();
+        IS_FOR_C.store(false, Relaxed);
     }
 }
 
 impl Drop for Recorder {
     fn drop(&mut self) {
+        file::stop_snapshots();
         locks::with_sinks(|reader, sinks| {
             let ending = match (
                 system::is_panicking(),
@@ -187,15 +205,13 @@ impl Fault<'_> {
 }
 
 fn stream(out: &mut dyn fmt::Write, ending: Ending, regions: &[&dyn Region]) -> fmt::Result {
+    let holders = match holders::has_backtraces() {
+        true => Detail::Names,
+        false => Detail::Nothing,
+    };
+    let occasion = Occasion::of(ending, holders);
     locks::with_sinks(|reader, sinks| {
-        stream::write(
-            out,
-            reader,
-            &mut sinks.blocks,
-            ending,
-            regions,
-            holders::has_backtraces(),
-        )
+        stream::write(out, reader, &mut sinks.blocks, occasion, regions)
     })
     .unwrap_or(Err(fmt::Error))
 }

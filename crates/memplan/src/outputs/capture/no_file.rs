@@ -1,13 +1,16 @@
 //! Without std a capture is only ever streamed.
 
+use core::mem::MaybeUninit;
+
 use super::format::Ending;
 use super::locks::{Reader, Sinks};
 use crate::base::fault::Fault;
+use crate::base::report::Monitor;
 
 pub(super) struct FileSink;
 
 impl FileSink {
-    pub(super) fn from_environment() -> Self {
+    pub(super) fn new(_buffer: &[MaybeUninit<u8>], _map: Option<Monitor<'_>>) -> Self {
         Self
     }
 
@@ -17,3 +20,7 @@ impl FileSink {
 }
 
 pub(super) fn save_or_complain(_reader: &Reader<'_>, _sinks: &mut Sinks, _ending: Ending) {}
+
+pub(super) fn open_from_environment() {}
+
+pub(super) fn stop_snapshots() {}

@@ -15,7 +15,7 @@ use crate::base::fault::Problem;
 use crate::base::region::{Block, Usage};
 use crate::base::report::{Entry, Monitor, unmapped_rows};
 #[cfg(feature = "std")]
-use crate::outputs::holders::recording::Recording;
+use crate::outputs::{holders::recording::Recording, resident::ResidentProbe};
 
 /// The most of each that a buffer of any size holds.
 const MOST_UNMAPPED_TRACKS: usize = 128;
@@ -42,6 +42,8 @@ pub(crate) struct Sampler {
     layout_count: usize,
     #[cfg(feature = "std")]
     pub(crate) holders: Recording,
+    #[cfg(feature = "std")]
+    pub(super) resident: ResidentProbe,
 }
 
 #[derive(Clone, Copy)]
@@ -103,6 +105,8 @@ impl Sampler {
             layout_count: 0,
             #[cfg(feature = "std")]
             holders: Recording::new(),
+            #[cfg(feature = "std")]
+            resident: ResidentProbe::default(),
         };
         for entry in entries_of(map) {
             sampler.add_track(&entry.usage());

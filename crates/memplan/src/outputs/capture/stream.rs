@@ -12,13 +12,17 @@ use super::format::{
 };
 use super::layout::{BlockList, Layout};
 use super::locks::Reader;
+use super::opening::Unfinished;
 use super::sampler::{PastFault, entries_of, frame_peak};
 use crate::base::CHECKED;
 use crate::base::fault::{Full, Problem};
 use crate::base::region::{Block, Kind, Region, Usage};
 use crate::base::report::{Row, Sites, unmapped_rows};
 use crate::base::site::Site;
+use crate::base::sync::Ordering::Relaxed;
 use crate::checks::{self, CountedSite};
+#[cfg(feature = "std")]
+use crate::outputs::resident;
 
 struct Stream<'a> {
     reader: &'a Reader<'a>,
@@ -27,23 +31,70 @@ struct Stream<'a> {
     frames: RangeInclusive<u64>,
 }
 
+/// What sort of capture to write.
+#[derive(Clone, Copy)]
+pub(super) struct Occasion {
+    pub(super) ending: Ending,
+    pub(super) unfinished: Option<Unfinished>,
+    pub(super) holders: Detail,
+    /// Whether it is one of those that are written as the run goes on, which must be cheap.
+    pub(super) is_routine: bool,
+}
+
+/// How much a capture says of who held the memory. All but the first allocate.
+#[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(not(feature = "std"), allow(dead_code, reason = "holders need std"))]
+pub(crate) enum Detail {
+    Nothing,
+    /// Names take long to find, and the command can find them later.
+    Addresses,
+    Names,
+}
+
+impl Occasion {
+    pub(super) fn of(ending: Ending, holders: Detail) -> Self {
+        Self {
+            ending,
+            unfinished: None,
+            holders,
+            is_routine: false,
+        }
+    }
+}
+
 /// Writes a capture with the blocks of the `lent` regions. `blocks` has the faults' layouts.
-/// Only one that `may_allocate` says who held the memory.
 pub(super) fn write(
     out: &mut dyn Write,
     reader: &Reader<'_>,
     blocks: &mut BlockList<'_>,
-    ending: Ending,
+    occasion: Occasion,
     lent: &[&dyn Region],
-    may_allocate: bool,
 ) -> fmt::Result {
     lent.iter().for_each(|region| region.publish());
+    #[cfg(feature = "std")]
+    let resident = {
+        let (mut probe, map) = reader.read(|sampler| (sampler.resident, sampler.map));
+        if !occasion.is_routine {
+            memplan_engine::os::unnoticed(|| probe.sample(None, resident::known_here(map)));
+        }
+        probe.resident()
+    };
     let (stream, moments, faults) = reader.read(|sampler| {
         let (first, frames) = (u64::from(sampler.first_frame), sampler.timelines.frame);
         let head = Head {
             program: sampler.program,
             is_checked: CHECKED,
-            ending,
+            ending: occasion.ending,
+            unfinished: occasion.unfinished,
+            language: cfg!(feature = "std").then(|| {
+                if super::IS_FOR_C.load(Relaxed) {
+                    "c"
+                } else {
+                    "rust"
+                }
+            }),
+            #[cfg(feature = "std")]
+            resident,
             process: None,
             map: sampler.map,
             frames,
@@ -81,7 +132,12 @@ pub(super) fn write(
     #[cfg(feature = "std")]
     let holders = {
         let frames = (*stream.frames.start() as u32, stream.head.frames);
-        crate::outputs::holders::recording::Recording::writer(reader, frames, &listed)
+        crate::outputs::holders::recording::Recording::writer(
+            reader,
+            frames,
+            &listed,
+            occasion.holders,
+        )
     };
     #[cfg(not(feature = "std"))]
     let holders = None::<fn(&mut crate::base::report::json::Members<'_>) -> fmt::Result>;
@@ -91,7 +147,7 @@ pub(super) fn write(
         |regions| stream.regions(regions, &mut scratch, lent),
         (kept_moments, moments),
         (kept_faults, faults),
-        holders.filter(|_| may_allocate),
+        holders.filter(|_| occasion.holders != Detail::Nothing),
     )
 }
 

@@ -18,6 +18,7 @@ use crate::base::sync::{AtomicUsize, Ordering::Relaxed};
 use crate::base::system::while_naming;
 use crate::checks;
 use crate::outputs::capture::locks::{self, Reader};
+use crate::outputs::capture::stream::Detail;
 
 /// In a program that marks no frames, a thread looks at the clock once in this many allocations.
 const GLANCE: u8 = 16;
@@ -74,6 +75,7 @@ impl Recording {
         reader: &'a Reader<'_>,
         (first_frame, frames): (u32, u64),
         listed: &'a dyn Fn(&str) -> Option<Usage<'static>>,
+        detail: Detail,
     ) -> Option<impl FnOnce(&mut Members<'_>) -> fmt::Result + 'a> {
         let store = *store::get()?;
         let room = reader.read(|it| it.holders.censuses.as_ref().map(Censuses::room_for_copy))?;
@@ -85,7 +87,7 @@ impl Recording {
                     memory = (memory.0 + censuses.memory(), memory.1 + Censuses::BYTES);
                 }
             });
-            let mut by_address = holders::namer();
+            let mut by_address = holders::namer(detail == Detail::Names);
             let holders = Holders {
                 store,
                 mode: holders::mode(),

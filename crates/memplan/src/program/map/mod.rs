@@ -103,6 +103,8 @@ impl<'m, const REGIONS: usize> Map<'m, REGIONS> {
         if !claim_once(&part.is_taken) {
             return Err(MapError::about(name, MapErrorKind::AlreadyTaken));
         }
+        #[cfg(feature = "std")]
+        crate::base::pages::note_map(self.monitor(), self.bytes);
         let (first, origin) = (
             self.bytes.addr().get(),
             self.laid_out.published.summary.origin,

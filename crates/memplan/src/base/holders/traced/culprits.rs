@@ -76,7 +76,7 @@ fn among(is_wanted: impl Fn(Key) -> bool) -> Option<Culprits> {
         // A forked child may find it held for good.
         let (mut shared, mut own) = (LINES.try_lock(), BTreeMap::new());
         let lines = shared.as_deref_mut().unwrap_or(&mut own);
-        let mut namer = process::namer();
+        let mut namer = process::namer(true);
         let mut site_of = |places: &mut dyn Iterator<Item = PlaceId>| {
             places
                 .filter(|place| ![CUT, FOLDED].contains(place))

@@ -70,8 +70,9 @@ impl HeapOwners {
                 .len(len)
                 .no_reserve_swap()
                 .map_anon()
-                .ok()?
-                .into();
+                .ok()?;
+            crate::base::pages::note_own(NonNull::from(&*words));
+            let words = words.into();
             STAMP_BYTES[1].fetch_add(len, Relaxed);
             Some(Table {
                 region,

@@ -34,10 +34,13 @@ pub(super) fn route() -> Route {
     loaded::registers().map_or_else(portable, Route::Rules)
 }
 
-pub(crate) fn namer() -> impl FnMut(PlaceId) -> Place {
+pub(crate) fn namer(wants_names: bool) -> impl FnMut(PlaceId) -> Place {
     let mut namer = Namer::new(std::vec::Vec::new());
     move |place| {
-        let (module, frames) = loaded::name(&mut namer, place);
+        let (module, frames) = match loaded::locate(place) {
+            Some(found) if !wants_names => (Some(found), std::vec::Vec::new()),
+            _ => loaded::name(&mut namer, place),
+        };
         let frames = frames.into_iter().map(|it| Frame {
             function: it.function,
             file: it.file,

@@ -1,0 +1,164 @@
+//! Reads `/proc`, through buffers on the stack.
+
+use core::ops::Range;
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::unix::fs::FileExt;
+
+use super::mappings::{Classifier, Mapping};
+use super::{Known, Part, Status};
+
+pub(super) fn status(process: Option<u32>) -> Option<Status> {
+    let (mut resident, mut peak, mut is_zombie, mut threads) = (0, 0, false, 0);
+    each_line(open(process, "status")?, |line| {
+        match line.split_once(':') {
+            Some(("VmRSS", size)) => resident = bytes(size),
+            Some(("VmHWM", size)) => peak = bytes(size),
+            Some(("State", state)) => is_zombie = state.trim().starts_with('Z'),
+            Some(("Threads", count)) => threads = count.trim().parse().unwrap_or(0),
+            _ => {}
+        }
+    })?;
+    // An ended first thread still counts as one, but has no figures.
+    let is_abandoned = is_zombie && threads == 2;
+    (peak > 0 || is_abandoned).then_some(Status {
+        resident,
+        peak,
+        is_abandoned,
+    })
+}
+
+pub(super) fn parts(
+    process: Option<u32>,
+    known: impl Iterator<Item = Known> + Clone,
+) -> Option<[u64; Part::NAMES.len()]> {
+    let pages = Pages::of(process)?;
+    let (mut classifier, mut mapping) = (Classifier::default(), None);
+    let mut parts = [0; Part::NAMES.len()];
+    each_line(open(process, "smaps")?, |line| {
+        let Some(size) = line.strip_prefix("Rss:") else {
+            mapping = Mapping::parse(line).or(mapping.take());
+            return;
+        };
+        let Some(mapping) = mapping.take() else {
+            return;
+        };
+        let mut rest = bytes(size);
+        let mut take = |(range, part): Known| {
+            let shared = range.start.max(mapping.range.start)..range.end.min(mapping.range.end);
+            let resident = match rest {
+                0 => 0,
+                _ if shared == mapping.range => rest,
+                _ => pages.resident(shared).min(rest),
+            };
+            parts[part as usize] += resident;
+            rest -= resident;
+            rest
+        };
+        let left = known.clone().map(&mut take).last();
+        if mapping.is_anonymous_data() && left != Some(0) {
+            take((pages.malloc_blocks(&mapping.range), Part::Heap));
+        }
+        classifier.add(mapping, rest, &mut parts);
+    })?;
+    classifier.finish(&mut parts);
+    parts.iter().any(|&bytes| bytes > 0).then_some(parts)
+}
+
+/// What `smaps` does not tell: the pages within one mapping.
+struct Pages {
+    pagemap: File,
+    memory: Option<File>,
+    size: usize,
+}
+
+impl Pages {
+    fn of(process: Option<u32>) -> Option<Self> {
+        Some(Self {
+            pagemap: open(process, "pagemap")?,
+            memory: open(process, "mem"),
+            // SAFETY: the call only returns a number.
+            size: usize::try_from(unsafe { libc::sysconf(libc::_SC_PAGESIZE) }).ok()?,
+        })
+    }
+
+    fn resident(&self, addresses: Range<usize>) -> u64 {
+        const PRESENT: u64 = 1 << 63;
+        let mut entries = [0_u64; 256];
+        let mut pages = addresses.start.div_ceil(self.size)..addresses.end.div_ceil(self.size);
+        let mut present = 0;
+        while !pages.is_empty() {
+            let entries = &mut entries[..pages.len().min(256)];
+            let at = pages.start as u64 * 8;
+            if (self
+                .pagemap
+                .read_exact_at(bytemuck::cast_slice_mut(entries), at))
+            .is_err()
+            {
+                break;
+            }
+            present += entries.iter().filter(|&entry| entry & PRESENT != 0).count();
+            pages.start += entries.len();
+        }
+        present as u64 * self.size as u64
+    }
+
+    /// The large blocks of glibc's `malloc` that a mapping starts with. Each has pages of its own, and
+    /// begins with a zero and its size plus two.
+    fn malloc_blocks(&self, mapping: &Range<usize>) -> Range<usize> {
+        let size_at = |address: usize| {
+            let mut header = [0_usize; 2];
+            let bytes = bytemuck::cast_slice_mut(&mut header);
+            self.memory
+                .as_ref()?
+                .read_exact_at(bytes, address as u64)
+                .ok()?;
+            let size = header[1].checked_sub(2).filter(|_| header[0] == 0)?;
+            (size > 0 && size % self.size == 0 && size <= mapping.end - address).then_some(size)
+        };
+        let mut end = mapping.start;
+        // To read a page that is not resident would make it so.
+        while end < mapping.end
+            && self.resident(end..end + 1) > 0
+            && let Some(size) = size_at(end)
+        {
+            end += size;
+        }
+        mapping.start..end
+    }
+}
+
+fn open(process: Option<u32>, file: &str) -> Option<File> {
+    let mut path = [0; 32];
+    let mut rest = &mut path[..];
+    let written = match process {
+        Some(id) => write!(rest, "/proc/{id}/{file}"),
+        None => write!(rest, "/proc/self/{file}"),
+    };
+    let unused = written.ok().map(|()| rest.len())?;
+    File::open(str::from_utf8(&path[..path.len() - unused]).ok()?).ok()
+}
+
+/// Gives `visit` the start of each line, up to the first byte that is not UTF-8.
+fn each_line(mut file: File, mut visit: impl FnMut(&str)) -> Option<()> {
+    let (mut buffer, mut line, mut len) = ([0; 2048], [0; 128], 0);
+    loop {
+        let read = file.read(&mut buffer).ok()?;
+        if read == 0 {
+            return Some(());
+        }
+        for &byte in &buffer[..read] {
+            if byte == b'\n' {
+                visit(line[..len].utf8_chunks().next().map_or("", |it| it.valid()));
+                len = 0;
+            } else if len < line.len() {
+                line[len] = byte;
+                len += 1;
+            }
+        }
+    }
+}
+
+fn bytes(size: &str) -> u64 {
+    size.trim_end_matches("kB").trim().parse().unwrap_or(0) * 1024
+}
