@@ -326,6 +326,9 @@ memplan_status memplan_moment(const char *name);
 // It is written on a fault and at its end, to the file that the variable `MEMPLAN_CAPTURE` names,
 // or else to `path`, unless that is null. It is kept in the `size` bytes at `buffer`, or if that is
 // null, in address space from the system.
+//
+// The file is replaced at once, and a thread keeps it up to date, so a run that exits, crashes or is
+// killed leaves a capture that says so.
 memplan_status memplan_capture_start(memplan_map *map, const char *program, const char *path, void *buffer, size_t size);
 
 // Writes the capture so far, in pieces, and goes on recording. A fault handler may call it. While

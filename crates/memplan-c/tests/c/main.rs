@@ -7,3 +7,5 @@ mod holders;
 mod program;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod programs;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod unfinished;

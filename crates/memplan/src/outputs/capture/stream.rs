@@ -38,6 +38,10 @@ pub(super) struct Occasion {
     pub(super) unfinished: Option<Unfinished>,
     pub(super) holders: Detail,
     /// Whether it is one of those that are written as the run goes on, which must be cheap.
+    #[cfg_attr(
+        not(feature = "std"),
+        allow(dead_code, reason = "only std writes those")
+    )]
     pub(super) is_routine: bool,
 }
 

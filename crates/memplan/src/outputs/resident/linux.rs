@@ -7,6 +7,7 @@ use std::os::unix::fs::FileExt;
 
 use super::mappings::{Classifier, Mapping};
 use super::{Known, Part, Status};
+use crate::base::MIB;
 
 pub(super) fn status(process: Option<u32>) -> Option<Status> {
     let (mut resident, mut peak, mut is_zombie, mut threads) = (0, 0, false, 0);
@@ -57,7 +58,12 @@ pub(super) fn parts(
         };
         let left = known.clone().map(&mut take).last();
         if mapping.is_anonymous_data() && left != Some(0) {
-            take((pages.malloc_blocks(&mapping.range), Part::Heap));
+            for range in pages
+                .thread_heaps(&mapping.range)
+                .chain([pages.large_blocks(&mapping.range)])
+            {
+                take((range, Part::Heap));
+            }
         }
         classifier.add(mapping, rest, &mut parts);
     })?;
@@ -103,26 +109,42 @@ impl Pages {
         present as u64 * self.size as u64
     }
 
-    /// The large blocks of glibc's `malloc` that a mapping starts with. Each has pages of its own, and
-    /// begins with a zero and its size plus two.
-    fn malloc_blocks(&self, mapping: &Range<usize>) -> Range<usize> {
-        let size_at = |address: usize| {
-            let mut header = [0_usize; 2];
-            let bytes = bytemuck::cast_slice_mut(&mut header);
-            self.memory
-                .as_ref()?
-                .read_exact_at(bytes, address as u64)
-                .ok()?;
-            let size = header[1].checked_sub(2).filter(|_| header[0] == 0)?;
-            (size > 0 && size % self.size == 0 && size <= mapping.end - address).then_some(size)
-        };
+    /// `None` if its page is not resident, which reading would make it.
+    fn words_at(&self, address: usize) -> Option<[usize; 4]> {
+        let memory = self
+            .memory
+            .as_ref()
+            .filter(|_| self.resident(address..address + 1) > 0)?;
+        let mut words = [0; 4];
+        memory
+            .read_exact_at(bytemuck::cast_slice_mut(&mut words), address as u64)
+            .ok()?;
+        Some(words)
+    }
+
+    /// The heaps that glibc's `malloc` gives to threads. The third word of each is its size, and the
+    /// fourth how much of it can be written.
+    fn thread_heaps(&self, mapping: &Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        const ALIGN: usize = if usize::BITS == 64 { 64 * MIB } else { MIB };
+        let starts =
+            (mapping.start.div_ceil(ALIGN)..mapping.end.div_ceil(ALIGN)).map(|it| it * ALIGN);
+        starts.filter_map(|start| {
+            let [arena, _, size, writable] = self.words_at(start)?;
+            let is_heap = arena != 0 && (1..=writable).contains(&size) && writable <= ALIGN;
+            (is_heap && writable % self.size == 0).then(|| start..start.saturating_add(writable))
+        })
+    }
+
+    /// The blocks of glibc's `malloc` that a mapping starts with. Each has pages of its own, and begins
+    /// with a zero and its size plus two.
+    fn large_blocks(&self, mapping: &Range<usize>) -> Range<usize> {
         let mut end = mapping.start;
-        // To read a page that is not resident would make it so.
         while end < mapping.end
-            && self.resident(end..end + 1) > 0
-            && let Some(size) = size_at(end)
+            && let Some([0, marked, ..]) = self.words_at(end)
+            && marked % self.size == 2
+            && (1..=mapping.end - end).contains(&(marked - 2))
         {
-            end += size;
+            end += marked - 2;
         }
         mapping.start..end
     }

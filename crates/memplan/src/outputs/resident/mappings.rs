@@ -4,10 +4,8 @@ use core::mem;
 use core::ops::Range;
 
 use super::Part;
-use crate::base::{KIB, MIB};
+use crate::base::KIB;
 
-/// glibc gives threads heaps that are aligned to this, and no larger.
-const THREAD_HEAP: usize = if usize::BITS == 64 { 64 * MIB } else { MIB };
 /// A thread's stack lies just above a guard of at most this size.
 const LARGEST_GUARD: usize = 64 * KIB;
 
@@ -72,11 +70,9 @@ impl Classifier {
             self.finish(parts);
         }
         if mapping.inode == 0 {
-            let Range { start, end } = mapping.range;
             let part = mapping.part.unwrap_or(match () {
                 () if follows_statics => Part::Statics,
                 () if touches_last && self.last.is_guard() => Part::Stacks,
-                () if start % THREAD_HEAP == 0 && end - start <= THREAD_HEAP => Part::Heap,
                 () => Part::Mappings,
             });
             parts[part as usize] += resident;
@@ -114,7 +110,6 @@ mod tests {
             ),
             ("00403000-00500000 rw-p 00000000 00:00 0", Part::Statics),
             ("00500000-00600000 rw-p 00000000 00:00 0 [heap]", Part::Heap),
-            ("04000000-04021000 rw-p 00000000 00:00 0", Part::Heap),
             ("04021000-08000000 ---p 00000000 00:00 0", Part::Mappings),
             ("08001000-08002000 ---p 00000000 00:00 0", Part::Mappings),
             ("08002000-08802000 rw-p 00000000 00:00 0", Part::Stacks),

@@ -1,0 +1,191 @@
+//! What a capture says of the process as a whole: how it ended, and what was resident.
+
+#![cfg(target_os = "linux")]
+
+use std::alloc::System;
+use std::fs::{self, File};
+use std::hint::black_box;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{self, Command, ExitStatus};
+use std::sync::Barrier;
+use std::time::Duration;
+use std::{env, thread};
+
+use memplan::{Arena, MIB, Recorder, StaticBytes, Tagged, end_frame, memory_map};
+use serde_json::{Value, json};
+
+#[global_allocator]
+static ALLOCATOR: Tagged<System> = Tagged::new(System);
+
+memory_map! {
+    struct Memory: 32 * MIB {
+        level: Arena = 32 * MIB,
+    }
+}
+
+const CHILD: &str = "MEMPLAN_TEST_CHILD";
+
+fn read(path: impl AsRef<Path>) -> Value {
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
+/// Runs `body` in a child that is recording, over the capture of an earlier run.
+fn in_child(body: impl FnOnce(Memory, Recorder, &Path)) -> (ExitStatus, Value) {
+    if env::var_os(CHILD).is_some() {
+        let memory = Memory::take().unwrap();
+        let recorder = Recorder::start("game", memory.monitor()).unwrap();
+        (0..25).for_each(|_| end_frame());
+        body(
+            memory,
+            recorder,
+            env::var("MEMPLAN_CAPTURE").unwrap().as_ref(),
+        );
+        process::exit(0);
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.json");
+    fs::write(&path, r#"{"ending": "finished"}"#).unwrap();
+    let output = Command::new(env::current_exe().unwrap())
+        .args(["--exact", thread::current().name().unwrap()])
+        .envs([(CHILD, "1".as_ref()), ("MEMPLAN_CAPTURE", path.as_os_str())])
+        .current_dir(&folder)
+        .output()
+        .unwrap();
+    (output.status, read(path))
+}
+
+fn wait_until(mut is_so: impl FnMut() -> bool) {
+    while !is_so() {
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
+#[test]
+fn the_old_capture_is_gone_as_soon_as_recording_starts() {
+    let (status, _) = in_child(|_, _recorder, path| {
+        assert_eq!(read(path)["unfinished"]["cause"], "unknown");
+    });
+    assert!(status.success());
+}
+
+#[test]
+fn an_exit_on_any_thread_leaves_all_the_figures() {
+    let (status, capture) = in_child(|memory, _recorder, _| {
+        memory.level.alloc_slice(1000, 0u8);
+        memory.publish();
+        thread::spawn(|| process::exit(7)).join().unwrap()
+    });
+    assert_eq!(status.code(), Some(7));
+    assert_eq!(
+        capture["unfinished"],
+        json!({"frames": 25, "cause": "exit"})
+    );
+    assert_eq!(capture["regions"][0]["used"], 1000);
+}
+
+#[test]
+fn an_overflowing_stack_is_still_reported_by_std() {
+    fn descend(depth: u64) -> u64 {
+        let frame = black_box([depth; 64]);
+        if black_box(true) {
+            descend(depth + 1) + frame[0]
+        } else {
+            0
+        }
+    }
+    let (status, capture) = in_child(|_, _recorder, _| _ = descend(0));
+    assert_eq!(status.signal(), Some(libc::SIGABRT));
+    assert_eq!(
+        (&capture["ending"], &capture["frames"]),
+        (&json!("signal"), &json!(25))
+    );
+}
+
+#[test]
+fn a_bad_address_is_seen_through_the_handler_of_std() {
+    // SAFETY: it is not, on purpose, in a process of its own.
+    let (status, capture) = in_child(|_, _recorder, _| unsafe { (8 as *mut u8).write_volatile(0) });
+    assert_eq!(status.signal(), Some(libc::SIGSEGV));
+    assert_eq!(capture["unfinished"]["signal"], libc::SIGSEGV);
+}
+
+#[test]
+fn snapshots_take_nothing_from_the_programs_allocator() {
+    let (status, capture) = in_child(|_, _recorder, path| {
+        let has_caught_up = || memplan::with_system_allocator(|| read(path)["frames"] == 26);
+        end_frame();
+        wait_until(has_caught_up);
+        end_frame();
+        process::abort();
+    });
+    assert_eq!(status.signal(), Some(libc::SIGABRT));
+    let regions = capture["regions"].as_array().unwrap();
+    let untagged = regions.iter().find(|it| it["name"] == "untagged").unwrap();
+    assert_eq!(untagged["frame_allocations"]["last"], 0);
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn a_snapshot_has_holders_only_while_it_is_watched() {
+    let (status, _) = in_child(|memory, _recorder, path| {
+        memory.level.alloc(1u8);
+        wait_until(|| read(path)["frames"] == 25);
+        assert!(read(path)["holders"].is_null());
+        let mut locks = Vec::new();
+        wait_until(|| {
+            locks.push(File::open(path).inspect(|file| file.lock_shared().unwrap()));
+            locks.drain(..locks.len() - 1);
+            read(path)["holders"].is_object()
+        });
+    });
+    assert!(status.success());
+}
+
+#[test]
+fn resident_memory_is_divided_by_what_it_is_for() {
+    static STATICS: StaticBytes<{ 24 * MIB }> = StaticBytes::new();
+    let (_, capture) = in_child(|memory, recorder, _| {
+        let statics = STATICS.take().unwrap();
+        statics
+            .chunks_mut(1024)
+            .for_each(|it| _ = black_box(it[0].write(1)));
+        memory.level.alloc_slice(8 * MIB, 1u8);
+        let mut mapping = memmap2::MmapMut::map_anon(32 * MIB).unwrap();
+        mapping.fill(1);
+        let _heap = black_box(vec![vec![1u8; 16 * 1024]; 1024]);
+        let _large = black_box(vec![1u8; 24 * MIB]);
+        let barrier = Barrier::new(5);
+        thread::scope(|scope| {
+            for _ in 0..4 {
+                let thread = thread::Builder::new().stack_size(16 * MIB);
+                let work = || {
+                    let mut locals = [1u8; 4 * MIB];
+                    black_box(&mut locals);
+                    barrier.wait();
+                    barrier.wait();
+                };
+                thread.spawn_scoped(scope, work).unwrap();
+            }
+            barrier.wait();
+            recorder.finish(&[]).unwrap();
+            barrier.wait();
+        });
+    });
+    let resident = &capture["resident"];
+    let parts = [
+        ("regions", 8),
+        ("stacks", 16),
+        ("statics", 24),
+        ("mappings", 32),
+        ("heap", 40),
+    ];
+    for (part, least) in parts {
+        let mebibytes = resident["parts"][part].as_u64().unwrap() >> 20;
+        assert!(
+            (least..least + 7).contains(&mebibytes),
+            "{part} in {resident}"
+        );
+    }
+    assert!(resident["peak"].as_u64().unwrap() >= 120 << 20);
+}
