@@ -5,6 +5,7 @@
 //! whether or not they look steady there: a shape that is found in only some runs would be noise.
 
 use std::collections::BTreeMap;
+use std::ptr;
 
 use super::Gate;
 use super::figures::{END, shown};
@@ -25,7 +26,7 @@ const FEWEST_MILLISECONDS: u64 = 64;
 /// What a region, or each of its sites, held over time.
 struct Curves<'a> {
     has_frames: bool,
-    /// By function and file, since lines move from one build to the next.
+    /// By function and file, since lines move from one build to the next, and then in their order.
     by_function: BTreeMap<Function<'a>, Vec<Curve<'a>>>,
 }
 
@@ -122,7 +123,7 @@ fn steepest(
         let stretch = curve.second_half(&trend);
         let rate = curve.rate(stretch, curves.has_frames);
         let rates: Vec<_> = (baselines.iter())
-            .map(|old| old.rate(function, curves, stretch))
+            .map(|old| old.rate_of(function, curve, curves, stretch))
             .collect();
         let slack = Slack {
             // By the clock, a busy machine shifts the work from one stretch to another.
@@ -239,9 +240,13 @@ fn history<'a>(run: &Run<'a>, subject: &Subject<'a>) -> Option<Curves<'a>> {
             }
         }
     }
+    let sites = by_site
+        .into_iter()
+        .map(|(site, points)| (backtraces.frame(site), points));
+    let mut sites: Vec<_> = sites.collect();
+    sites.sort_by_key(|(site, _)| (site.line, site.address.map(|it| it.offset)));
     let mut by_function = BTreeMap::<_, Vec<_>>::new();
-    for (site, points) in by_site {
-        let site = backtraces.frame(site);
+    for (site, points) in sites {
         let module = site.address.and_then(|it| it.module);
         let curves = by_function.entry([site.function, site.file_name(), module]);
         let site = Some(site);
@@ -254,18 +259,32 @@ fn history<'a>(run: &Run<'a>, subject: &Subject<'a>) -> Option<Curves<'a>> {
 }
 
 impl Curves<'_> {
-    /// The highest rate in a function of the `new` run. If there is none of that name, it may be
-    /// any that has since gone.
-    fn rate(&self, function: &Function<'_>, new: &Curves<'_>, stretch: Stretch) -> f64 {
-        let rate = |curves: &Vec<Curve<'_>>| {
-            let rates = curves.iter().map(|it| it.rate(stretch, self.has_frames));
-            rates.fold(0.0, f64::max)
+    /// The rate of what `curve`, in a `function` of the `new` run, was in this one. Where an edit
+    /// leaves that in doubt, it is the highest that it may have been.
+    fn rate_of(
+        &self,
+        function: &Function<'_>,
+        curve: &Curve<'_>,
+        new: &Curves<'_>,
+        stretch: Stretch,
+    ) -> f64 {
+        let rate = |it: &Curve<'_>| it.rate(stretch, self.has_frames);
+        let now = &new.by_function[function];
+        let Some(then) = self.by_function.get(function) else {
+            let gone = (self.by_function.iter()).filter(|it| !new.by_function.contains_key(it.0));
+            return gone.flat_map(|it| it.1).map(rate).fold(0.0, f64::max);
         };
-        let gone = (self.by_function.iter()).filter(|it| !new.by_function.contains_key(it.0));
-        match self.by_function.get(function) {
-            Some(curves) => rate(curves),
-            None => gone.map(|it| rate(it.1)).fold(0.0, f64::max),
+        let same_place = then.iter().zip(now).find(|it| ptr::eq(it.1, curve));
+        if let Some((old, _)) = same_place.filter(|_| then.len() == now.len()) {
+            return rate(old);
         }
+        let mut rates: Vec<_> = then.iter().map(rate).collect();
+        for other in now.iter().filter(|it| !ptr::eq(*it, curve)).map(rate) {
+            if let Some(unchanged) = rates.iter().position(|&it| it == other) {
+                rates.swap_remove(unchanged);
+            }
+        }
+        highest(&rates)
     }
 }
 
@@ -282,17 +301,18 @@ impl Curve<'_> {
         }
     }
 
-    /// Bytes a frame; or by the clock, what the whole climb gains at that pace.
+    /// Bytes a frame, below 0 for a fall; or by the clock, what the whole climb gains at that pace.
+    /// The clock may have shifted the top to a later stretch.
     fn rate(&self, stretch: Stretch, has_frames: bool) -> f64 {
         let [from, to] = [stretch.from, stretch.to].map(|it| (it * self.length()).round());
         let within = (self.points.iter())
-            .filter(|it| it.at as f64 >= from && (it.at as f64 <= to || !has_frames));
+            .filter(|it| it.at as f64 > from && (it.at as f64 <= to || !has_frames));
         let top = within.fold(self.held_at(to), |top, it| top.max(it.bytes as f64));
-        let gain = (top - self.held_at(from)).max(0.0);
+        let gain = top - self.held_at(from);
         if has_frames {
             gain / (to - from).max(1.0)
         } else {
-            2.0 * gain
+            2.0 * gain.max(0.0)
         }
     }
 

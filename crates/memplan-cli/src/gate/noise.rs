@@ -5,16 +5,13 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use foldhash::quality::FixedState;
 
 use super::is_erratic;
-use crate::compare::Run;
+use crate::compare::{Run, Subject};
 
-/// The chance, for all figures together, that normal noise fails a run. It is half of the aim.
+/// The chance, for all figures together, that noise fails a run.
 const FALSE_ALARMS: f64 = 0.01;
 
-/// Each region's peak, end and allocations. Growth seldom gets as far as being compared.
-const FIGURES_A_REGION: usize = 3;
-
 /// Two or three baselines would otherwise allow nearly anything.
-const MOST_DEVIATIONS: f64 = 20.0;
+const MOST_DEVIATIONS: f64 = 30.0;
 
 const ENOUGH_BASELINES: usize = 5;
 
@@ -22,6 +19,7 @@ pub struct Noise {
     /// Whether the baselines differ in anything that a deterministic program repeats.
     pub varies: bool,
     baselines: usize,
+    /// How many are noisy enough to raise a false alarm.
     figures: usize,
 }
 
@@ -35,11 +33,10 @@ pub struct Slack {
 impl Noise {
     pub fn among(baselines: &[Run<'_>]) -> Self {
         let prints: Vec<_> = baselines.iter().map(fingerprint).collect();
-        let subjects = baselines.iter().map(|it| it.subjects.len()).max();
         Self {
             varies: prints.windows(2).any(|pair| pair[0] != pair[1]),
             baselines: baselines.len(),
-            figures: subjects.unwrap_or(0).max(1) * FIGURES_A_REGION,
+            figures: noisy_figures(baselines) + 1,
         }
     }
 
@@ -55,10 +52,11 @@ impl Noise {
     /// The same, for a figure that varies in any program.
     pub fn ceiling_of_varying(&self, values: &[f64], slack: Slack) -> f64 {
         let highest = highest(values);
-        let lowest = values.iter().copied().fold(highest, f64::min);
+        let lowest = values.iter().copied().fold(f64::MAX, f64::min);
+        let range = values.iter().map(|it| it - lowest).fold(0.0, f64::max);
         // Rare highs are far more common than in a normal distribution, so the range counts too.
         let slack = (highest * slack.share).max(slack.least);
-        (highest + slack.max(highest - lowest)).max(self.prediction(values))
+        (highest + slack.max(range)).max(self.prediction(values))
     }
 
     /// The upper end of a prediction interval for one more value.
@@ -67,13 +65,16 @@ impl Noise {
             return 0.0;
         }
         let count = values.len() as f64;
-        let freedom = count - 1.0;
         let mean = values.iter().sum::<f64>() / count;
-        let variance = values.iter().map(|it| (it - mean).powi(2)).sum::<f64>() / freedom;
+        let variance = values.iter().map(|it| (it - mean).powi(2)).sum::<f64>() / (count - 1.0);
         // Student's distribution has at most (1 + t²/ν)^(-ν/2) / 2 of its weight above t.
         let chance = FALSE_ALARMS / self.figures as f64;
+        let freedom = (count - 2.0).max(1.0);
         let t = (freedom * ((2.0 * chance).powf(-2.0 / freedom) - 1.0)).sqrt();
-        mean + (t * (1.0 + 1.0 / count).sqrt()).min(MOST_DEVIATIONS) * variance.sqrt()
+        // Noise is seldom normal. So one degree of freedom is given up, and the logarithm is what
+        // an exponential tail needs besides, however many values there are.
+        let deviations = t * (1.0 + 1.0 / count).sqrt() - chance.ln() / 2.0;
+        mean.max(0.0) + deviations.min(MOST_DEVIATIONS) * variance.sqrt()
     }
 
     pub fn caveat(&self) -> Option<String> {
@@ -84,8 +85,29 @@ impl Noise {
     }
 }
 
+/// It is at least 0.
 pub fn highest(values: &[f64]) -> f64 {
     values.iter().copied().fold(0.0, f64::max)
+}
+
+/// How many differ by over a hundredth between the baselines.
+fn noisy_figures(baselines: &[Run<'_>]) -> usize {
+    let figures = |it: &Subject<'_>| {
+        let allocations = it.allocations.first().map_or(0.0, |it| it.1);
+        [it.peak as f64, it.end as f64, allocations]
+    };
+    let subjects = baselines.first().into_iter().flat_map(|it| &it.subjects);
+    let counts = subjects.filter(|it| !is_erratic(it)).map(|subject| {
+        let others = baselines.iter().filter_map(|it| it.find(subject));
+        let (first, others) = (figures(subject), Vec::from_iter(others.map(figures)));
+        let is_noisy = |&at: &usize| {
+            others
+                .iter()
+                .any(|it| (it[at] - first[at]).abs() > first[at] / 100.0)
+        };
+        (0..first.len()).filter(is_noisy).count()
+    });
+    counts.sum()
 }
 
 /// It takes in far more than the figures that are judged, since those can be equal by chance.

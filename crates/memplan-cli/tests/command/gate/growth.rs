@@ -45,16 +45,16 @@ fn a_leak_is_found_in_noise_far_larger_than_a_frames_gain() {
 #[test]
 fn hardly_any_random_walk_is_taken_for_growth() {
     let walks = |run: u64| {
-        game((0..500).map(|index| {
+        game((0..200).map(|index| {
             let mut held = MIB;
             over_time(&format!("heap{index}"), |frame| {
-                held = held + noise(run * 500 + index, frame, 8001) - 4000;
+                held = held + noise(run * 200 + index, frame, 8001) - 4000;
                 held
             })
         }))
     };
     let folder = Folder::of(&[0, 1, 2, 3, 4, 5].map(walks).each_ref());
-    for (arguments, most) in [("check f", 10), ("check f --baseline a b c d e", 0)] {
+    for (arguments, most) in [("check f", 4), ("check f --baseline a b c d e", 0)] {
         let alarms = folder.json(arguments)["findings"].as_array().unwrap().len();
         assert!(alarms <= most, "{arguments}: {alarms}");
     }

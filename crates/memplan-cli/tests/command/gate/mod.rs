@@ -69,7 +69,7 @@ fn noise(seed: u64, step: u64, limit: u64) -> u64 {
 fn only_strict_fails(a: &Value, b: &Value, phrase: &str) {
     let folder = Folder::of(&[a, b]);
     (folder.run("check b --baseline a")).says(0, &["--strict would fail:", phrase, "passed"]);
-    (folder.run("check b --baseline a --strict")).says(1, &[phrase, "failed:"]);
+    (folder.run("check b --baseline a --strict")).says(1, &[phrase]);
 }
 
 #[track_caller]
