@@ -130,3 +130,38 @@ fn fingerprint(run: &Run<'_>) -> u64 {
     // The order of tags is that of their first use.
     prints.fold(0, u64::wrapping_add)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// From a number between 0 and 1, all equally likely.
+    type Distribution = fn(f64) -> f64;
+
+    /// With no slack, which would hide the interval's faults.
+    #[test]
+    fn skewed_noise_fails_under_one_run_in_fifty() {
+        const RUNS: usize = 4000;
+        let distributions: [Distribution; 3] = [|it| it, |it| it * it, |it| -(1.0 - it).ln()];
+        let mut state = 1_u64;
+        let mut uniform = || {
+            state = (state.wrapping_mul(6_364_136_223_846_793_005)).wrapping_add(1);
+            (state >> 11) as f64 / (1_u64 << 53) as f64
+        };
+        for (baselines, figures) in [(5, 2), (5, 20), (10, 10), (20, 5)] {
+            let noise = Noise {
+                varies: true,
+                baselines,
+                figures: figures + 1,
+            };
+            for distribution in distributions {
+                let mut fails = || {
+                    let values: Vec<_> = (0..=baselines).map(|_| distribution(uniform())).collect();
+                    values[0] > noise.ceiling(&values[1..], Slack::default())
+                };
+                let alarms = (0..RUNS).filter(|_| (0..figures).any(|_| fails())).count();
+                assert!(alarms * 50 < RUNS, "{alarms} with {baselines} of {figures}");
+            }
+        }
+    }
+}

@@ -47,25 +47,24 @@ fn each_figure_has_its_own_range() {
     (folder.run("check a --baseline b c")).says(0, &["give 5 or more"]);
 }
 
-/// The noise is skewed, and far wider than any slack.
 #[test]
-fn many_noisy_figures_at_once_seldom_fail() {
-    let run = |seed| {
-        let figure = |index| 10 * MIB + noise(seed, index, 1500).pow(2);
-        game((0..20).map(|index| {
-            let peak = figure(index) + figure(index + 20);
-            with(
-                outside(&format!("heap{index}"), "heap", peak),
-                json!({"used": figure(index + 40)}),
-            )
-        }))
+fn the_more_figures_are_noisy_the_more_each_may_stray() {
+    let allowed = |noisy_others: u64| {
+        let run = |peak: u64| {
+            let other = |index| {
+                outside(
+                    &format!("r{index}"),
+                    "arena",
+                    if index < noisy_others { peak } else { 1 },
+                )
+            };
+            game((0..20).map(other).chain([heap(peak * MIB, 0)]))
+        };
+        let verdict = folder([90, 100, 95, 92, 97, 900].map(run)).json(&format!("check f {FIVE}"));
+        let findings = verdict["findings"].as_array().unwrap();
+        findings.last().unwrap()["allowed"].as_u64().unwrap() / MIB
     };
-    let fails = |trial: &u64| {
-        let folder = folder((0..6).map(|index| run(trial * 6 + index)));
-        folder.run(&format!("check f {FIVE}")).code != 0
-    };
-    let alarms = (0..100).filter(fails).count();
-    assert!(alarms < 2, "{alarms}");
+    assert!(allowed(0) > 110 && allowed(20) > allowed(0) + 20);
 }
 
 #[test]
