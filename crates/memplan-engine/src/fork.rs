@@ -30,6 +30,11 @@ impl Output {
         prepare();
         (!HOLDS_OUTPUT.replace(true)).then(|| Self(Some(OUTPUT.lock())))
     }
+
+    /// Whether this thread holds the lock, or is waiting for it.
+    pub fn is_held_here() -> bool {
+        HOLDS_OUTPUT.get()
+    }
 }
 
 #[cfg(all(hosted, not(preload)))]

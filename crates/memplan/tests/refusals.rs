@@ -156,7 +156,7 @@ fn many_refusals_are_mostly_counted() {
         (6, 1)
     );
     assert_eq!(outcome.times("that makes 1,000 for `heap`"), 1);
-    assert_eq!(outcome.capture["faults_omitted"], 1000 - 32);
+    assert_eq!(outcome.capture["faults_omitted"], 5000 - 32);
 }
 
 fn a_handler_hears_of_every_refusal_and_the_system_serves_none() {

@@ -18,6 +18,14 @@ fn every_ending_replaces_the_last_runs_capture_and_says_how_far_it_got() {
         ("late-child", Ok(0), Value::Null, true),
         ("abort", Err(libc::SIGABRT), signal(libc::SIGABRT), true),
         ("crash", Err(libc::SIGSEGV), signal(libc::SIGSEGV), true),
+        (
+            "crash-then-exit",
+            Err(libc::SIGSEGV),
+            signal(libc::SIGSEGV),
+            true,
+        ),
+        ("child-finishes", Ok(0), Value::Null, true),
+        ("map-freed", Ok(0), exit.clone(), false),
         ("last-thread", Ok(0), exit.clone(), true),
         (
             "kill",
@@ -40,6 +48,7 @@ fn every_ending_replaces_the_last_runs_capture_and_says_how_far_it_got() {
                 .code()
                 .ok_or_else(|| output.status.signal().unwrap());
             assert_eq!(ended, *status, "{case}");
+            assert_eq!(output.stdout.is_empty(), *ending != "last-thread", "{case}");
 
             let text = fs::read(program.folder.path().join("run.json")).unwrap();
             let capture: Value = serde_json::from_slice(&text).unwrap();

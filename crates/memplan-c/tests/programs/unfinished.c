@@ -35,9 +35,12 @@ int main(int count, char **arguments) {
     CHECK(count == 3);
     const char *ending = arguments[2];
     char on_the_stack[64 * KIB];
-    memplan_map *map = new_map();
+    size_t size = memplan_bytes_needed(&PLAN);
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memplan_map *map = memplan_create(&PLAN, pages, size);
+    bool is_bound = !strcmp(arguments[1], "bound") && strcmp(ending, "map-freed");
     memplan_region *heap = memplan_find(map, "libraries");
-    if (!strcmp(arguments[1], "bound")) OK(memplan_bind_malloc(heap));
+    if (is_bound) OK(memplan_bind_malloc(heap));
     if (!strcmp(ending, "mended")) signal(SIGSEGV, mend);
 
     void *buffer = !strcmp(ending, "return") ? on_the_stack : NULL;
@@ -45,15 +48,26 @@ int main(int count, char **arguments) {
     CHECK(usage_of(heap).peak == 0);
     for (int frame = 0; frame < 40; frame++) {
         CHECK(memplan_malloc(memplan_find(map, "scripts"), 100));
+        if (frame == 5 && !strcmp(ending, "exit")) CHECK(!memplan_malloc(heap, 1024 * KIB));
         memplan_end_frame(map);
     }
 
     if (!strcmp(ending, "exit")) exit(3);
     if (!strcmp(ending, "abort")) abort();
-    if (!strcmp(ending, "last-thread")) pthread_exit(NULL);
+    if (!strcmp(ending, "last-thread")) puts("flushed"), pthread_exit(NULL);
     if (!strcmp(ending, "crash")) {
         pthread_t thread;
         CHECK(pthread_create(&thread, NULL, crash, NULL) == 0 && pthread_join(thread, NULL) == 0);
+    }
+    if (!strcmp(ending, "map-freed")) munmap(pages, size);
+    if (!strcmp(ending, "crash-then-exit")) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, crash, NULL) == 0);
+        wait_until_written("signal");
+    }
+    if (!strcmp(ending, "child-finishes")) {
+        if (fork() == 0) exit(memplan_capture_finish(map) != MEMPLAN_OK);
+        CHECK(wait(NULL) > 0);
     }
     if (!strcmp(ending, "kill")) {
         wait_until_written("\"frames\":40 ");

@@ -104,21 +104,24 @@ fn number_of(module: &Loaded<'_>) -> Option<usize> {
 
 /// The module and the offset of a place, and its frames.
 pub fn name(namer: &mut Namer, place: PlaceId) -> (Option<(Module, u64)>, Vec<Frame>) {
-    let found = locate(place);
+    let found = find(place, Known::module_with_file);
     let frames = found
         .as_ref()
         .map(|(module, offset)| namer.name(module, *offset));
     (found, frames.unwrap_or_default())
 }
 
-/// The module of a place and the offset in it, by which it can be named later.
+/// The module of a place and the offset in it, by which it can be named later. It uses no descriptor.
 pub fn locate(place: PlaceId) -> Option<(Module, u64)> {
-    key_of(place).and_then(|[number, offset]| Some((MODULES.get(number)?.module(), offset as u64)))
+    find(place, Known::module)
+}
+
+fn find(place: PlaceId, module: fn(&Known) -> Module) -> Option<(Module, u64)> {
+    key_of(place).and_then(|[number, offset]| Some((module(MODULES.get(number)?), offset as u64)))
 }
 
 impl Known {
-    fn module(&self) -> Module {
-        let as_path = |bytes| Path::new(OsStr::from_bytes(bytes));
+    fn module_with_file(&self) -> Module {
         let open = || match self.is_program {
             true => loader::open(OWN_FILE),
             false => self.file.as_ref()?.try_clone().ok(),
@@ -126,6 +129,14 @@ impl Known {
         if self.shared.get().is_none() {
             self.shared.fill(Box::leak(Box::new(open().map(Arc::new))));
         }
+        Module {
+            file: self.shared.get().cloned().flatten(),
+            ..self.module()
+        }
+    }
+
+    fn module(&self) -> Module {
+        let as_path = |bytes| Path::new(OsStr::from_bytes(bytes));
         let path = match self.is_program {
             true => fs::read_link(as_path(OWN_FILE.to_bytes())),
             false => std::path::absolute(as_path(self.path.get())),
@@ -138,7 +149,7 @@ impl Known {
             )),
             build_id: self.build_id.get().to_vec(),
             is_program: self.is_program,
-            file: self.shared.get().cloned().flatten(),
+            file: None,
         }
     }
 }

@@ -28,6 +28,7 @@ enum Server {
 
 std::thread_local! {
     static SERVER: Cell<Server> = const { Cell::new(Server::Program) };
+    static IS_UNCOUNTED: Cell<bool> = const { Cell::new(false) };
     static IS_NAMING: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -75,6 +76,16 @@ pub(crate) fn while_naming<R>(body: impl FnOnce() -> R) -> R {
     let outer = IS_NAMING.replace(true);
     let result = with_system_allocator(body);
     IS_NAMING.set(outer);
+    result
+}
+
+/// Like [`with_system_allocator`], for the recorder's thread, which no figure should show. `body` must
+/// free only blocks that were made under this, and they must be freed under it too.
+pub(crate) fn uncounted<R>(body: impl FnOnce() -> R) -> R {
+    // Elsewhere the thread is std's, which frees some blocks before its closure runs.
+    let outer = IS_UNCOUNTED.replace(cfg!(unix));
+    let result = while_naming(body);
+    IS_UNCOUNTED.set(outer);
     result
 }
 
@@ -144,10 +155,10 @@ pub(crate) struct Apart;
 
 impl Apart {
     fn count(block: *mut u8, old_size: usize, size: usize) -> *mut u8 {
-        if !block.is_null() {
+        if !block.is_null() && !IS_UNCOUNTED.get() {
             let change = size.wrapping_sub(old_size);
             let used = USED.fetch_add(change, Relaxed).wrapping_add(change);
-            if !IS_NAMING.get() {
+            if size > old_size && !IS_NAMING.get() {
                 raise_to(&PEAK, used);
             }
         }
@@ -181,7 +192,7 @@ unsafe impl GlobalAlloc for Apart {
 
     #[cold]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        USED.fetch_sub(layout.size(), Relaxed);
+        Self::count(block, layout.size(), 0);
         // SAFETY: the trait's contract.
         unsafe { System.dealloc(block, layout) }
     }

@@ -11,17 +11,17 @@ use std::{env, format, thread};
 
 use super::format::Ending;
 use super::locks::{self, Reader, Sinks};
+use super::sampler::Sampler;
 pub(super) use super::snapshots::stop as stop_snapshots;
 use super::stream::{self, Detail, Occasion};
-use super::{IS_FOR_C, Recorder, RecorderError, snapshots};
+use super::{Recorder, RecorderError, snapshots};
 use crate::base::MIB;
 use crate::base::fault::throttle::Throttle;
 use crate::base::fault::{Fault, Problem, print};
 use crate::base::holders::store;
 use crate::base::region::Region;
 use crate::base::report::Monitor;
-use crate::base::sync::Ordering::Relaxed;
-use crate::base::system::with_system_allocator;
+use crate::base::system::{uncounted, with_system_allocator};
 use crate::outputs::file::write_file;
 
 /// Enough for the longest timelines and about 500,000 blocks. Only the pages in use cost anything.
@@ -30,15 +30,13 @@ const BUFFER_BYTES: usize = 32 * MIB;
 const TIME_TO_ABORT: Duration = Duration::from_secs(1);
 /// A region's first fault is always written, but gives such a thread this long first.
 const USUAL_TIME_TO_ABORT: Duration = Duration::from_millis(100);
-const LARGEST_STACK: usize = 64 * MIB;
 
 pub(super) struct FileSink {
     /// Absolute, since a program may change its directory.
     path: Option<PathBuf>,
-    /// The file that `path` led to at the start. `/dev/stdout` leads nowhere once that is replaced.
+    /// The file that `path` led to at the start, if it is a link. `/dev/stdout` leads nowhere once that
+    /// file has been replaced.
     target: Option<PathBuf>,
-    /// Whether the recording or its map may end with `main`, as C's can.
-    is_on_the_stack: bool,
     throttle: Throttle,
     /// Whether there has been a fault that the file lacks.
     is_stale: bool,
@@ -51,17 +49,10 @@ pub(super) struct FileSink {
 }
 
 impl FileSink {
-    pub(super) fn new(buffer: &[MaybeUninit<u8>], map: Option<Monitor<'_>>) -> Self {
-        let here = ptr::from_ref(&map).addr();
-        let addresses = [
-            Some(buffer.as_ptr().addr()),
-            map.map(|it| it.entries().as_ptr().addr()),
-        ];
-        let is_near = |address: usize| address.wrapping_sub(here) < LARGEST_STACK;
+    pub(super) fn new() -> Self {
         Self {
             path: None,
             target: None,
-            is_on_the_stack: IS_FOR_C.load(Relaxed) && addresses.into_iter().flatten().any(is_near),
             throttle: Throttle::new(),
             is_stale: false,
             is_aborting: false,
@@ -71,6 +62,10 @@ impl FileSink {
         }
     }
 
+    fn target(&self) -> Option<&Path> {
+        self.target.as_deref().or(self.path.as_deref())
+    }
+
     /// Takes note of `fault`, and says whether to write the file now, as the program may not
     /// outlive it.
     pub(super) fn is_due(&mut self, fault: &Fault<'_>) -> bool {
@@ -78,7 +73,6 @@ impl FileSink {
             return false;
         }
         self.is_stale = true;
-        snapshots::note_fault();
         let is_risky = self.may_another_thread_abort();
         if fault.is_fatal || self.is_aborting {
             return fault.is_fatal;
@@ -156,22 +150,29 @@ fn open(path: &Path) {
     let Ok(path) = path::absolute(path) else {
         return;
     };
-    let target = path.canonicalize().ok().filter(|it| it.is_file());
-    let target = target.unwrap_or_else(|| path.clone());
-    let mut paths = (Some(path), Some(target.clone()));
-    let is_on_the_stack = locks::with_sinks(|reader, Sinks { file, .. }| {
+    let target = (path.is_symlink() && path.is_file()).then(|| path.canonicalize().ok());
+    let mut paths = (Some(path), target.flatten());
+    let opened = locks::with_sinks(|reader, Sinks { file, .. }| {
         // Under the sampler's lock, so that a fork sees all of the path or none.
         file.path.is_none().then(|| {
             reader.change(|_| (file.path, file.target) = core::mem::take(&mut paths));
-            file.is_on_the_stack
-        })
+            uncounted(|| file.target().map(Path::to_path_buf))
+        })?
     });
+    let Some(target) = opened.flatten() else {
+        return;
+    };
     // A pipe or a device gets only whole captures.
-    if let Some(is_on_the_stack) = is_on_the_stack.flatten()
-        && !target.metadata().is_ok_and(|it| !it.is_file())
-    {
-        snapshots::start(target, is_on_the_stack);
+    let start = || (target.is_file() || !target.exists()).then(|| snapshots::start(&target));
+    if let Some(Err(error)) = uncounted(start) {
+        print::line(format_args!("memplan: {}", cannot_write(&target, &error)));
     }
+    uncounted(|| drop(target));
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> io::Error {
+    let message = format!("cannot write the capture to {}: {error}", path.display());
+    io::Error::new(error.kind(), message)
 }
 
 /// The first thread that is known to be aborting writes the file for the last time, unless another
@@ -199,7 +200,7 @@ fn save(
     ending: Ending,
     regions: &[&dyn Region],
 ) -> io::Result<()> {
-    let Some((path, target)) = sink.path.as_ref().zip(sink.target.as_ref()) else {
+    let Some((path, target)) = sink.path.as_ref().zip(sink.target()) else {
         return Ok(());
     };
     let fill = |file: &mut File| {
@@ -224,15 +225,12 @@ fn save(
         }
     };
     let saved = with_system_allocator(|| {
-        write_file(target, fill).map_err(|error| {
-            let message = format!("cannot write the capture to {}: {error}", path.display());
-            io::Error::new(error.kind(), message)
-        })
+        write_file(target, fill).map_err(|error| cannot_write(path, &error))
     });
     // The thread that had the fault can only abort from now on.
     (sink.is_stale, sink.last_time) = (false, SystemTime::now());
     if matches!(ending, Ending::Fault) {
-        snapshots::note_fault();
+        snapshots::note_fault(reader.read(Sampler::has_just_faulted));
     }
     saved
 }

@@ -135,9 +135,8 @@ impl Recorder {
         if locks::is_installed() {
             return Err(RecorderError::AlreadyRecording);
         }
-        let map = map.into();
-        let file = FileSink::new(buffer, map);
-        let (sampler, blocks) = Sampler::new(program, map, buffer)?;
+        let (sampler, blocks) = Sampler::new(program, map.into(), buffer)?;
+        let file = FileSink::new();
         if !locks::install(sampler, Sinks { file, blocks }) {
             return Err(RecorderError::AlreadyRecording);
         }

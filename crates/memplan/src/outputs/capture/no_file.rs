@@ -1,16 +1,13 @@
 //! Without std a capture is only ever streamed.
 
-use core::mem::MaybeUninit;
-
 use super::format::Ending;
 use super::locks::{Reader, Sinks};
 use crate::base::fault::Fault;
-use crate::base::report::Monitor;
 
 pub(super) struct FileSink;
 
 impl FileSink {
-    pub(super) fn new(_buffer: &[MaybeUninit<u8>], _map: Option<Monitor<'_>>) -> Self {
+    pub(super) fn new() -> Self {
         Self
     }
 

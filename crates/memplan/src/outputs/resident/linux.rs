@@ -20,8 +20,8 @@ pub(super) fn status(process: Option<u32>) -> Option<Status> {
             _ => {}
         }
     })?;
-    // An ended first thread still counts as one, but has no figures.
-    let is_abandoned = is_zombie && threads == 2;
+    // An ended first thread still counts, but has no figures. The recorder has two threads.
+    let is_abandoned = is_zombie && threads <= 3;
     (peak > 0 || is_abandoned).then_some(Status {
         resident,
         peak,
@@ -45,8 +45,18 @@ pub(super) fn parts(
             return;
         };
         let mut rest = bytes(size);
+        let within = |range: Range<usize>| {
+            range.start.max(mapping.range.start)..range.end.min(mapping.range.end)
+        };
+        // The system joins neighbouring mappings, and ours are vast.
+        let own = known.clone().filter(|(_, part)| *part == Part::Recording);
+        let is_all_own = own
+            .map(|(range, _)| within(range).len().next_multiple_of(pages.size))
+            .sum::<usize>()
+            >= mapping.range.len();
+        let whole = is_all_own.then(|| (mapping.range.clone(), Part::Recording));
         let mut take = |(range, part): Known| {
-            let shared = range.start.max(mapping.range.start)..range.end.min(mapping.range.end);
+            let shared = within(range);
             let resident = match rest {
                 0 => 0,
                 _ if shared == mapping.range => rest,
@@ -56,7 +66,7 @@ pub(super) fn parts(
             rest -= resident;
             rest
         };
-        let left = known.clone().map(&mut take).last();
+        let left = whole.into_iter().chain(known.clone()).map(&mut take).last();
         if mapping.is_anonymous_data() && left != Some(0) {
             for range in pages
                 .thread_heaps(&mapping.range)

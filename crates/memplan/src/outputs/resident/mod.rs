@@ -17,7 +17,7 @@ use crate::base::report::Monitor;
 use crate::base::report::json::Members;
 
 /// After a sample, the next waits this many times as long as that one took.
-const REST: u32 = 50;
+const REST: u32 = 10;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Resident {
@@ -64,7 +64,7 @@ pub struct ResidentProbe {
 struct Status {
     resident: u64,
     peak: u64,
-    /// Its first thread has ended, and only one other is left.
+    /// Its first thread has ended, and only the recorder's are left.
     is_abandoned: bool,
 }
 
@@ -96,7 +96,7 @@ impl ResidentProbe {
         self.highest
     }
 
-    /// Whether the thread that last polled this process is the only one left in it.
+    /// Whether the recorder's threads are the only ones left in this process.
     pub(crate) fn is_abandoned(&self) -> bool {
         self.is_abandoned
     }

@@ -3,24 +3,26 @@
 //! A thread of the recorder's own does the [`writer`]'s work. A thread that exits or crashes may hold
 //! any lock, so it only asks that one for a last snapshot, and waits a limited time for it.
 
-#[cfg_attr(all(unix, not(target_os = "emscripten")), path = "unix.rs")]
+mod lent;
+#[cfg_attr(all(unix, not(target_os = "emscripten")), path = "unix/mod.rs")]
 #[cfg_attr(not(all(unix, not(target_os = "emscripten"))), path = "elsewhere.rs")]
 mod system;
 mod writer;
 
 use core::time::Duration;
 use std::boxed::Box;
-use std::path::PathBuf;
+use std::io;
+use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use memplan_engine::fork;
 
+use self::system::{Listener, Thread};
 use self::writer::Writer;
 pub(super) use self::writer::note_fault;
 use super::opening::Cause;
-use crate::base::fault::print;
 use crate::base::sync::Guarded;
-use crate::base::system::while_naming;
+use crate::base::system::{environment, uncounted};
 
 /// How often the thread looks at the run.
 const TICK: Duration = Duration::from_millis(10);
@@ -30,7 +32,7 @@ static RUNNING: Guarded<Option<Running>> = Guarded::new(&fork::TABLES, None);
 struct Running {
     /// A forked child has a copy of this, but not the thread.
     process: u32,
-    thread: system::Thread,
+    thread: Thread,
     stop: Arc<Stop>,
 }
 
@@ -53,53 +55,60 @@ impl Stop {
     }
 }
 
-/// Writes the first snapshot, and starts the thread that writes the others.
-pub(super) fn start(path: PathBuf, is_on_the_stack: bool) {
-    while_naming(|| {
-        let mut writer = match Writer::start(path, is_on_the_stack) {
-            Ok(writer) => writer,
-            Err(error) => return print::line(format_args!("memplan: {error}")),
+/// Writes the first snapshot, and starts the thread that writes the others. Call it [`uncounted`].
+pub(super) fn start(path: &Path) -> io::Result<()> {
+    let writer = Writer::start(path)?;
+    if environment::variable(c"MEMPLAN_SNAPSHOTS", |it| it == c"off") == Some(true) {
+        return Ok(());
+    }
+    let (stop, listener) = (Arc::new(Stop::default()), Listener::new());
+    let asked = stop.clone();
+    if let Some(thread) = Thread::spawn(Box::new(move || work(writer, &listener, &asked))) {
+        let process = std::process::id();
+        let running = Running {
+            process,
+            thread,
+            stop,
         };
-        let stop = Arc::new(Stop::default());
-        let asked = stop.clone();
-        let work = move || {
-            while !asked.comes_within(TICK) {
-                if let Some(cause) = system::last_request() {
-                    writer.write_last(cause);
-                    system::answer();
-                    if cause == Cause::Exit {
-                        break;
-                    }
-                } else if !writer.tick() {
-                    break;
+        // Any that is there is a copy of the parent's.
+        core::mem::forget(RUNNING.lock().replace(running));
+    }
+    Ok(())
+}
+
+fn work(mut writer: Writer, listener: &Listener, stop: &Stop) {
+    let mut is_exiting = false;
+    system::with_own_descriptors(&mut || {
+        while !is_exiting && !stop.comes_within(TICK) {
+            match listener.request() {
+                None => is_exiting = !writer.tick(),
+                Some(Cause::Exit) => is_exiting = true,
+                Some(crash) => {
+                    writer.write_last(crash);
+                    listener.answer();
                 }
             }
-        };
-        if let Some(thread) = system::spawn(Box::new(work)) {
-            let process = std::process::id();
-            let running = Running {
-                process,
-                thread,
-                stop,
-            };
-            // Any that is there is a copy of the parent's.
-            core::mem::forget(RUNNING.lock().replace(running));
         }
     });
+    // Naming uses the descriptors that the program holds of its libraries.
+    if is_exiting {
+        writer.write_last(Cause::Exit);
+    }
 }
 
 /// Once this returns, no snapshot can replace the file.
 pub(super) fn stop() {
-    // The thread may be waiting for a lock that the caller holds, in a writer or a fault handler.
-    end_thread(|| super::locks::with_sinks(|_, _| ()).is_some());
-}
-
-fn end_thread(can_wait: impl FnOnce() -> bool) {
+    system::let_a_crash_finish();
     let running = RUNNING
         .lock()
         .take_if(|it| it.process == std::process::id());
-    if let Some(Running { thread, stop, .. }) = running {
-        stop.ask();
-        while_naming(|| system::end(thread, can_wait()));
-    }
+    uncounted(|| {
+        if let Some(Running { thread, stop, .. }) = running {
+            stop.ask();
+            // It may be waiting for the caller, if that is inside a capture's writer.
+            if !fork::Output::is_held_here() {
+                thread.join();
+            }
+        }
+    });
 }

@@ -1,74 +1,94 @@
 //! When a snapshot is written, and what it has.
 
+use core::fmt;
 use core::time::Duration;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::path::PathBuf;
-use std::string::String;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
-use std::{format, vec};
 
+use memmap2::MmapMut;
 use memplan_engine::fork;
 
+use super::lent::Lent;
+use crate::base::MIB;
 use crate::base::frame::frame_number;
 use crate::base::report::Monitor;
 use crate::base::report::json::object;
 use crate::base::sync::Guarded;
+use crate::base::sync::Ordering::Relaxed;
 use crate::outputs::capture::format::Ending;
-use crate::outputs::capture::locks;
 use crate::outputs::capture::opening::{Cause, Unfinished, write_opening};
 use crate::outputs::capture::pace::Pace;
 use crate::outputs::capture::stream::{self, Detail, Occasion};
+use crate::outputs::capture::{IS_FOR_C, locks};
 use crate::outputs::file::replace_file;
 use crate::outputs::resident::{ResidentProbe, known_here};
 
-/// A run that ends this soon after a fault is taken to have ended of it.
+/// How long after a fault the program may still be dying of it, printing a backtrace for instance.
 const AFTERMATH: Duration = Duration::from_secs(1);
+const AFTERMATH_IF_FATAL: Duration = Duration::from_secs(10);
+const SIGABRT: u8 = 6;
 
-/// The frame and the time of the last fault.
-static LAST_FAULT: Guarded<Option<(u32, Instant)>> = Guarded::new(&fork::TABLES, None);
+/// The fault whose capture the file has, if no snapshot has replaced that.
+static FAULT: Guarded<Option<WrittenFault>> = Guarded::new(&fork::TABLES, None);
 
-/// A fault writes a capture of its own, which no snapshot should hide.
-pub(in crate::outputs::capture) fn note_fault() {
-    *LAST_FAULT.lock() = Some((frame_number(), Instant::now()));
+#[derive(Clone, Copy)]
+struct WrittenFault {
+    frame: u32,
+    aftermath_end: Instant,
+}
+
+/// A fault has written a capture of its own, which a snapshot should not hide.
+pub(in crate::outputs::capture) fn note_fault(is_fatal: bool) {
+    let aftermath_end = Instant::now()
+        + if is_fatal {
+            AFTERMATH_IF_FATAL
+        } else {
+            AFTERMATH
+        };
+    *FAULT.lock() = Some(WrittenFault {
+        frame: frame_number(),
+        aftermath_end,
+    });
 }
 
 pub(super) struct Writer {
     path: PathBuf,
-    is_on_the_stack: bool,
     first_frame: u32,
     map: Option<Monitor<'static>>,
+    lent: Option<Lent>,
     resident: ResidentProbe,
     pace: Pace,
     /// What the file starts with, unless something else has replaced it.
-    opening: String,
+    opening: Option<Opening>,
+    /// How many bytes the text of a snapshot is given.
+    room: usize,
 }
 
 impl Writer {
-    pub(super) fn start(path: PathBuf, is_on_the_stack: bool) -> io::Result<Self> {
-        *LAST_FAULT.lock() = None;
-        let (mut first_frame, mut map) = (0, None);
-        locks::sample(|sampler| (first_frame, map) = (sampler.first_frame, sampler.map));
+    pub(super) fn start(path: &Path) -> io::Result<Self> {
+        *FAULT.lock() = None;
         let mut writer = Self {
-            path,
-            is_on_the_stack,
-            first_frame,
-            map,
+            path: path.to_path_buf(),
+            first_frame: 0,
+            map: None,
+            lent: None,
             resident: ResidentProbe::default(),
             pace: Pace::new(),
-            opening: String::new(),
+            opening: None,
+            room: 4 * MIB,
         };
+        locks::sample(|sampler| {
+            (writer.first_frame, writer.map) = (sampler.first_frame, sampler.map);
+            writer.lent = IS_FOR_C.load(Relaxed).then(|| Lent::to(sampler));
+        });
         writer.poll_resident();
         writer
             .write(Cause::Unknown, Detail::Nothing)
-            .map_err(|error| {
+            .inspect_err(|_| {
                 // Where no draft can be made, this may still keep an earlier run from passing for this one.
-                let _ = fs::OpenOptions::new()
-                    .write(true)
-                    .truncate(true)
-                    .open(&writer.path);
-                let path = writer.path.display();
-                io::Error::other(format!("cannot write the capture to {path}: {error}"))
+                let _ = File::options().write(true).truncate(true).open(path);
             })?;
         Ok(writer)
     }
@@ -88,20 +108,18 @@ impl Writer {
             let _ = self.write(Cause::Unknown, holders);
             self.pace.end();
         }
-        if self.resident.is_abandoned() {
-            self.write_last(Cause::Exit);
-        }
         !self.resident.is_abandoned()
     }
 
     /// The opening goes first, as it needs no lock.
     pub(super) fn write_last(&mut self, cause: Cause) {
-        let _ = self.update_opening(cause);
-        let _ = match cause {
-            Cause::Exit if self.is_on_the_stack => Ok(()),
-            Cause::Exit => self.write(cause, Detail::Names),
-            _ => self.write(cause, Detail::Addresses),
+        let holders = if cause == Cause::Exit {
+            Detail::Names
+        } else {
+            Detail::Addresses
         };
+        let _ = self.update_opening(cause);
+        let _ = self.write(cause, holders);
     }
 
     fn poll_resident(&mut self) {
@@ -113,8 +131,10 @@ impl Writer {
 
     fn occasion(&self, cause: Cause, holders: Detail) -> Occasion {
         let frames = frame_number().wrapping_sub(self.first_frame).into();
+        let has_just_faulted = FAULT.lock().is_some_and(|it| it.frame == frame_number());
         Occasion {
             ending: match cause {
+                Cause::Exit | Cause::Signal(_) if has_just_faulted => Ending::Fault,
                 Cause::Signal(_) => Ending::Signal,
                 Cause::Exit | Cause::Unknown => Ending::Running,
             },
@@ -125,60 +145,126 @@ impl Writer {
     }
 
     fn write(&mut self, cause: Cause, holders: Detail) -> io::Result<()> {
-        // The first look is for a fault's handler, which may hold the sinks while it ends the program.
-        let yields_to_fault = || {
-            let last = *LAST_FAULT.lock();
-            last.is_some_and(|(frame, time)| {
-                // A panic may take long to print, and a watcher would rather see the run go on.
-                let may_be_dying = matches!(cause, Cause::Signal(_)) || holders == Detail::Nothing;
-                time.elapsed() < AFTERMATH || (may_be_dying && frame == frame_number())
-            })
-        };
-        if yields_to_fault() {
+        // The first look is for a thread that aborts with the sinks held.
+        if yields_to_fault(cause, holders) || !self.may_read(cause) {
             return Ok(());
         }
         let written = locks::with_sinks(|reader, sinks| {
-            if yields_to_fault() {
+            if yields_to_fault(cause, holders) {
                 return Ok(());
             }
+            // The text is made first, so that a kill seldom finds a draft on the disk. It has pages of
+            // its own, since the allocator may be the program's, or be what crashed.
             let occasion = self.occasion(cause, holders);
-            // The text is made first, so that a kill seldom finds a draft on the disk.
-            let mut text = String::new();
-            stream::write(&mut text, reader, &mut sinks.blocks, occasion, &[])
-                .map_err(io::Error::other)?;
-            replace_file(&self.path, |file| file.write_all(text.as_bytes()))?;
-            self.opening = opening(occasion);
+            let (pages, len) = loop {
+                let mut pages = MmapMut::map_anon(self.room)?;
+                let mut rest = Text(&mut pages);
+                match stream::write(&mut rest, reader, &mut sinks.blocks, occasion, &[]) {
+                    Ok(()) => {
+                        let len = self.room - rest.0.len();
+                        break (pages, len);
+                    }
+                    Err(_) => {
+                        self.room = self.room.checked_mul(4).ok_or(io::ErrorKind::OutOfMemory)?
+                    }
+                }
+            };
+            replace_file(&self.path, |file| {
+                file.write_all(&pages[..len])?;
+                self.has_the_file()
+                    .then_some(())
+                    .ok_or(io::ErrorKind::AlreadyExists.into())
+            })?;
+            (self.opening, *FAULT.lock()) = (Some(Opening::of(occasion)), None);
             Ok(())
         });
         written.unwrap_or(Ok(()))
     }
 
+    fn may_read(&self, cause: Cause) -> bool {
+        let is_in_main = self.opening.is_none() || matches!(cause, Cause::Signal(_));
+        (self.lent.as_ref())
+            .is_none_or(|it| (is_in_main || !it.is_on_the_stack) && it.seems_intact())
+    }
+
+    /// Not if another process has written it, as a forked child may that goes on with the recording.
+    fn has_the_file(&self) -> bool {
+        let is_ours =
+            |opening: Opening| File::open(&self.path).map_or(true, |it| opening.starts(&it));
+        FAULT.lock().is_some() || self.opening.is_none_or(is_ours)
+    }
+
     /// Says in place how far the run has got, which is cheap enough to do after every frame.
     fn update_opening(&mut self, cause: Cause) -> io::Result<()> {
-        let new = opening(self.occasion(cause, Detail::Nothing));
-        if new == self.opening {
-            return Ok(());
-        }
-        // It is opened each time, since a program may close descriptors that are not its own.
-        let mut file = File::options().read(true).write(true).open(&self.path)?;
-        let mut found = vec![0; new.len()];
-        file.read_exact(&mut found)?;
-        if found == self.opening.as_bytes() {
-            file.rewind()?;
-            file.write_all(new.as_bytes())?;
-            self.opening = new;
+        let new = Opening::of(self.occasion(cause, Detail::Nothing));
+        if let Some(old) = self.opening.filter(|old| *old != new) {
+            let mut file = File::options().read(true).write(true).open(&self.path)?;
+            if old.starts(&file) {
+                file.rewind()?;
+                file.write_all(new.text())?;
+                self.opening = Some(new);
+            }
         }
         Ok(())
     }
 }
 
-fn opening(occasion: Occasion) -> String {
-    let mut text = String::new();
-    let written = object(&mut text, |fields| {
-        write_opening(fields, occasion.ending, occasion.unfinished)
-    });
-    written.expect("a string takes any text");
-    // The capture's other fields follow.
-    text.pop();
-    text
+fn yields_to_fault(cause: Cause, holders: Detail) -> bool {
+    let fault = *FAULT.lock();
+    fault.is_some_and(|fault| {
+        let (is_recent, is_same_frame) = (
+            Instant::now() < fault.aftermath_end,
+            fault.frame == frame_number(),
+        );
+        match cause {
+            // A watcher would rather see a program that marks no frames go on.
+            Cause::Unknown => is_recent || (is_same_frame && holders == Detail::Nothing),
+            Cause::Signal(SIGABRT) => is_recent || is_same_frame,
+            Cause::Signal(_) | Cause::Exit => false,
+        }
+    })
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Opening {
+    bytes: [u8; Self::ROOM],
+    len: usize,
+}
+
+impl Opening {
+    const ROOM: usize = 160;
+
+    fn of(
+        Occasion {
+            ending, unfinished, ..
+        }: Occasion,
+    ) -> Self {
+        let mut bytes = [0; Self::ROOM];
+        let mut rest = Text(&mut bytes);
+        object(&mut rest, |fields| {
+            write_opening(fields, ending, unfinished)
+        })
+        .expect("it has a fixed length");
+        // The capture's other fields come in place of the closing brace.
+        let len = Self::ROOM - rest.0.len() - 1;
+        Self { bytes, len }
+    }
+
+    fn text(&self) -> &[u8] {
+        &self.bytes[..self.len]
+    }
+
+    fn starts(&self, mut file: &File) -> bool {
+        let found = &mut [0; Self::ROOM][..self.len];
+        file.read_exact(found).is_ok() && found == self.text()
+    }
+}
+
+/// The bytes that have not been written yet.
+struct Text<'a>(&'a mut [u8]);
+
+impl fmt::Write for Text<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.write_all(text.as_bytes()).map_err(|_| fmt::Error)
+    }
 }

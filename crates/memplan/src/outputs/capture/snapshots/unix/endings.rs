@@ -1,4 +1,4 @@
-//! The thread, and the handlers that tell it of an exit or a crash.
+//! The handlers that tell the recorder's thread of an exit or a crash.
 //!
 //! Signals that ask a program to end, such as Ctrl-C's, are left alone: libraries install their own
 //! handlers for those only if they find none. They read as a kill.
@@ -6,24 +6,24 @@
 use core::cell::UnsafeCell;
 use core::ffi::{c_int, c_void};
 use core::mem::{self, MaybeUninit};
-use core::panic::AssertUnwindSafe;
 use core::ptr;
 use core::time::Duration;
-use std::boxed::Box;
 use std::time::Instant;
 
 use libc::{SIG_DFL, SIG_IGN, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
+use memplan_engine::fork::Output;
 use memplan_engine::os::unnoticed;
 
 use crate::base::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::base::sync::{AtomicBool, AtomicUsize, claim_once};
-use crate::base::system::while_naming;
 use crate::outputs::capture::opening::Cause;
 
 const CRASHES: [c_int; 6] = [SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP];
 /// How long a last snapshot may take. One at an exit reads debug information.
 const PATIENCE_AT_CRASH: Duration = Duration::from_secs(3);
 const PATIENCE_AT_EXIT: Duration = Duration::from_secs(20);
+/// A thread that is inside a capture's writer can get only the opening brought up to date.
+const PATIENCE_IN_A_WRITER: Duration = Duration::from_millis(200);
 
 /// The process whose thread is there to answer, or 0.
 static PROCESS: AtomicUsize = AtomicUsize::new(0);
@@ -31,6 +31,8 @@ static PROCESS: AtomicUsize = AtomicUsize::new(0);
 static REQUEST: AtomicUsize = AtomicUsize::new(NONE);
 const NONE: usize = 0;
 const EXIT: usize = 256;
+/// The process that is dying of a signal, or 0.
+static CRASHED: AtomicUsize = AtomicUsize::new(0);
 
 /// The handlers that ours replaced. They are written once, before ours are installed.
 struct Earlier(UnsafeCell<[MaybeUninit<libc::sigaction>; CRASHES.len()]>);
@@ -40,85 +42,74 @@ unsafe impl Sync for Earlier {}
 
 static EARLIER: Earlier = Earlier(UnsafeCell::new([MaybeUninit::zeroed(); CRASHES.len()]));
 
-pub(super) struct Thread(libc::pthread_t);
+/// While this lives, a thread that exits or crashes waits for it to answer.
+pub struct Listener(());
 
-// SAFETY: any thread may join another. On some systems the ID is a pointer.
-unsafe impl Send for Thread {}
-
-type Work = Box<dyn FnOnce() + Send>;
-
-/// std's threads allocate before their closure runs, which would change the program's figures.
-pub(super) fn spawn(work: Work) -> Option<Thread> {
-    extern "C" fn run(work: *mut c_void) -> *mut c_void {
-        // SAFETY: `spawn` gave the box to this thread alone.
-        let work = move || unsafe { Box::from_raw(work.cast::<Work>()) }();
-        // A panic has been printed, and is no reason to end the program.
-        while_naming(|| drop(std::panic::catch_unwind(AssertUnwindSafe(work))));
-        PROCESS.store(0, SeqCst);
-        ptr::null_mut()
+impl Listener {
+    pub fn new() -> Self {
+        install_handlers();
+        REQUEST.store(NONE, SeqCst);
+        PROCESS.store(this_process(), SeqCst);
+        Self(())
     }
 
-    install_handlers();
-    REQUEST.store(NONE, SeqCst);
-    PROCESS.store(std::process::id() as usize, SeqCst);
-    let work = Box::into_raw(Box::new(work)).cast();
-    // SAFETY: the calls fill the zeroed values. The thread inherits the mask, and so is never given
-    // one of the program's signals.
-    let thread = unsafe {
-        let (mut all, mut mask, mut thread, mut attributes) = mem::zeroed();
-        libc::sigfillset(&mut all);
-        libc::pthread_attr_init(&mut attributes);
-        libc::pthread_attr_setstacksize(&mut attributes, 2 << 20);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut mask);
-        let error = libc::pthread_create(&mut thread, &attributes, run, work);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &mask, ptr::null_mut());
-        libc::pthread_attr_destroy(&mut attributes);
-        (error == 0).then_some(Thread(thread))
-    };
-    if thread.is_none() {
-        PROCESS.store(0, SeqCst);
-    }
-    thread
-}
-
-pub(super) fn end(Thread(thread): Thread, can_wait: bool) {
-    // SAFETY: the thread is this process's, and its handle is used once. The last thread to end
-    // runs the exit handlers, and may be this one.
-    unnoticed(|| unsafe {
-        match can_wait && thread != libc::pthread_self() {
-            true => libc::pthread_join(thread, ptr::null_mut()),
-            false => libc::pthread_detach(thread),
+    pub fn request(&self) -> Option<Cause> {
+        match REQUEST.load(Acquire) {
+            NONE => None,
+            EXIT => Some(Cause::Exit),
+            signal => Some(Cause::Signal(signal as u8)),
         }
-    });
-}
+    }
 
-pub(super) fn last_request() -> Option<Cause> {
-    match REQUEST.load(Acquire) {
-        NONE => None,
-        EXIT => Some(Cause::Exit),
-        signal => Some(Cause::Signal(signal as u8)),
+    pub fn answer(&self) {
+        REQUEST.store(NONE, Release);
     }
 }
 
-pub(super) fn answer() {
-    REQUEST.store(NONE, Release);
+impl Drop for Listener {
+    fn drop(&mut self) {
+        PROCESS.store(0, SeqCst);
+    }
 }
 
-/// Asks for a last snapshot, and says whether it came in time. A signal handler may call it.
-fn ask(request: usize, patience: Duration) -> bool {
-    let is_there = || PROCESS.load(SeqCst) == std::process::id() as usize;
-    let asked = Instant::now();
-    if is_there() {
-        // A second thread that crashes waits for the first one's.
-        let _ = REQUEST.compare_exchange(NONE, request, SeqCst, Relaxed);
-    }
-    while is_there() && REQUEST.load(Acquire) != NONE {
-        if asked.elapsed() > patience {
+fn this_process() -> usize {
+    std::process::id() as usize
+}
+
+/// Says whether it came in time. A signal handler may call it.
+fn wait_until(patience: Duration, is_so: impl Fn() -> bool) -> bool {
+    let started = Instant::now();
+    while !is_so() {
+        if started.elapsed() > patience {
             return false;
         }
         unnoticed(|| std::thread::sleep(Duration::from_millis(1)));
     }
     true
+}
+
+/// Asks for a last snapshot, and says whether it came in time.
+fn ask(request: usize, patience: Duration) -> bool {
+    let is_there = || PROCESS.load(SeqCst) == this_process();
+    if is_there() {
+        // A second thread that crashes waits for the first one's.
+        let _ = REQUEST.compare_exchange(NONE, request, SeqCst, Relaxed);
+    }
+    let patience = if is_there() && Output::is_held_here() {
+        PATIENCE_IN_A_WRITER
+    } else {
+        patience
+    };
+    wait_until(patience, || !is_there() || REQUEST.load(Acquire) == NONE)
+}
+
+/// Other threads run on while a crashed one waits, and must not end the run as if all were well.
+pub fn let_a_crash_finish() {
+    wait_until(PATIENCE_AT_CRASH * 2, || {
+        CRASHED.load(SeqCst) != this_process()
+    });
+    // The program has survived its signal.
+    CRASHED.store(0, SeqCst);
 }
 
 /// They stay for good, since a later handler may be passing signals on to them.
@@ -136,7 +127,14 @@ fn install_handlers() {
             {
                 let mut ours = *earlier;
                 ours.sa_sigaction = our_handler();
-                ours.sa_flags |= libc::SA_SIGINFO | libc::SA_ONSTACK;
+                ours.sa_flags |= libc::SA_SIGINFO;
+                if (*earlier).sa_sigaction == SIG_DFL {
+                    // An earlier handler may need more than an alternate stack has.
+                    ours.sa_flags |= libc::SA_ONSTACK;
+                } else if ours.sa_flags & libc::SA_RESETHAND != 0 {
+                    // Such a handler raises the signal again, which then waits for ours to return.
+                    ours.sa_flags &= !libc::SA_NODEFER;
+                }
                 libc::sigaction(signal, &ours, ptr::null_mut());
             }
         }
@@ -170,8 +168,9 @@ fn handler_of(signal: c_int) -> libc::sighandler_t {
 
 /// It leaves no thread or handler behind, in case the code is being unloaded.
 extern "C" fn on_exit() {
+    let_a_crash_finish();
     if ask(EXIT, PATIENCE_AT_EXIT) {
-        super::end_thread(|| true);
+        super::super::stop();
     }
     for (index, signal) in CRASHES.into_iter().enumerate() {
         if handler_of(signal) == our_handler() {
@@ -194,18 +193,20 @@ extern "C" fn on_crash(signal: c_int, info: *mut libc::siginfo_t, context: *mut 
             ..
         } = *earlier(index);
         match handler {
-            SIG_DFL => _ = libc::signal(signal, SIG_DFL),
+            SIG_DFL => {}
             _ if flags & libc::SA_SIGINFO != 0 => {
                 mem::transmute::<libc::sighandler_t, Handler>(handler)(signal, info, context);
             }
             _ => mem::transmute::<libc::sighandler_t, extern "C" fn(c_int)>(handler)(signal),
         }
         // A handler that gives up restores the default, as std's does. `abort` goes on regardless.
-        if signal == SIGABRT || handler_of(signal) == SIG_DFL {
+        if handler == SIG_DFL || signal == SIGABRT || handler_of(signal) == SIG_DFL {
+            CRASHED.store(this_process(), SeqCst);
             ask(signal as usize, PATIENCE_AT_CRASH);
         }
         // It is blocked until this returns, so a core dump shows the code that crashed.
         if handler == SIG_DFL {
+            libc::signal(signal, SIG_DFL);
             libc::raise(signal);
         }
     }
