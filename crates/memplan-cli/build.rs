@@ -10,8 +10,10 @@ const FLAGS: &str = "--edition=2024 -Copt-level=3 -Ccodegen-units=1 -Cpanic=abor
     --cap-lints=allow";
 const ENGINE_FLAGS: &str = "--crate-name=memplan_engine --crate-type=rlib \
     --cfg=preload --cfg=hosted --cfg=desktop --cfg=forks";
-/// `initfirst` starts the library before any other, and `now` keeps the loader out of `malloc`.
+/// `initfirst` starts the library before any other, and `now` keeps the loader out of `malloc`. The
+/// unwind tables let a thread be cancelled while it waits for a child.
 const LIBRARY_FLAGS: &str = "--crate-name=memplan_preload --crate-type=cdylib -Clto=fat \
+    -Cforce-unwind-tables=yes \
     -Cstrip=debuginfo -Ctarget-feature=-crt-static -Clink-arg=-Wl,-z,initfirst,-z,now,-z,defs";
 
 /// These need a runtime that the measured program does not have.

@@ -120,7 +120,7 @@ impl Allocator {
         };
         let is_serial = command.is_checked() || command.is_traced();
         Some(Self {
-            heap: Heap::new(format, !is_serial)?,
+            heap: Heap::new(format, !is_serial, command)?,
             command: page,
             is_serial,
         })
@@ -135,9 +135,9 @@ impl Allocator {
     /// # Safety
     ///
     /// The process must have one thread.
-    pub unsafe fn leave_command(&self) {
+    pub unsafe fn set_command(&self, command: Command) {
         // SAFETY: the caller's promise.
-        unsafe { self.command.write(Command::NONE) };
+        unsafe { self.command.write(command) };
     }
 
     pub fn forget_addresses(&self) {

@@ -3,9 +3,10 @@
 //! The command reads the symbols and unwind tables, once for each return address. After that a
 //! frame costs at most one look-up here, and the program needs no frame pointers.
 
+use core::ffi::CStr;
 use core::ptr::NonNull;
-use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicU32, AtomicUsize};
 
 use memplan_engine::malloc::Block;
 use memplan_engine::owners::{
@@ -29,15 +30,28 @@ pub struct Caller {
 static TRACER: Tracer = Tracer::new();
 /// Set if the command wants backtraces.
 static STORE: SetOnce<Store<'static>> = SetOnce::new();
+/// Where its mapping starts.
+static STORE_START: AtomicUsize = AtomicUsize::new(0);
 static UNLOADS: AtomicU32 = AtomicU32::new(0);
 
+/// Maps the store of the `ledger` that lies at `offset` in `file`.
+///
 /// # Safety
 ///
-/// It may be called once, before there is a second thread.
-pub unsafe fn open_store(ledger: &Ledger) -> Option<()> {
-    let len = ledger.settings.store_len.get() as usize;
-    if ledger.settings.backtraces.get() != OFF {
-        let start = system::map_shared(system::own_path()?, STORE_OFFSET, len)?;
+/// The process must have one thread. If it has a store already, the new one must be a copy of that;
+/// and if this then fails, it must count nothing more.
+pub unsafe fn open_store(ledger: &Ledger, file: &CStr, offset: usize) -> Option<()> {
+    let (offset, len) = (
+        offset + STORE_OFFSET,
+        ledger.settings.store_len.get() as usize,
+    );
+    if STORE.get().is_some() {
+        // SAFETY: the caller's promise, so all that the tracer remembers of the store still holds.
+        unsafe { system::replace_shared(STORE_START.load(Relaxed), file, offset, len) }?;
+    } else if ledger.settings.backtraces.get() != OFF {
+        let start = system::map_shared(file, offset, len)?;
+        ledger.own_pages.add(system::addresses(start, len));
+        STORE_START.store(start.addr().get(), Relaxed);
         // SAFETY: the caller's promise. The command has made room for a store there, and the mapping
         // is never unmapped.
         unsafe { STORE.set(Store::over(NonNull::slice_from_raw_parts(start, len), 0)) };
@@ -64,7 +78,7 @@ unsafe impl Program for Command {
     }
 
     fn zeroed(&self, len: usize) -> Option<NonNull<u8>> {
-        system::map(len)
+        system::map(len).inspect(|&start| self.note_own_pages(start, len))
     }
 }
 

@@ -1,17 +1,20 @@
-//! The program's side of the ledger. In a child process all of this does nothing.
+//! The program's side of the ledger. In a process that is not measured, all of this does nothing.
 
 use core::ptr::NonNull;
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::{Relaxed, Release};
 
 use memplan_engine::malloc::{Block, State};
 use memplan_engine::{fork, level, threads};
 
 use crate::callers::{self, Caller};
-use crate::ledger::{
-    ALL, DESCRIBED_REFUSALS, Fault, FaultKind, LEDGER_OFFSET, Ledger, Mailbox, Question, Spinner,
-    Word,
-};
+use crate::inbox::Notice;
+use crate::ledger::{ALL, DESCRIBED_REFUSALS, Fault, FaultKind, Ledger, Question, Word};
+use crate::notices;
 use crate::system::{self, Id};
+
+/// The ID of the measured process. A child of `vfork` shares this memory, but not the ID.
+static MEASURED: AtomicU64 = AtomicU64::new(0);
 
 /// Zeroed memory is a valid one that stands for no command.
 #[derive(Clone, Copy)]
@@ -19,25 +22,51 @@ use crate::system::{self, Id};
 pub struct Command(Option<&'static Ledger>);
 
 impl Command {
-    pub const NONE: Self = Self(None);
-
-    /// Joins the command, if it is this process's parent.
+    /// Joins the command, if it wants this process measured.
     ///
     /// # Safety
     ///
     /// It may be called once, before there is a second thread.
     pub unsafe fn join() -> Self {
-        let start = system::own_path()
-            .and_then(|path| system::map_shared(path, LEDGER_OFFSET, size_of::<Ledger>()));
-        // SAFETY: the mapping is aligned, of a ledger's size and never unmapped, and any bits are
-        // a ledger.
-        let ledger = start.map(|start| unsafe { start.cast::<Ledger>().as_ref() });
         // SAFETY: the caller's promise.
-        let command =
-            Self(ledger.filter(|it| is_parent(it) && unsafe { callers::open_store(it) }.is_some()));
+        let answer = unsafe { notices::open() }
+            .and_then(|()| notices::post(Notice::Starting, system::program_path().to_bytes()));
+        // SAFETY: the caller's promise.
+        let command = unsafe { Self::with_ledger_at(answer.map_or(0, |[offset, _]| offset)) };
+        if let Some(ledger) = command.0 {
+            let ranges = [Some(system::own_addresses()), notices::addresses()];
+            (ranges.into_iter().flatten()).for_each(|it| ledger.own_pages.add(it));
+        }
         command.ask(Question::Started);
         threads::ON_VACATE.set(Some(&(vacate as fn(usize))));
         command
+    }
+
+    /// # Safety
+    ///
+    /// The process must have one thread. `offset` must be 0, or the command's answer to its start or
+    /// to the `fork` that made it.
+    pub unsafe fn with_ledger_at(offset: u64) -> Self {
+        let open = || {
+            let (file, offset) = (notices::shared_file()?, offset as usize);
+            let start = system::map_shared(file, offset, size_of::<Ledger>())?;
+            // SAFETY: the mapping is aligned, of a ledger's size and never unmapped, and any bits are
+            // a ledger.
+            let ledger = unsafe { start.cast::<Ledger>().as_ref() };
+            // SAFETY: the caller's promise. For a `fork`, the command copies the parent's store.
+            unsafe { callers::open_store(ledger, file, offset) }?;
+            ledger
+                .own_pages
+                .add(system::addresses(start, size_of::<Ledger>()));
+            MEASURED.store(system::id(Id::Process), Relaxed);
+            Some(ledger)
+        };
+        Self((offset != 0).then(open).flatten())
+    }
+
+    /// Whether the ledger is that of the parent, whose memory this process shares.
+    pub fn is_borrowed(self) -> bool {
+        self.is_joined() && MEASURED.load(Relaxed) != system::id(Id::Process)
     }
 
     pub fn is_joined(self) -> bool {
@@ -52,6 +81,18 @@ impl Command {
         if let Some([used_word, most_word]) = self.0.map(|it| &it.totals.tracer_memory) {
             used_word.set(used as u64);
             most_word.set(most as u64);
+        }
+    }
+
+    pub fn note_own_pages(self, start: NonNull<u8>, len: usize) {
+        if let Some(ledger) = self.0 {
+            ledger.own_pages.add(system::addresses(start, len));
+        }
+    }
+
+    pub fn note_heap(self, start: usize) {
+        if let Some(ledger) = self.0 {
+            ledger.totals.heap_start.set(start as u64);
         }
     }
 
@@ -73,8 +114,15 @@ impl Command {
         }
     }
 
+    /// `None` unless this very process is measured.
     pub fn between_programs(self) -> Option<&'static Word> {
-        Some(&self.0?.totals.between_programs)
+        Some(
+            &self
+                .0
+                .filter(|_| !self.is_borrowed())?
+                .totals
+                .between_programs,
+        )
     }
 
     /// Counts a new block. It returns the payload, so that a caller can end in a jump to the slow
@@ -126,20 +174,15 @@ impl Command {
     /// Waits for the command's answer; `None` if it has gone.
     #[cold]
     pub fn ask(self, question: Question) -> Option<u64> {
-        let ledger = self.0?;
-        let Ledger { mailbox, .. } = ledger;
+        let mailbox = &self.0?.mailbox;
         // A handler that allocates or exits would have to ask too.
         let _no_signals = system::Blocked::signals();
         let _one_at_a_time = fork::TABLES.lock();
         // A thread that an `exec` ended may have left a question.
-        await_answer(ledger)?;
+        notices::await_answer(&mailbox.turn)?;
         mailbox.post(question);
-        (mailbox
-            .turn
-            .compare_exchange(Mailbox::IDLE, Mailbox::ASKED, Release, Relaxed))
-        .ok()?;
-        system::wake(&mailbox.turn);
-        await_answer(ledger)
+        notices::ask(&mailbox.turn)?;
+        Some(mailbox.answer.get())
     }
 
     /// Writes a call to the trace, if there is one. Such calls must be made one at a time.
@@ -239,23 +282,4 @@ fn vacate(slot: usize) {
     if let Some(ledger) = crate::allocator::get().command().0 {
         ledger.used.vacate(slot);
     }
-}
-
-fn await_answer(ledger: &Ledger) -> Option<u64> {
-    let Ledger { mailbox, .. } = ledger;
-    static SPINNER: Spinner = Spinner::new();
-    if mailbox.turn.load(Relaxed) == Mailbox::ASKED {
-        SPINNER.until(|| mailbox.turn.load(Relaxed) != Mailbox::ASKED);
-    }
-    loop {
-        match mailbox.turn.load(Acquire) {
-            Mailbox::IDLE => return Some(mailbox.answer.get()),
-            Mailbox::ASKED if is_parent(ledger) => system::wait(&mailbox.turn, Mailbox::ASKED),
-            _ => return None,
-        }
-    }
-}
-
-fn is_parent(ledger: &Ledger) -> bool {
-    ledger.settings.command.get() == system::id(Id::Parent)
 }

@@ -1,9 +1,11 @@
 //! `LD_PRELOAD`. The program and its children see it as it was before the command added this
-//! library, which goes back in only for an `exec` by the measured process.
+//! library, which goes back in only for a program that is to be measured.
 
 use core::ffi::{CStr, c_char};
 use core::ptr::{self, NonNull};
 use core::slice;
+use core::sync::atomic::AtomicPtr;
+use core::sync::atomic::Ordering::Relaxed;
 
 use crate::system;
 
@@ -11,6 +13,14 @@ use crate::system;
 pub type Strings = *mut *mut c_char;
 
 const NAME: &[u8] = b"LD_PRELOAD=";
+
+/// The process's environment.
+pub fn own() -> Strings {
+    unsafe extern "C" {
+        safe static environ: AtomicPtr<*mut c_char>;
+    }
+    environ.load(Relaxed)
+}
 
 /// The strings before the null.
 ///
@@ -62,6 +72,22 @@ pub unsafe fn remove_preload(variables: Strings, library: &CStr) {
         },
         _ => {}
     }
+}
+
+/// The value of `PATH`, as the C library searches it for a program.
+///
+/// # Safety
+///
+/// The process's environment must be left alone while the result is used.
+pub unsafe fn search_path<'a>() -> &'a [u8] {
+    // SAFETY: the caller's promise.
+    let found = unsafe { as_slice(own()) }.iter().find_map(|&it| {
+        // SAFETY: the environment is made of C strings.
+        unsafe { CStr::from_ptr(it) }
+            .to_bytes()
+            .strip_prefix(b"PATH=")
+    });
+    found.unwrap_or(b"/bin:/usr/bin")
 }
 
 /// A copy of an environment with a library put first in the variable. It is not on the heap, which

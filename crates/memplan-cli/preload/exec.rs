@@ -3,111 +3,135 @@
 //! glibc's forms call each other directly, so each one has to be replaced.
 
 use core::arch::naked_asm;
-use core::ffi::{c_char, c_int, c_void};
-use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicPtr, AtomicU64};
-use core::{mem, ptr};
+use core::ffi::{CStr, c_char, c_int};
 
-use crate::command::Command;
 use crate::environment::{self, Preloading, Strings};
-use crate::ledger::Word;
-use crate::system::{self, Id};
+use crate::inbox::{Notice, TEXT_BYTES};
+use crate::{allocator, next, notices, system};
 
-/// The ID of the measured process. A child of `vfork` shares this memory, but not the ID.
-static MEASURED: AtomicU64 = AtomicU64::new(0);
-
-/// Reached without the allocator's lock, since a signal handler may call `exec`.
-static BETWEEN_PROGRAMS: AtomicPtr<Word> = AtomicPtr::new(ptr::null_mut());
-
-/// Looked up at the start, since the child of a threaded program may not call `dlsym`.
-static EXECVE: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
-static EXECVPE: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
-static FEXECVE: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
-
-unsafe extern "C" {
-    safe static environ: AtomicPtr<*mut c_char>;
+/// A program that is about to be started.
+#[derive(Clone, Copy)]
+pub struct Program<'a> {
+    /// Empty if it is not known.
+    pub name: &'a [u8],
+    is_searched_for: bool,
 }
 
-pub fn prepare(command: Command) {
-    if let Some(flag) = command.between_programs() {
-        BETWEEN_PROGRAMS.store(ptr::from_ref(flag).cast_mut(), Relaxed);
-        MEASURED.store(system::id(Id::Process), Relaxed);
-    }
-    EXECVE.store(system::next_definition(c"execve"), Relaxed);
-    EXECVPE.store(system::next_definition(c"execvpe"), Relaxed);
-    FEXECVE.store(system::next_definition(c"fexecve"), Relaxed);
-}
+impl Program<'_> {
+    const UNKNOWN: Self = Self {
+        name: b"",
+        is_searched_for: false,
+    };
 
-/// # Safety
-///
-/// `next` must hold a function that takes these arguments, which must be valid for it.
-unsafe fn forward<P>(
-    next: &AtomicPtr<c_void>,
-    program: P,
-    arguments: Strings,
-    variables: Strings,
-) -> c_int {
-    // SAFETY: the caller vouches for the function's type.
-    let next: unsafe extern "C" fn(P, Strings, Strings) -> c_int =
-        unsafe { mem::transmute(next.load(Relaxed)) };
-    if MEASURED.load(Relaxed) != system::id(Id::Process) {
-        // SAFETY: the caller vouches for the arguments.
-        return unsafe { next(program, arguments, variables) };
+    /// # Safety
+    ///
+    /// `name` must be null, or a C string that outlives the result.
+    pub unsafe fn new(name: *const c_char, is_searched_for: bool) -> Self {
+        if name.is_null() {
+            return Self::UNKNOWN;
+        }
+        // SAFETY: the caller's promise.
+        let name = unsafe { CStr::from_ptr(name) }.to_bytes();
+        Self {
+            name,
+            is_searched_for: is_searched_for && !name.contains(&b'/'),
+        }
     }
-    // After a change of user or of root the loader could not open the library, and would say so.
-    let library = system::own_path().filter(|path| system::can_open(path));
-    // SAFETY: the caller vouches for the environment.
-    let copy = library.and_then(|library| unsafe { Preloading::new(variables, library) });
-    let variables = copy.as_ref().map_or(variables, Preloading::variables);
-    // SAFETY: in the measured process this points into the ledger, which is never unmapped.
-    let between_programs = unsafe { &*BETWEEN_PROGRAMS.load(Relaxed) };
-    between_programs.set(1);
-    // SAFETY: the caller vouches for the arguments, and the copy outlives the call.
-    let failure = unsafe { next(program, arguments, variables) };
-    between_programs.set(0);
-    failure
+
+    /// The environment that gives it this library, if the command wants that. One that the library
+    /// cannot serve must not get it, as its loader or its sanitizer may then refuse to start it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Preloading::new`].
+    pub unsafe fn preloading(self, variables: Strings, is_for_child: bool) -> Option<Preloading> {
+        // A loader that could not open the library would say so.
+        let library = notices::shared_file()?;
+        let mut buffer = [0; TEXT_BYTES];
+        let found = self.is_searched_for.then(|| self.search(&mut buffer));
+        let path = found.map_or(self.name, |len| &buffer[..len.unwrap_or(0)]);
+        let [is_wanted, _] = notices::post(Notice::Vetting { is_for_child }, path)?;
+        // SAFETY: the caller's promise.
+        (is_wanted != 0).then(|| unsafe { Preloading::new(variables, library) })?
+    }
+
+    /// Leaves its path in `buffer`, and returns the length.
+    fn search(self, buffer: &mut [u8]) -> Option<usize> {
+        // SAFETY: the call that this is part of reads the environment too.
+        let folders = unsafe { environment::search_path() };
+        folders.split(|&byte| byte == b':').find_map(|folder| {
+            let folder = if folder.is_empty() { b"." } else { folder };
+            let bytes = [folder, b"/", self.name, b"\0"].into_iter().flatten();
+            (buffer.iter_mut().zip(bytes)).for_each(|(slot, &byte)| *slot = byte);
+            let path = CStr::from_bytes_until_nul(buffer).ok()?;
+            system::can_execute(path).then(|| path.count_bytes())
+        })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Preloading::new`].
+    unsafe fn replace_this(self, variables: Strings, exec: impl FnOnce(Strings) -> c_int) -> c_int {
+        let between_programs = allocator::get().command().between_programs();
+        let is_followed = between_programs.is_some() || notices::follows_children();
+        // SAFETY: the caller's promise.
+        let copy = is_followed.then(|| unsafe { self.preloading(variables, false) });
+        let copy = copy.flatten();
+        notices::post(Notice::Replacing, self.name);
+        between_programs.inspect(|flag| flag.set(1));
+        let failure = exec(copy.as_ref().map_or(variables, Preloading::variables));
+        between_programs.inspect(|flag| flag.set(0));
+        notices::post(Notice::NotReplaced, b"");
+        failure
+    }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn execve(path: *const c_char, arguments: Strings, variables: Strings) -> c_int {
     // SAFETY: the arguments are those of the function of the same name.
-    unsafe { forward(&EXECVE, path, arguments, variables) }
+    unsafe {
+        Program::new(path, false).replace_this(variables, |it| next::execve(path, arguments, it))
+    }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn execvpe(name: *const c_char, arguments: Strings, variables: Strings) -> c_int {
     // SAFETY: the arguments are those of the function of the same name.
-    unsafe { forward(&EXECVPE, name, arguments, variables) }
+    unsafe {
+        Program::new(name, true).replace_this(variables, |it| next::execvpe(name, arguments, it))
+    }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn fexecve(file: c_int, arguments: Strings, variables: Strings) -> c_int {
     // SAFETY: the arguments are those of the function of the same name.
-    unsafe { forward(&FEXECVE, file, arguments, variables) }
+    unsafe { Program::UNKNOWN.replace_this(variables, |it| next::fexecve(file, arguments, it)) }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn execv(path: *const c_char, arguments: Strings) -> c_int {
     // SAFETY: `execv` is `execve` with the process's own environment.
-    unsafe { forward(&EXECVE, path, arguments, environ.load(Relaxed)) }
+    unsafe {
+        Program::new(path, false)
+            .replace_this(environment::own(), |it| next::execve(path, arguments, it))
+    }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn execvp(name: *const c_char, arguments: Strings) -> c_int {
     // SAFETY: `execvp` is `execvpe` with the process's own environment.
-    unsafe { forward(&EXECVPE, name, arguments, environ.load(Relaxed)) }
+    unsafe {
+        Program::new(name, true)
+            .replace_this(environment::own(), |it| next::execvpe(name, arguments, it))
+    }
 }
 
 unsafe extern "C" fn execv_with_variables_last(path: *const c_char, arguments: Strings) -> c_int {
     // SAFETY: `execle` requires an environment after the null that ends the arguments.
     unsafe {
         let after_null = arguments.add(environment::as_slice(arguments).len() + 1);
-        forward(
-            &EXECVE,
-            path,
-            arguments,
-            after_null.cast::<Strings>().read(),
-        )
+        let variables = after_null.cast::<Strings>().read();
+        Program::new(path, false).replace_this(variables, |it| next::execve(path, arguments, it))
     }
 }
 

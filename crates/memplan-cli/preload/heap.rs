@@ -67,11 +67,12 @@ pub struct Heap {
 
 impl Heap {
     /// A guarded heap must not cache.
-    pub fn new(format: Format, may_cache: bool) -> Option<Self> {
+    pub fn new(format: Format, may_cache: bool, command: Command) -> Option<Self> {
         let size = system::address_space_limit().min(LARGEST_BUDGET);
         let len = (tables_for(size) as usize + GROWTH).next_multiple_of(PAGE);
         let start = (0..ADDRESSES_TRIED)
             .find_map(|index| system::map_at(FIRST_ADDRESS + index * MAX_BYTES as usize, len))?;
+        command.note_heap(start.addr().get());
         let skew = if format == Format::Skewed { SKEW } else { 0 };
         // SAFETY: the heap has this memory to itself, and `permit` maps each part before the heap or
         // the program touches it.

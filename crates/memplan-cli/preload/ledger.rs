@@ -1,17 +1,15 @@
-//! The memory that the program shares with the command, which outlives any way of dying.
+//! The memory that one measured process shares with the command, which outlives any way of dying.
 //!
 //! Both sides compile this file. Every field is atomic and any bits are valid, since the program
 //! may write over all of it.
 
+use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
+use core::sync::atomic::{AtomicU32, AtomicU64};
 
 use memplan_engine::level::{Level, Padded};
 use memplan_engine::owners::{AccountId, FIRST_PLACE, MOST_PLACES, NodeId, Row, SiteCounts};
 use memplan_engine::threads::SLOTS;
-
-/// One file holds the library and, from this offset, the ledger.
-pub const LEDGER_OFFSET: usize = 1 << 20;
 
 /// The size of the largest heap.
 pub const LARGEST_BUDGET: u64 = 16 << 30;
@@ -19,8 +17,8 @@ pub const LARGEST_BUDGET: u64 = 16 << 30;
 /// How many refused requests are described. The rest are only counted.
 pub const DESCRIBED_REFUSALS: u64 = 8;
 
-/// The store of owners follows the ledger, from this offset.
-pub const STORE_OFFSET: usize = (LEDGER_OFFSET + size_of::<Ledger>()).next_multiple_of(1 << 16);
+/// The store of owners follows its ledger, at this distance.
+pub const STORE_OFFSET: usize = size_of::<Ledger>().next_multiple_of(1 << 16);
 
 /// The one region in the store.
 pub const MALLOC: Row = 1;
@@ -39,7 +37,7 @@ pub struct Ledger {
     pub totals: Totals,
     pub mailbox: Mailbox,
     pub clock: Clock,
-    pub moment: MomentRequest,
+    pub own_pages: OwnPages,
     /// The bytes asked for and not yet freed, in all and by call site.
     pub used: Level<Padded, SLOTS>,
     pub sites: SiteCounts<PLACES, SLOTS>,
@@ -50,8 +48,6 @@ pub struct Ledger {
 /// Written by the command before the program starts.
 #[repr(C)]
 pub struct Settings {
-    /// The command's process ID. Only its child is measured.
-    pub command: Word,
     pub budget: Word,
     pub checked: Word,
     pub traced: Word,
@@ -64,6 +60,8 @@ pub struct Totals {
     /// The least budget that holds every block so far where it was put.
     pub footprint: Word,
     pub refusals: Word,
+    /// The heap lies from this address up.
+    pub heap_start: Word,
     /// Set from an `exec` until the library starts in the new program.
     pub between_programs: Word,
     /// What the library takes for finding backtraces, and the most that it could.
@@ -74,14 +72,30 @@ pub struct Totals {
 #[repr(C, align(64))]
 pub struct Clock(pub AtomicU32);
 
-/// Where `memplan moment` leaves a name, and learns the outcome.
-#[repr(C, align(64))]
-pub struct MomentRequest {
-    /// The size of the ledger, by which another release's is told apart.
-    pub signature: Word,
-    pub state: AtomicU32,
-    /// It ends at the first zero.
-    pub name: [AtomicU8; 64],
+/// The addresses that the library takes for itself, which are not the program's resident memory.
+#[repr(C)]
+pub struct OwnPages {
+    count: AtomicU32,
+    /// Room for each thread's tracer, and some more.
+    ranges: [[Word; 2]; SLOTS + 64],
+}
+
+impl OwnPages {
+    pub fn add(&self, range: Range<usize>) {
+        if let Some([start, end]) = self.ranges.get(self.count.fetch_add(1, Relaxed) as usize) {
+            start.set(range.start as u64);
+            end.set(range.end as u64);
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Range<usize>> {
+        let ranges = self.ranges.iter().take(self.count.load(Relaxed) as usize);
+        ranges.map(|[start, end]| start.get() as usize..end.get() as usize)
+    }
+
+    pub fn clear(&self) {
+        self.count.store(0, Relaxed);
+    }
 }
 
 /// One call, for the trace. `old` is 0 in an allocation, and `new` is 0 in a free.
@@ -104,8 +118,6 @@ pub struct Mailbox {
 impl Mailbox {
     pub const IDLE: u32 = 0;
     pub const ASKED: u32 = 1;
-    /// No more answers will come.
-    pub const CLOSED: u32 = 2;
 
     pub fn post(&self, question: Question) {
         let words: &[u64] = match question {
@@ -152,9 +164,7 @@ pub struct Spinner {
 
 impl Spinner {
     pub const fn new() -> Self {
-        Self {
-            rest: Word(AtomicU64::new(0)),
-        }
+        Self { rest: Word::new() }
     }
 
     pub fn until(&self, is_done: impl Fn() -> bool) {
@@ -243,6 +253,10 @@ impl FaultKind {
 pub struct Word(AtomicU64);
 
 impl Word {
+    pub const fn new() -> Self {
+        Self(AtomicU64::new(0))
+    }
+
     #[inline]
     pub fn get(&self) -> u64 {
         self.0.load(Relaxed)

@@ -3,6 +3,7 @@
 //! ```text
 //! malloc -> allocator -> heap -> the engine
 //!               '-> command, callers -> ledger <- the command
+//! fork, exec, spawn, wait -> notices -> inbox  <-'
 //! ```
 //!
 //! It reads no symbols and writes no files. It counts in the ledger, and asks the command about
@@ -12,16 +13,22 @@
 
 mod allocator;
 mod callers;
+mod children;
 mod command;
 mod environment;
 mod exec;
 mod heap;
 #[allow(dead_code, reason = "the command uses the other half")]
+mod inbox;
+#[allow(dead_code, reason = "the command uses the other half")]
 mod ledger;
 mod malloc;
+mod next;
+mod notices;
 mod process;
 mod quarantine;
 mod set_once;
+mod shell;
 mod system;
 
 #[panic_handler]

@@ -17,6 +17,7 @@ pub fn ensure_writable(outputs: &[&Path], input: &Path) -> Result<()> {
         );
         ensure!(!output.is_dir(), "{name}: a folder; name a file in it");
         let target = resolve(output).with_context(|| format!("{name}: cannot write there"))?;
+        try_writing(output, &target).with_context(|| format!("{name}: cannot write there"))?;
         ensure!(!targets.contains(&target), "{name}: named for two outputs");
         targets.push(target);
     }
@@ -44,6 +45,18 @@ pub fn write_with(
         file.flush()
     })
     .with_context(|| format!("{}: cannot write there", path.display()))
+}
+
+/// A file is replaced by a draft beside it. A pipe is not opened, as its reader would see an end.
+fn try_writing(path: &Path, target: &Path) -> io::Result<()> {
+    match (path.metadata(), target.parent()) {
+        #[cfg(target_os = "linux")]
+        (Ok(existing), _) if !existing.is_file() => {
+            Ok(rustix::fs::access(path, rustix::fs::Access::WRITE_OK)?)
+        }
+        (Ok(existing), _) if !existing.is_file() => Ok(()),
+        (_, folder) => tempfile::tempfile_in(folder.unwrap_or(target)).map(drop),
+    }
 }
 
 /// The absolute path of a file that may not exist yet, with links followed.

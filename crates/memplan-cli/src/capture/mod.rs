@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::block::Block;
 use self::holders::Holders;
-pub use self::process::Process;
+pub use self::process::{Child, Process};
 #[cfg(can_preload)]
 pub use self::read::parse;
 pub use self::read::read;

@@ -43,12 +43,20 @@ impl Unaccounted {
     }
 }
 
+impl Resident {
+    /// What lies outside the regions that have addresses. `None` if its parts were not recorded.
+    pub fn unaccounted(self) -> Option<Unaccounted> {
+        let parts = self.parts?;
+        let of = (self.peak.saturating_sub(parts.code)).saturating_sub(parts.recording);
+        let bytes = of.saturating_sub(parts.regions);
+        Some(Unaccounted { bytes, of })
+    }
+}
+
 impl Capture {
     /// `None` if the parts of its resident memory were not recorded.
     pub fn unaccounted(&self) -> Option<Unaccounted> {
-        let resident = self.resident?;
-        let parts = resident.parts?;
-        let of = (resident.peak.saturating_sub(parts.code)).saturating_sub(parts.recording);
+        let Unaccounted { bytes, of } = self.resident?.unaccounted()?;
         // These have no addresses, so their peaks stand in for their pages.
         let elsewhere = (self.regions.iter())
             .filter(|it| self.process.is_none() && it.placement.is_none())
@@ -60,7 +68,7 @@ impl Capture {
                 )
             })
             .fold(0, |sum: u64, it| sum.saturating_add(it.peak));
-        let bytes = (of.saturating_sub(parts.regions)).saturating_sub(elsewhere);
+        let bytes = bytes.saturating_sub(elsewhere);
         Some(Unaccounted { bytes, of })
     }
 }

@@ -48,6 +48,7 @@ pub fn warnings(capture: &Capture) -> Vec<String> {
         let frames = count(capture.frames, "frame");
         warnings.push(format!("The figures cover only the first {frames}."));
     }
+    warnings.extend(capture.process.iter().flat_map(process::warnings));
     if let Some(it) = capture.unaccounted().filter(|it| it.is_most()) {
         let remedy = match (&capture.process, capture.language.as_deref()) {
             (Some(_), _) => {
@@ -94,11 +95,15 @@ impl<'a> Coverage<'a> {
     }
 
     pub fn heading(&self) -> String {
+        let process = self.capture.process.as_ref();
+        let subject = match process.and_then(|it| it.resident_of.as_deref()) {
+            Some(row) if self.capture.regions.len() > 1 => {
+                format!("The largest process, `{}`", plain(row))
+            }
+            _ => "The whole process".to_owned(),
+        };
         match self.resident {
-            Some(it) => format!(
-                "The whole process: {} B resident at its peak",
-                number(it.peak)
-            ),
+            Some(it) => format!("{subject}: {} B resident at its peak", number(it.peak)),
             None => "The process's resident memory was not recorded.".to_owned(),
         }
     }

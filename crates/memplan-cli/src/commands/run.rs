@@ -12,6 +12,7 @@ const EXAMPLES: &str = "\
 Examples:
   memplan run -- lua game.lua                     learn what budget it needs
   memplan run --budget 8M -o run.json -- ./game   hold it to one, and keep the capture
+  memplan run --children -- ./launch.sh           measure what a launcher starts
   memplan run --checked -- ./game                 find double frees and overruns
 
 The report goes to standard error, and the exit status is the program's. If the program is not
@@ -27,6 +28,9 @@ pub struct Args {
     /// Write a capture
     #[arg(short, long, value_name = "CAPTURE")]
     pub output: Option<PathBuf>,
+    /// Follow its children too, each in a row of its own and under the budget
+    #[arg(long)]
+    pub children: bool,
     /// Put a canary after each block, and hold freed ones back to catch a second free
     #[arg(long)]
     pub checked: bool,
@@ -36,7 +40,7 @@ pub struct Args {
     /// The most memory for backtraces, past which the smallest owners are folded together
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub backtraces_memory: Option<u64>,
-    /// Write every call, in the benchmark's trace format
+    /// Write every call of the first process, in the benchmark's trace format
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
     /// A dynamically linked program, or a script, and its arguments

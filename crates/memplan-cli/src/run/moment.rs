@@ -1,4 +1,4 @@
-//! Passes a moment from `memplan moment` to a `memplan run`, through its ledger.
+//! Passes a moment from `memplan moment` to a `memplan run`, through its inbox.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use std::{iter, thread};
 use anyhow::{Context, Result, bail, ensure};
 use procfs::process::{Process, all_processes};
 
-use super::ledger::{Ledger, MomentRequest};
+use super::inbox::{Inbox, MomentRequest};
 use super::shared::{self, LINK};
 use crate::commands::moment::Args;
 
@@ -38,9 +38,10 @@ pub fn send(args: &Args) -> Result<()> {
         .context("cannot reach the run")?;
     // Another `memplan moment` waits here.
     file.lock()?;
-    let request = shared::ledger_in(&file).ok().map(|ledger| &ledger.moment);
-    let request = (request.filter(|it| it.signature.get() == size_of::<Ledger>() as u64))
+    let inbox = shared::inbox_in(&file).ok();
+    let inbox = (inbox.filter(|it| it.signature.get() == size_of::<Inbox>() as u64))
         .context("that run is of another release of memplan, or has not begun")?;
+    let request = &inbox.moment;
     let len = (0..=LONGEST_NAME)
         .rfind(|&len| args.name.is_char_boundary(len))
         .unwrap_or(0);
@@ -48,7 +49,7 @@ pub fn send(args: &Args) -> Result<()> {
     (request.name.iter().zip(name)).for_each(|(slot, byte)| slot.store(byte, Relaxed));
     request.state.store(ASKED, Release);
     loop {
-        let is_running = holds_ledger(&path);
+        let is_running = holds_inbox(&path);
         match request.state.load(Acquire) {
             ASKED => ensure!(is_running, "the run ended before the moment was taken"),
             TAKEN => return Ok(()),
@@ -63,7 +64,7 @@ pub fn send(args: &Args) -> Result<()> {
     }
 }
 
-/// The descriptor that holds the ledger of the run that is meant.
+/// The descriptor that holds the inbox of the run that is meant.
 fn find(pid: Option<i32>) -> Result<PathBuf> {
     let parent = |&pid: &i32| Some(Process::new(pid).ok()?.stat().ok()?.ppid);
     let start = pid.unwrap_or(std::process::id() as i32);
@@ -101,9 +102,9 @@ fn descriptor_of(pid: i32) -> Option<PathBuf> {
     descriptors
         .flatten()
         .map(|it| it.path())
-        .find(|path| holds_ledger(path))
+        .find(|path| holds_inbox(path))
 }
 
-fn holds_ledger(descriptor: &Path) -> bool {
+fn holds_inbox(descriptor: &Path) -> bool {
     fs::read_link(descriptor).is_ok_and(|target| target == Path::new(LINK))
 }

@@ -9,8 +9,9 @@ mod naming;
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use memplan_engine::owners::{FIRST_PLACE, Frame, PlaceId, Role};
 use procfs::process::{MMPermissions, MMapPath, MemoryMap, Process};
@@ -32,16 +33,53 @@ struct Place {
 /// A path and an inode.
 type FileId = (PathBuf, u64);
 
-pub struct Sites {
-    /// The program's executable mappings, when they were last read.
+/// The index of a module. Each process that has it loaded holds a clone.
+type Loaded = Arc<usize>;
+
+/// The code of one process.
+#[derive(Clone, Default)]
+pub struct AddressSpace {
+    /// Its executable mappings, when they were last read.
     mappings: Vec<MemoryMap>,
     /// Where those that it started with begin. They are never unloaded.
     permanent: HashSet<u64>,
     /// A path that opens the program, even once it has been deleted.
     executable: PathBuf,
-    modules: Vec<Module>,
     /// `None` for a file that cannot be read.
-    module_indices: HashMap<FileId, Option<usize>>,
+    modules: HashMap<FileId, Option<Loaded>>,
+}
+
+impl AddressSpace {
+    /// Of a program that has just started.
+    pub fn of(process: i32) -> Self {
+        let mut space = Self::default();
+        space.move_to(process);
+        space.read_mappings(process);
+        space.permanent = space.mappings.iter().map(|it| it.address.0).collect();
+        space
+    }
+
+    /// Makes a copy that of a forked child.
+    pub fn move_to(&mut self, process: i32) {
+        self.executable = format!("/proc/{process}/exe").into();
+    }
+
+    pub fn program(&self) -> PathBuf {
+        fs::read_link(&self.executable).unwrap_or_default()
+    }
+
+    fn read_mappings(&mut self, thread: i32) {
+        let mappings = Process::new(thread).and_then(|it| it.maps());
+        self.mappings = mappings.map_or(Vec::new(), |it| it.0);
+        (self.mappings).retain(|it| it.perms.contains(MMPermissions::EXECUTE));
+    }
+}
+
+/// The places of all the processes of a run, which read each file once between them.
+pub struct Sites {
+    modules: Vec<Module>,
+    /// By file and the time when it was written, as another build may be copied over it.
+    open: HashMap<(FileId, SystemTime), Loaded>,
     /// From `FIRST_PLACE` on.
     places: Vec<Place>,
     ids: HashMap<(usize, u64), PlaceId>,
@@ -51,11 +89,8 @@ pub struct Sites {
 impl Sites {
     pub fn new() -> Self {
         Self {
-            mappings: Vec::new(),
-            permanent: HashSet::new(),
-            executable: PathBuf::new(),
             modules: Vec::new(),
-            module_indices: HashMap::new(),
+            open: HashMap::new(),
             places: Vec::new(),
             ids: HashMap::new(),
             naming: Naming::new(),
@@ -67,20 +102,12 @@ impl Sites {
         FIRST_PLACE as usize + self.places.len()
     }
 
-    pub fn start_program(&mut self, process: i32, executable: PathBuf) {
-        self.read_mappings(process);
-        self.permanent = self.mappings.iter().map(|it| it.address.0).collect();
-        self.executable = executable;
-    }
-
     /// Names the places of the libraries that have gone, before another build is copied over them.
-    pub fn note_unloading(&mut self, process: i32) {
-        self.read_mappings(process);
-        let loaded: HashSet<_> = self.mappings.iter().map(|it| it.inode).collect();
-        let gone = self
-            .module_indices
-            .extract_if(|(_, inode), _| !loaded.contains(inode));
-        let gone: HashSet<_> = gone.filter_map(|(_, index)| index).collect();
+    pub fn note_unloading(&mut self, space: &mut AddressSpace, process: i32) {
+        space.read_mappings(process);
+        let loaded: HashSet<_> = space.mappings.iter().map(|it| it.inode).collect();
+        let gone = (space.modules).extract_if(|(_, inode), _| !loaded.contains(inode));
+        let gone: HashSet<_> = gone.filter_map(|(_, index)| Some(*index?)).collect();
         if gone.is_empty() {
             return;
         }
@@ -89,13 +116,15 @@ impl Sites {
                 self.named(FIRST_PLACE + index as PlaceId);
             }
         }
-        gone.into_iter()
-            .for_each(|index| self.modules[index].close());
+        let is_unused = |it: &Loaded| gone.contains(&**it) && Arc::strong_count(it) == 1;
+        for (_, index) in self.open.extract_if(|_, it| is_unused(it)) {
+            self.modules[*index].close();
+        }
     }
 
     /// `thread` is the one that asks, since the main thread may have exited.
-    pub fn frame_at(&mut self, address: u64, thread: i32) -> Frame {
-        let Some((module, address, is_unloadable)) = self.locate(address, thread) else {
+    pub fn frame_at(&mut self, space: &mut AddressSpace, address: u64, thread: i32) -> Frame {
+        let Some((module, address, is_unloadable)) = self.locate(space, address, thread) else {
             return Frame::UNKNOWN;
         };
         let (rule, role) = self.modules[module].frame_at(address);
@@ -126,36 +155,43 @@ impl Sites {
         self.places.get(id.checked_sub(FIRST_PLACE)? as usize)
     }
 
-    fn read_mappings(&mut self, thread: i32) {
-        let mappings = Process::new(thread).and_then(|it| it.maps());
-        self.mappings = mappings.map_or(Vec::new(), |it| it.0);
-        (self.mappings).retain(|it| it.perms.contains(MMPermissions::EXECUTE));
-    }
-
     /// The module, the address in its file, and whether it can be unloaded.
-    fn locate(&mut self, address: u64, thread: i32) -> Option<(usize, u64, bool)> {
+    fn locate(
+        &mut self,
+        space: &mut AddressSpace,
+        address: u64,
+        thread: i32,
+    ) -> Option<(usize, u64, bool)> {
         let holds =
             |mapping: &&MemoryMap| (mapping.address.0..mapping.address.1).contains(&address);
-        if !self.mappings.iter().any(|it| holds(&it)) {
-            self.read_mappings(thread);
+        if !space.mappings.iter().any(|it| holds(&it)) {
+            space.read_mappings(thread);
         }
-        let mapping = self.mappings.iter().find(holds)?;
+        let mapping = space.mappings.iter().find(holds)?;
         let MMapPath::Path(path) = &mapping.pathname else {
             return None;
         };
-        let entry = self.module_indices.entry((path.clone(), mapping.inode));
-        let module = (*entry.or_insert_with(|| {
-            let is_program = fs::read_link(&self.executable).is_ok_and(|it| it == *path);
-            let file = File::open(if is_program { &self.executable } else { path }).ok()?;
-            self.modules.push(Module::new(path, file, is_program)?);
-            Some(self.modules.len() - 1)
-        }))?;
+        let entry = space.modules.entry((path.clone(), mapping.inode));
+        let module =
+            **(entry.or_insert_with_key(|id| self.load(id, &space.executable))).as_ref()?;
         let address =
             self.modules[module].address_of(address - mapping.address.0 + mapping.offset)?;
         Some((
             module,
             address,
-            !self.permanent.contains(&mapping.address.0),
+            !space.permanent.contains(&mapping.address.0),
         ))
+    }
+
+    fn load(&mut self, id @ (path, _): &FileId, executable: &Path) -> Option<Loaded> {
+        let is_program = fs::read_link(executable).is_ok_and(|it| it == *path);
+        let file = File::open(if is_program { executable } else { path }).ok()?;
+        let key = (id.clone(), file.metadata().ok()?.modified().ok()?);
+        if !self.open.contains_key(&key) {
+            self.modules.push(Module::new(path, file, is_program)?);
+            self.open
+                .insert(key.clone(), Arc::new(self.modules.len() - 1));
+        }
+        self.open.get(&key).cloned()
     }
 }

@@ -33,7 +33,7 @@ pub struct Head<'a> {
     pub language: Option<&'a str>,
     #[cfg(feature = "std")]
     pub resident: Option<Resident>,
-    pub process: Option<&'a Process>,
+    pub process: Option<&'a Process<'a>>,
     pub map: Option<Monitor<'a>>,
     pub frames: u64,
     pub frames_per_sample: u64,

@@ -288,6 +288,14 @@ impl Censuses {
 }
 
 impl Taken {
+    /// For one of several processes: gives its faults the name of its region, and its history the
+    /// time at which it started.
+    pub fn adapt(&mut self, region: &str, start: u64) {
+        (self.faults.iter_mut()).for_each(|fault| fault.name = Label::new(region));
+        (self.samples.iter_mut()).for_each(|sample| sample.at += start);
+        self.items.shrink_to_fit();
+    }
+
     pub(super) fn items_of(&self, census: &Census) -> &[Item] {
         &self.items[census.start..][..census.len]
     }

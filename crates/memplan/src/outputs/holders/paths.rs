@@ -75,15 +75,33 @@ impl<'a> Paths<'a> {
         used.filter_map(|(node, _)| Some(self.store.split(node)?.1))
     }
 
+    pub(super) fn count(&self) -> u32 {
+        self.ends.len() as u32
+    }
+
+    /// Writes one list, with the paths of each in turn.
     pub(super) fn write(
-        &self,
+        all: &[Self],
         out: &mut dyn Write,
         index_of: impl Fn(PlaceId) -> usize,
     ) -> fmt::Result {
-        let (mut last, mut fresh) = (vec![ROOT], Vec::new());
-        let mut out = Numbers::new(out);
+        let (mut out, mut is_first) = (Numbers::new(out), true);
         out.punctuate('[');
-        for (index, &end) in self.ends.iter().enumerate() {
+        for paths in all {
+            paths.write_own(&mut out, &mut is_first, &index_of)?;
+        }
+        out.punctuate(']');
+        out.flush()
+    }
+
+    fn write_own(
+        &self,
+        out: &mut Numbers<'_>,
+        is_first: &mut bool,
+        index_of: impl Fn(PlaceId) -> usize,
+    ) -> fmt::Result {
+        let (mut last, mut fresh) = (vec![ROOT], Vec::new());
+        for &end in &self.ends {
             let (last_end, mut node) = (last[last.len() - 1], end);
             while self.order[node as usize] > self.order[last_end as usize]
                 && let Some((parent, place)) = self.store.split(node)
@@ -95,12 +113,11 @@ impl<'a> Paths<'a> {
             last.truncate(kept + 1);
             last.extend(fresh.iter().rev().map(|&(node, _)| node));
             let places = fresh.drain(..).rev().map(|(_, place)| index_of(place));
-            if index > 0 {
+            if !core::mem::take(is_first) {
                 out.punctuate(',');
             }
             out.array([kept].into_iter().chain(places).map(|it| it as u64))?;
         }
-        out.punctuate(']');
-        out.flush()
+        Ok(())
     }
 }

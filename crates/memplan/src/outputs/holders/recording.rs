@@ -98,9 +98,9 @@ impl Recording {
                 tags: tags(),
                 taken,
                 lost: None,
-                namer: &mut |place| plain_site(place).unwrap_or_else(|| by_address(place)),
             };
-            holders.write(fields)
+            let mut namer = |place| plain_site(place).unwrap_or_else(|| by_address(place));
+            Holders::write(&[holders], &mut namer, fields)
         };
         Some(|fields: &mut Members<'_>| while_naming(|| write(fields)))
     }

@@ -18,6 +18,7 @@ use crate::base::holders::place::{Mode, Place};
 use crate::base::region::Kind;
 use crate::base::report::json::{Members, Text, array, object};
 
+/// Those of one process.
 pub struct Holders<'a> {
     pub store: Store<'a>,
     pub mode: Mode,
@@ -31,7 +32,6 @@ pub struct Holders<'a> {
     pub taken: Taken,
     /// What each account holds that no pointer leads to.
     pub lost: Option<&'a [(AccountId, Amount)]>,
-    pub namer: &'a mut dyn FnMut(PlaceId) -> Place,
 }
 
 pub struct HeldRegion<'a> {
@@ -61,23 +61,42 @@ struct Owners<'a> {
     filed: &'a [Filed],
     /// For each account of any region, its region and the index of its owner there.
     owner_of: &'a [(Row, u32)],
+    /// How many of the capture's paths are those of other processes, and come first.
+    paths_before: u32,
 }
 
 impl Holders<'_> {
-    pub fn write(mut self, fields: &mut Members<'_>) -> fmt::Result {
-        let mut no_namer = |_| Place::default();
-        let mut places = Places::new(self.namer);
-        let holders = &Holders {
-            namer: &mut no_namer,
-            regions: core::mem::take(&mut self.regions),
-            ..self
-        };
-        holders.write_head(fields)?;
-        let (filed, paths) = holders.file(&mut places);
-        places.write(fields.key("places")?, paths.places())?;
-        paths.write(fields.key("paths")?, |place| places.index_of(place))?;
-        drop(paths);
+    /// The processes must have one mode, and number their places and their moments alike.
+    pub fn write(
+        processes: &[Self],
+        namer: &mut dyn FnMut(PlaceId) -> Place,
+        fields: &mut Members<'_>,
+    ) -> fmt::Result {
+        let mut places = Places::new(namer);
+        Self::write_head(processes, fields)?;
+        let (filed, paths): (Vec<_>, Vec<_>) =
+            processes.iter().map(|it| it.file(&mut places)).unzip();
+        places.write(fields.key("places")?, paths.iter().flat_map(Paths::places))?;
+        Paths::write(&paths, fields.key("paths")?, |place| places.index_of(place))?;
+        let path_counts: Vec<_> = paths.into_iter().map(|it| it.count()).collect();
 
+        array(fields.key("regions")?, |items| {
+            let mut paths_before = 0;
+            for ((process, filed), count) in processes.iter().zip(filed).zip(path_counts) {
+                process.write_regions(items, (&filed, paths_before), &mut places)?;
+                paths_before += count;
+            }
+            Ok(())
+        })?;
+        places.write_modules_and_names(fields)
+    }
+
+    fn write_regions(
+        &self,
+        items: &mut Members<'_>,
+        (filed, paths_before): (&[Filed], u32),
+        places: &mut Places<'_>,
+    ) -> fmt::Result {
         let last = filed.iter().map(|it| it.account as usize).max();
         let mut owner_of = vec![(0, 0); last.map_or(0, |last| last + 1)];
         for of_region in filed.chunk_by(|a, b| a.key.region == b.key.region) {
@@ -87,36 +106,44 @@ impl Holders<'_> {
                     .for_each(|it| owner_of[it.account as usize] = (it.key.region, index));
             }
         }
-        array(fields.key("regions")?, |items| {
-            holders.regions.iter().try_for_each(|region| {
-                let filed = &filed[filed.partition_point(|it| it.key.region < region.row)..];
-                let filed = &filed[..filed.partition_point(|it| it.key.region == region.row)];
-                let owners = Owners {
-                    holders,
-                    region,
-                    filed,
-                    owner_of: &owner_of,
-                };
-                object(items.line()?, |fields| owners.write(fields, &mut places))
-            })
-        })?;
-        places.write_modules_and_names(fields)
+        self.regions.iter().try_for_each(|region| {
+            let filed = &filed[filed.partition_point(|it| it.key.region < region.row)..];
+            let filed = &filed[..filed.partition_point(|it| it.key.region == region.row)];
+            let owners = Owners {
+                holders: self,
+                region,
+                filed,
+                owner_of: &owner_of,
+                paths_before,
+            };
+            object(items.line()?, |fields| owners.write(fields, places))
+        })
     }
 
-    fn write_head(&self, fields: &mut Members<'_>) -> fmt::Result {
-        let mode = match self.mode {
+    fn write_head(processes: &[Self], fields: &mut Members<'_>) -> fmt::Result {
+        // One that has ended lacks the later moments.
+        let longest = processes
+            .iter()
+            .max_by_key(|it| (it.taken.moments.len(), it.taken.moment_count));
+        let longest = longest.ok_or(fmt::Error)?;
+        let mode = match longest.mode {
             Mode::All => "all",
             Mode::Sampled => "sampled",
             Mode::Off => "off",
         };
-        let ((used, most), taken) = (self.store.memory(), &self.taken);
+        let (mut used, mut most, taken) = (0, 0, &longest.taken);
+        for process in processes {
+            let memory = process.store.memory();
+            used += memory.0 + process.other_memory.0;
+            most += memory.1 + process.other_memory.1;
+        }
         fields.field("backtraces", Text(mode))?;
         fields.optional(
             "sample_bytes",
-            (self.mode == Mode::Sampled).then_some(SAMPLE_BYTES),
+            (longest.mode == Mode::Sampled).then_some(SAMPLE_BYTES),
         )?;
-        fields.field("own_memory", used + self.other_memory.0)?;
-        fields.field("own_memory_limit", most + self.other_memory.1)?;
+        fields.field("own_memory", used)?;
+        fields.field("own_memory_limit", most)?;
         array(fields.key("moments")?, |items| {
             taken.moments.iter().try_for_each(|moment| {
                 object(items.line()?, |fields| {
@@ -258,6 +285,7 @@ impl Owners<'_> {
             let Key {
                 path, tag, stretch, ..
             } = accounts[0].key;
+            let path = self.paths_before + path;
             let step = path - core::mem::replace(&mut last_path, path);
             let tag = tags.get(usize::from(tag)).copied().unwrap_or(0);
             [step.into(), tag, stretch.into(), allocations, most]
