@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
-use crate::capture::{Capture, Child, Process};
+use crate::capture::{Capture, Child, Process, Region};
 use crate::console::{BAD, CAUTION, GOOD};
 use crate::text::{count, number, plain};
 
 /// How many names a sentence has.
 const NAMED: usize = 8;
+const ROWS_SHOWN: usize = 20;
 const UNKNOWN: &str = "(unknown program)";
 /// Its number on Linux, where the capture was made.
 const SIGPIPE: i32 = 13;
@@ -22,6 +23,17 @@ pub fn summary(process: &Process, frames: u64) -> String {
         (None, None) => "ended".to_owned(),
     };
     format!("{} of 1 ms{checks}, {ending}", count(frames, "frame"))
+}
+
+/// The rows that the table shows: of many processes, the first and the largest or faulty others.
+pub fn rows_shown(capture: &Capture) -> Vec<&Region> {
+    let mut rows: Vec<_> = capture.regions.iter().enumerate().collect();
+    if capture.process.is_some() {
+        rows.sort_by_key(|&(index, it)| Reverse((index == 0, it.failures > 0, it.peak)));
+        rows.truncate(ROWS_SHOWN);
+        rows.sort_by_key(|&(index, _)| index);
+    }
+    rows.into_iter().map(|(_, row)| row).collect()
 }
 
 /// Whether the budget held, and what it should be.
@@ -68,6 +80,9 @@ pub fn verdict(capture: &Capture) -> Option<String> {
         }
         () if has_gaps => format!(
             "{CAUTION}Leaving out its unmeasured children, it needs a budget of {needs} B{CAUTION:#}{each} (--budget {option}). What they need is not known."
+        ),
+        () if capture.unaccounted().is_some_and(|it| it.is_most()) => format!(
+            "{CAUTION}For malloc alone, it needs a budget of {needs} B{CAUTION:#}{each} (--budget {option})."
         ),
         () => format!("{GOOD}It needs a budget of {needs} B{GOOD:#}{each} (--budget {option})."),
     };

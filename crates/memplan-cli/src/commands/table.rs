@@ -3,8 +3,9 @@
 use memplan::report::{Placement, Row, Table};
 use memplan::{Kind, Usage};
 
+use super::process;
 use crate::capture::{Capture, Region};
-use crate::text::plain;
+use crate::text::{number, plain};
 
 const KINDS: [Kind; 9] = [
     Kind::Arena,
@@ -19,7 +20,7 @@ const KINDS: [Kind; 9] = [
 ];
 
 pub fn render(capture: &Capture) -> String {
-    let mut regions: Vec<_> = (capture.regions.iter())
+    let mut regions: Vec<_> = (process::rows_shown(capture).into_iter())
         .map(|region| (plain(&region.name), region))
         .collect();
     regions.sort_by_key(|(_, region)| region.placement.is_none());
@@ -30,8 +31,12 @@ pub fn render(capture: &Capture) -> String {
         Some(map) => (plain(&map.name), map.origin, map.total),
         None => ("Unmapped memory".to_owned(), 0, 0),
     };
+    let rest = match capture.regions.len() - rows.len() {
+        0 => String::new(),
+        rest => format!("and {} more, which --json lists\n", number(rest as u64)),
+    };
     format!(
-        "{}\n",
+        "{}\n{rest}",
         Table::new(&name, origin, total, rows.iter().copied())
     )
 }

@@ -86,7 +86,13 @@ impl<'a> Summary<'a> {
         let holders = backtraces.holders;
         let asked_for = usize::from(selections.len() == 1);
         if question.is_about_the_peak() && !question.names_a_region() {
-            let others = Scope::distinct(holders).skip(selections.len());
+            // A run may have a thousand processes, which it lists by their size.
+            let most = match (&capture.process, length) {
+                (Some(_), Length::Screen) => 2,
+                (Some(_), Length::Top(top)) => top - 1,
+                _ => usize::MAX,
+            };
+            let others = Scope::distinct(holders).skip(selections.len()).take(most);
             selections.extend(
                 others.map(|it| Selection::new(it, Instant::Peak, "peak", &it.region.peak)),
             );

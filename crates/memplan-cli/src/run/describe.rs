@@ -187,11 +187,12 @@ fn child<'a>(
     }
 }
 
-/// The largest process comes first, and stands for the run where no region is named.
+/// The largest process, of those with a fault if any has one, comes first. It stands for the run where
+/// no region is named.
 fn holders<'a>(rows: &[Row<'a>], run: &Run<'_>, frames: u64) -> Vec<Holders<'a>> {
     let is_estimated = run.args.backtraces == Backtraces::Sampled;
     let mut rows: Vec<_> = rows.iter().collect();
-    rows.sort_by_key(|it| Reverse(it.usage.peak));
+    rows.sort_by_key(|it| Reverse((!it.measured.incidents.is_empty(), it.usage.peak)));
     let holders = rows.iter().enumerate().filter_map(|(rank, row)| {
         let Row {
             measured, usage, ..

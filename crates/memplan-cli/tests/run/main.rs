@@ -3,9 +3,14 @@
 #[cfg(can_preload)]
 mod budget;
 #[cfg(can_preload)]
+mod children;
+#[cfg(can_preload)]
 mod contract;
 #[cfg(can_preload)]
 mod holders;
+#[cfg(can_preload)]
+mod outputs;
+#[cfg(can_preload)]
 mod process;
 #[cfg(can_preload)]
 mod refusals;

@@ -64,6 +64,7 @@ fn bad_options_are_refused_before_the_program_starts() {
         ("--budget 10%", "expected a size"),
         ("--budget 17G", "at most 16 GiB"),
         ("--trace missing/calls", "cannot write there"),
+        ("--trace /proc/calls", "cannot write there"),
         ("--trace run.json", "two outputs"),
     ] {
         folder
@@ -72,4 +73,7 @@ fn bad_options_are_refused_before_the_program_starts() {
             .says(&[reason]);
         assert!(!folder.path("ran").exists());
     }
+    let ran = folder.shell("memplan run -o /proc/run.json touch ran");
+    ran.exits(2).says(&["cannot write there"]);
+    assert!(!folder.path("ran").exists());
 }
