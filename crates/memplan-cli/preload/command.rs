@@ -22,6 +22,8 @@ static MEASURED: AtomicU64 = AtomicU64::new(0);
 pub struct Command(Option<&'static Ledger>);
 
 impl Command {
+    pub const NONE: Self = Self(None);
+
     /// Joins the command, if it wants this process measured.
     ///
     /// # Safety

@@ -4,8 +4,8 @@
 use core::ffi::{CStr, c_char};
 use core::ptr::{self, NonNull};
 use core::slice;
-use core::sync::atomic::AtomicPtr;
-use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::Ordering::{Relaxed, Release};
+use core::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use crate::system;
 
@@ -128,6 +128,27 @@ impl Preloading {
 
     pub fn variables(&self) -> Strings {
         self.start.cast().as_ptr()
+    }
+
+    /// For a child of `vfork`, whose `exec` leaves the copy behind in its parent. The next child of the
+    /// same thread removes it, if that thread was the first to come here; only that one needs no lock.
+    pub fn exec_in_parents_memory<R>(&self, exec: impl FnOnce() -> R) -> R {
+        static THREAD: AtomicUsize = AtomicUsize::new(0);
+        static START: AtomicPtr<u8> = AtomicPtr::new(ptr::null_mut());
+        static LEN: AtomicUsize = AtomicUsize::new(0);
+        let _ = THREAD.compare_exchange(0, system::thread(), Relaxed, Relaxed);
+        if THREAD.load(Relaxed) != system::thread() {
+            return exec();
+        }
+        if let Some(start) = NonNull::new(START.swap(ptr::null_mut(), Relaxed)) {
+            // SAFETY: the thread did not go on from `vfork` until the child that made it had left.
+            unsafe { system::unmap(start, LEN.load(Relaxed)) };
+        }
+        LEN.store(self.len, Relaxed);
+        START.store(self.start.as_ptr(), Release);
+        let failure = exec();
+        START.store(ptr::null_mut(), Release);
+        failure
     }
 }
 

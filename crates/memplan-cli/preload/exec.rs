@@ -72,14 +72,21 @@ impl Program<'_> {
     ///
     /// As for [`Preloading::new`].
     unsafe fn replace_this(self, variables: Strings, exec: impl FnOnce(Strings) -> c_int) -> c_int {
-        let between_programs = allocator::get().command().between_programs();
+        let command = allocator::get().command();
+        let between_programs = command.between_programs();
         let is_followed = between_programs.is_some() || notices::follows_children();
         // SAFETY: the caller's promise.
         let copy = is_followed.then(|| unsafe { self.preloading(variables, false) });
         let copy = copy.flatten();
         notices::post(Notice::Replacing, self.name);
         between_programs.inspect(|flag| flag.set(1));
-        let failure = exec(copy.as_ref().map_or(variables, Preloading::variables));
+        let failure = match &copy {
+            Some(copy) if command.is_borrowed() => {
+                copy.exec_in_parents_memory(|| exec(copy.variables()))
+            }
+            Some(copy) => exec(copy.variables()),
+            None => exec(variables),
+        };
         between_programs.inspect(|flag| flag.set(0));
         notices::post(Notice::NotReplaced, b"");
         failure

@@ -53,15 +53,16 @@ pub fn shared_file() -> Option<&'static CStr> {
 /// Waits for the command's answer; `None` if it has gone.
 pub fn post(notice: Notice, text: &[u8]) -> Option<[u64; 2]> {
     let (inbox, sender) = (inbox()?, system::id(Id::Process) as u32);
-    if sender == 1 {
-        // In a new namespace, its ID and those of its children would mean other processes.
+    let parent = system::id(Id::Parent);
+    if sender == 1 || parent == 0 {
+        // In another namespace, its ID and those of its children would mean other processes.
         IS_CUT_OFF.store(true, Relaxed);
         return None;
     }
     // A handler that never returned would keep the slot.
     let _no_signals = system::Blocked::signals();
     let slot = take_slot(inbox, sender)?;
-    slot.senders_parent.set(system::id(Id::Parent));
+    slot.senders_parent.set(parent);
     slot.post(notice, text);
     ask(&slot.turn)?;
     let answer = slot.answer.each_ref().map(Word::get);

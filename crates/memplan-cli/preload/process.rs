@@ -85,12 +85,11 @@ unsafe extern "C" fn before_fork() {
 unsafe extern "C" fn in_child() {
     let [offset, number] = FORK_ANSWER.each_ref().map(Word::get);
     // SAFETY: the child of a `fork` has one thread, and this is the answer to that `fork`.
-    let has_ledger = unsafe {
-        let command = Command::with_ledger_at(offset);
-        allocator::get().set_command(command);
-        command.is_joined()
-    };
-    notices::post(Notice::Forked { number, has_ledger }, b"");
+    let command = unsafe { Command::with_ledger_at(offset) };
+    let has_ledger = command.is_joined();
+    let answer = notices::post(Notice::Forked { number, has_ledger }, b"");
+    // SAFETY: it has one thread.
+    unsafe { allocator::get().set_command(answer.map_or(Command::NONE, |_| command)) };
 }
 
 #[unsafe(no_mangle)]

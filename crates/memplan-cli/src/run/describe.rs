@@ -197,9 +197,7 @@ fn holders<'a>(rows: &[Row<'a>], run: &Run<'_>, frames: u64) -> Vec<Holders<'a>>
         let Row {
             measured, usage, ..
         } = row;
-        let (store, censuses) = measured.part.store.zip(measured.censuses.as_ref())?;
-        let mut taken = censuses.room_for_copy()();
-        censuses.copy_to(&mut taken);
+        let (store, (mut taken, memory)) = measured.part.store.zip(measured.censuses())?;
         let delay = measured.start.saturating_duration_since(run.start);
         taken.adapt(usage.name, delay.as_micros() as u64);
         let tracer = &measured.part.ledger.totals.tracer_memory;
@@ -211,7 +209,7 @@ fn holders<'a>(rows: &[Row<'a>], run: &Run<'_>, frames: u64) -> Vec<Holders<'a>>
             } else {
                 Mode::All
             },
-            other_memory: (tracer + censuses.memory(), most + Censuses::BYTES),
+            other_memory: (tracer + memory, most + Censuses::BYTES),
             first_frame: 0,
             frames,
             regions: vec![HeldRegion {

@@ -25,10 +25,12 @@ const LATE_NEWS: Duration = Duration::from_secs(1);
 /// The index of the process that the command started.
 pub const FIRST: usize = 0;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Origin {
     Fork,
     Shell,
+    /// It was first heard of when it had ended.
+    Unheard,
     #[default]
     Other,
 }
@@ -57,8 +59,6 @@ pub struct Family {
     by_id: HashMap<i32, usize>,
     /// Those that have an ID, and are not known to have gone.
     living: BTreeSet<usize>,
-    /// By parent and origin, the children that have not spoken.
-    expected: HashMap<(usize, Origin), Vec<usize>>,
     /// By parent, the shells whose ending is not known.
     shells: HashMap<usize, Vec<usize>>,
     /// By name, why a program was denied the library.
@@ -112,7 +112,6 @@ impl Family {
             members: vec![first],
             by_id: HashMap::new(),
             living: BTreeSet::new(),
-            expected: HashMap::new(),
             shells: HashMap::new(),
             obstacles: HashMap::new(),
             ledgers_for_children: 0,
@@ -178,8 +177,7 @@ impl Family {
     pub fn note_end(&mut self, parent: usize, id: i32, status: ExitStatus, run: &Run<'_>) {
         let known = self.by_id.get(&id).copied();
         let index = known.filter(|&it| self.members[it].status.is_none());
-        // A forked child may be killed before it can speak.
-        let index = index.unwrap_or_else(|| self.welcome(id, parent, Origin::Fork));
+        let index = index.unwrap_or_else(|| self.welcome(id, parent, Origin::Unheard));
         self.members[index].status = Some(status);
         self.mark_gone(index, run);
     }
@@ -192,6 +190,10 @@ impl Family {
         text: &[u8],
         run: &mut Run<'_>,
     ) -> [u64; 2] {
+        // It was killed while it waited, and its end may have been heard of already.
+        if self.living_with(sender).is_none() && !exists(sender) {
+            return [0; 2];
+        }
         if let Notice::Forked { number, has_ledger } = notice {
             self.take_in_fork(number as usize, sender, has_ledger);
             return [0; 2];
@@ -252,29 +254,14 @@ impl Family {
         self.members.len() - 1
     }
 
-    fn expect(&mut self, parent: usize, origin: Origin) -> usize {
-        let index = self.add(parent, origin);
-        self.expected
-            .entry((parent, origin))
-            .or_default()
-            .push(index);
-        index
-    }
-
-    /// The member for an ID that is new: one of this `origin` that was expected, or else a new one.
+    /// The member for an ID that is new: a shell that its parent has announced, or else a new one.
     fn welcome(&mut self, id: i32, parent: usize, origin: Origin) -> usize {
-        let expected = self.expected.get_mut(&(parent, origin));
-        let expected = expected.filter(|it| !it.is_empty()).map(|it| it.remove(0));
-        let index = expected.unwrap_or_else(|| self.add(parent, Origin::Other));
+        let shells = self.shells.get(&parent).filter(|_| origin == Origin::Shell);
+        let mut shells = shells.into_iter().flatten().copied();
+        let index = shells.find(|&it| self.members[it].id.is_none());
+        let index = index.unwrap_or_else(|| self.add(parent, origin));
         self.identify(index, id);
         index
-    }
-
-    fn stop_expecting(&mut self, index: usize) {
-        let Member { parent, origin, .. } = self.members[index];
-        if let Some(expected) = self.expected.get_mut(&(parent, origin)) {
-            expected.retain(|&it| it != index);
-        }
     }
 
     /// Why no more children get a ledger, if none do. Without `--children` there is no more to say.
@@ -324,7 +311,7 @@ impl Family {
     }
 
     fn prepare_fork(&mut self, parent: usize, run: &Run<'_>) -> [u64; 2] {
-        let index = self.expect(parent, Origin::Fork);
+        let index = self.add(parent, Origin::Fork);
         match self.members[parent].measured {
             Some(_) => self.admit(index, run, |family| {
                 let parent = family.members[parent].measured.as_ref();
@@ -338,7 +325,6 @@ impl Family {
 
     fn take_in_fork(&mut self, index: usize, id: i32, has_ledger: bool) {
         if index != FIRST && self.members.get(index).is_some_and(|it| it.id.is_none()) {
-            self.stop_expecting(index);
             self.identify(index, id);
             match &mut self.members[index].measured {
                 Some(measured) if has_ledger => measured.start_copy(id),
@@ -380,7 +366,7 @@ impl Family {
 
     /// Returns whether it should get the library.
     fn prepare_shell(&mut self, parent: usize, command: &[u8], run: &Run<'_>) -> bool {
-        let (index, room) = (self.expect(parent, Origin::Shell), self.room(run));
+        let (index, room) = (self.add(parent, Origin::Shell), self.room(run));
         self.shells.entry(parent).or_default().push(index);
         let member = &mut self.members[index];
         member.program = first_word(command).or(Some("sh".to_owned()));
@@ -395,7 +381,6 @@ impl Family {
             .or_else(|| shells.iter().rposition(|&it| members[it].id.is_none()));
         if let Some(index) = found.map(|at| shells.remove(at)) {
             self.members[index].status = Some(ExitStatus::from_raw(status));
-            self.stop_expecting(index);
             self.mark_gone(index, run);
         }
     }
@@ -413,6 +398,15 @@ impl Family {
         let mut children = vec![Vec::new(); self.members.len()];
         for (index, member) in self.members.iter().enumerate().skip(1) {
             children[member.parent].push(index);
+        }
+        // A forked child that was killed before it could speak is known twice.
+        for children in &mut children {
+            let is_unheard = |&&it: &&usize| self.members[it].origin == Origin::Unheard;
+            let mut twins = 0..children.iter().filter(is_unheard).count();
+            children.retain(|&index| {
+                let Member { origin, id, .. } = self.members[index];
+                origin != Origin::Fork || id.is_some() || twins.next().is_none()
+            });
         }
         let (mut waiting, mut order) = (vec![FIRST], Vec::new());
         let mut counts = HashMap::<&str, u64>::new();

@@ -3,12 +3,13 @@
 //! The program can write anything there, so nothing read from it is used unchecked as an index, a
 //! length or a reason to wait.
 
+use std::cell::RefCell;
 use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use memplan::foreign::output::{self, Censuses, Clock, Known, ResidentProbe, Timeline};
+use memplan::foreign::output::{self, Censuses, Clock, Known, ResidentProbe, Taken, Timeline};
 use memplan_engine::owners::{AccountId, Amount, Holding, PlaceId};
 
 use super::incident::Incident;
@@ -34,6 +35,8 @@ pub struct Run<'a> {
     pub start: Instant,
     /// The frame and the name of the first moments, and how many there were.
     pub moments: (Vec<(u64, String)>, u64),
+    /// Those of processes that have ended. Their memory cannot be given back, so it is used again.
+    pub spare_censuses: RefCell<Vec<Censuses>>,
 }
 
 impl Run<'_> {
@@ -46,8 +49,9 @@ pub struct Measured {
     pub part: Part,
     pub timeline: Timeline,
     pub incidents: Vec<Incident>,
-    /// `None` if backtraces are off.
-    pub censuses: Option<Censuses>,
+    /// `None` if backtraces are off, or once the process has ended and left the `last_censuses`.
+    censuses: Option<Censuses>,
+    last_censuses: Option<(Taken, usize)>,
     /// When its program started. Its censuses count time from then.
     pub start: Instant,
     /// `None` unless the program exited, and could be searched.
@@ -74,6 +78,7 @@ impl Measured {
             timeline: Timeline::new(),
             incidents: Vec::new(),
             censuses: None,
+            last_censuses: None,
             start: Instant::now(),
             lost: None,
             programs: Vec::new(),
@@ -146,6 +151,19 @@ impl Measured {
         self.sample(run);
         self.drain_events();
         self.space = AddressSpace::default();
+        self.last_censuses = self.censuses();
+        run.spare_censuses.borrow_mut().extend(self.censuses.take());
+    }
+
+    /// A copy of them, and the memory that they took.
+    pub fn censuses(&self) -> Option<(Taken, usize)> {
+        let Some(censuses) = &self.censuses else {
+            return self.last_censuses.clone();
+        };
+        let mut taken = censuses.room_for_copy()();
+        censuses.copy_to(&mut taken);
+        // A clone has no room to spare.
+        Some((taken.clone(), censuses.memory()))
     }
 
     /// The figures of each call site that has been named to the library.
@@ -243,8 +261,9 @@ impl Measured {
     fn restart_censuses(&mut self, run: &Run<'_>) {
         // If the old owners cannot be removed, the new program's would be wrong.
         let store = (self.part.store).filter(|_| run.shared.clear_store(self.part).is_ok());
-        self.censuses = match self.censuses.take() {
-            Some(old) => store.map(|_| old.restarted()),
+        let old = (self.censuses.take()).or_else(|| run.spare_censuses.borrow_mut().pop());
+        self.censuses = match old {
+            Some(old) => store.map(|store| old.restarted(store)),
             None => store.and_then(Censuses::new),
         };
         if let Some(censuses) = &mut self.censuses {

@@ -11,7 +11,7 @@ use rustix::thread::futex::{self, Flags, Timespec};
 
 use super::family::{self, FIRST, Family};
 use super::inbox::{Inbox, Slot};
-use super::ledger::{Mailbox, Spinner, Word};
+use super::ledger::{Mailbox, Spinner};
 use super::measured::{Measured, Run};
 use super::output::Output;
 use super::shared::Shared;
@@ -74,6 +74,7 @@ impl<'a> Observer<'a> {
             sites: Sites::new(),
             start: Instant::now(),
             moments: (Vec::new(), 0),
+            spare_censuses: Default::default(),
         };
         let family = Family::new(Measured::new(&run, trace)?);
         Ok(Self { run, family })
@@ -134,7 +135,7 @@ impl<'a> Observer<'a> {
                 );
                 let answer = (slot.notice()).map(|it| family.hear(ids, it, &text_of(slot), run));
                 let words = slot.answer.iter().zip(answer.unwrap_or_default());
-                words.for_each(|(word, value)| Word::set(word, value));
+                words.for_each(|(word, value)| word.set(value));
             });
         }
         was_asked

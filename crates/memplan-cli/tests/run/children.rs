@@ -212,6 +212,24 @@ fn children_see_the_environment_and_descriptors_that_they_would_have() {
 }
 
 #[test]
+fn a_child_that_is_killed_at_birth_is_one_child() {
+    let folder = Folder::with("children");
+    folder.run("--children ./children kill_at_birth").exits(0);
+    let capture = folder.capture();
+    let count = |list: &Value, field, value: Value| {
+        list.as_array()
+            .unwrap()
+            .iter()
+            .filter(|it| it[field] == value)
+            .count()
+    };
+    let children = &capture["process"]["children"];
+    assert_eq!(children.as_array().unwrap().len(), 40);
+    assert_eq!(count(children, "signal", json!(libc::SIGKILL)), 20);
+    assert_eq!(count(&capture["regions"], "peak", json!(HOG)), 20);
+}
+
+#[test]
 fn waiting_for_a_child_can_still_be_cancelled() {
     Folder::with("children")
         .run("./children cancel_wait")

@@ -91,6 +91,18 @@ static void cancel_wait(void) {
     assert(result == PTHREAD_CANCELED);
 }
 
+/* Most are killed before they have run at all. */
+static void kill_at_birth(void) {
+    for (int count = 0; count < 20; count++) {
+        pid_t spared = fork();
+        if (spared == 0) hog(), _exit(0);
+        pid_t doomed = fork();
+        if (doomed == 0) pause();
+        kill(doomed, SIGKILL), waitpid(doomed, NULL, 0);
+        expect_success(spared);
+    }
+}
+
 /* Holds its block until its input ends. */
 static void linger(void) {
     char byte;
@@ -124,6 +136,7 @@ int main(int argc, char **argv) {
     CASE(crash_in_shell);
     CASE(inherit);
     CASE(cancel_wait);
+    CASE(kill_at_birth);
     CASE(linger);
     CASE(orphan);
     return 1;

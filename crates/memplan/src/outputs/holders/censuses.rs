@@ -74,6 +74,7 @@ pub struct Censuses {
 }
 
 /// A copy, which a capture can be written from while more are taken.
+#[derive(Clone)]
 pub struct Taken {
     pub(super) items: Vec<Item>,
     pub(super) moments: Vec<Census>,
@@ -115,12 +116,13 @@ impl Censuses {
         })
     }
 
-    /// The same memory with no censuses, for a store that has been emptied.
-    pub fn restarted(mut self) -> Self {
+    /// The same memory with no censuses, for a store that is empty.
+    pub fn restarted(mut self, store: Store<'static>) -> Self {
         self.items.truncate(0);
         self.moments.truncate(0);
         self.faults.truncate(0);
         Self {
+            store,
             moment_count: 0,
             sample_count: 0,
             stride: FIRST_MICROSECONDS,
@@ -293,7 +295,6 @@ impl Taken {
     pub fn adapt(&mut self, region: &str, start: u64) {
         (self.faults.iter_mut()).for_each(|fault| fault.name = Label::new(region));
         (self.samples.iter_mut()).for_each(|sample| sample.at += start);
-        self.items.shrink_to_fit();
     }
 
     pub(super) fn items_of(&self, census: &Census) -> &[Item] {

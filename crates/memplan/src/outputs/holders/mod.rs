@@ -7,5 +7,5 @@ mod places;
 pub(crate) mod recording;
 mod write;
 
-pub use self::censuses::{Censuses, Clock};
+pub use self::censuses::{Censuses, Clock, Taken};
 pub use self::write::{HeldRegion, Holders};
