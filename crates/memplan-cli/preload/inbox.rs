@@ -63,7 +63,8 @@ pub enum Notice {
         number: u64,
         has_ledger: bool,
     },
-    /// Should the program that the text names get the library? The answer is 0 if not.
+    /// Should the program that the text names get the library? The answer is 0 if not. It is for a
+    /// new child, or else to replace the sender.
     Vetting {
         is_for_child: bool,
     },
@@ -75,6 +76,7 @@ pub enum Notice {
         child: u64,
     },
     /// The text is about to be given to `system` or `popen`, which do not tell the child's ID.
+    /// The answer is 0 unless the shell should get the library.
     ShellStarting,
     ShellEnded {
         status: u64,

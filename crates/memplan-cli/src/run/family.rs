@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -16,6 +17,7 @@ use rustix::process::{Pid, test_kill_process};
 use super::inbox::Notice;
 use super::measured::{Measured, REGION, Run};
 use super::program::{self, Unfit};
+use crate::text::number;
 
 /// How many children can be measured.
 const MOST_CHILDREN: usize = 1000;
@@ -146,13 +148,8 @@ impl Family {
     /// Finds those whose end no notice has told of.
     pub fn look_for_gone(&mut self, run: &Run<'_>) {
         let has_gone = |index: &usize| !self.members[*index].id.is_some_and(exists);
-        for index in self
-            .living
-            .iter()
-            .copied()
-            .filter(has_gone)
-            .collect::<Vec<_>>()
-        {
+        let gone: Vec<_> = self.living.iter().copied().filter(has_gone).collect();
+        for index in gone {
             self.mark_gone(index, run);
         }
     }
@@ -213,10 +210,8 @@ impl Family {
             Notice::Starting => return [self.start_program(index, text, run), 0],
             Notice::Forking => return self.prepare_fork(index, run),
             Notice::Vetting { is_for_child } => {
-                return [
-                    self.vet((index, sender), (text, is_for_child), run).into(),
-                    0,
-                ];
+                let is_wanted = self.vet((index, sender), (text, is_for_child), run);
+                return [is_wanted.into(), 0];
             }
             Notice::Replacing => member.next_program = name_of(text),
             Notice::NotReplaced => member.next_program = None,
@@ -224,12 +219,8 @@ impl Family {
             Notice::ShellStarting => return [self.prepare_shell(index, text, run).into(), 0],
             Notice::ShellEnded { status } => self.note_shell_end(index, status as i32, run),
             Notice::Reaped { child, status } => {
-                self.note_end(
-                    index,
-                    child as i32,
-                    ExitStatus::from_raw(status as i32),
-                    run,
-                );
+                let status = ExitStatus::from_raw(status as i32);
+                self.note_end(index, child as i32, status, run);
             }
             Notice::Leaving { shares_heap } => {
                 member.shares_heap = shares_heap && run.args.children;
@@ -270,7 +261,7 @@ impl Family {
             _ if !run.args.children => Err(None),
             MOST_CHILDREN.. => Err(Some(format!(
                 "only the first {} children are followed",
-                crate::text::number(MOST_CHILDREN as u64)
+                number(MOST_CHILDREN as u64)
             ))),
             _ => Ok(()),
         }
@@ -281,7 +272,7 @@ impl Family {
         &mut self,
         index: usize,
         run: &Run<'_>,
-        make: impl FnOnce(&Self) -> std::io::Result<Measured>,
+        make: impl FnOnce(&Self) -> io::Result<Measured>,
     ) {
         let failure = |error| Some(format!("there was no memory for its figures: {error}"));
         let made = self.room(run).and_then(|()| make(self).map_err(failure));
@@ -334,6 +325,7 @@ impl Family {
     }
 
     /// Whether the program at `path`, which the process `id` is about to start, should get the library.
+    /// Without `--children`, only the first process asks, and it is followed into any program.
     fn vet(
         &mut self,
         (index, id): (usize, i32),
