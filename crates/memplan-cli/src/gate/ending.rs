@@ -1,5 +1,7 @@
 //! How the run ended, and whether the baselines ended well enough to judge it by.
 
+use foldhash::HashSet;
+
 use super::Gate;
 use super::verdict::{Check, Finding, Verdict};
 use crate::capture::Capture;
@@ -65,11 +67,44 @@ impl<'a> Gate<'a> {
         }
     }
 
+    /// A launcher may exit with status 0 whatever became of the game.
+    pub(super) fn judge_childrens_endings(&self, verdict: &mut Verdict<'a>) {
+        let usual = self
+            .baselines
+            .iter()
+            .flat_map(|it| failed_children(it.capture));
+        let mut seen: HashSet<_> = usual.collect();
+        for child @ (program, status, signal) in failed_children(self.run.capture) {
+            let message = match (signal, status) {
+                (Some(signal), _) => format!("a child ended in a signal ({signal})"),
+                // Scripts run programs that are meant to fail, which only a baseline can tell.
+                (None, Some(status)) if !self.baselines.is_empty() => {
+                    format!("a child exited with status {status}")
+                }
+                _ => continue,
+            };
+            if seen.insert(child) {
+                verdict.add(Finding::new(Check::Child, message).at(program.map(str::to_owned)));
+            }
+        }
+    }
+
     /// Its figures would widen every range.
     pub(super) fn bad_baseline(&self, index: usize, ended: &str) -> Finding<'a> {
         let path = self.baseline_paths[index].display().to_string();
         Finding::new(Check::Baseline, format!("a baseline {ended}")).at(Some(path))
     }
+}
+
+/// The program, status and signal of each. Scripts end their helpers with `SIGPIPE` and `SIGTERM`.
+fn failed_children(
+    capture: &Capture,
+) -> impl Iterator<Item = (Option<&str>, Option<i32>, Option<i32>)> {
+    const SIGPIPE: i32 = 13;
+    const SIGTERM: i32 = 15;
+    (capture.process.iter().flat_map(|it| &it.children))
+        .filter(|it| it.status != Some(0) && !matches!(it.signal, Some(SIGPIPE | SIGTERM)))
+        .map(|it| (it.program.as_deref(), it.status, it.signal))
 }
 
 impl Ending {

@@ -44,6 +44,7 @@ impl<'a> Gate<'a> {
         if !verdict.has_bad_ending() {
             (self.rules).ensure_known([&self.run].into_iter().chain(&self.baselines))?;
         }
+        self.judge_childrens_endings(&mut verdict);
         self.judge_length(&mut verdict);
         let noise = Noise::among(&self.baselines);
         for subject in &self.run.subjects {

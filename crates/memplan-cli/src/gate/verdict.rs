@@ -62,6 +62,7 @@ pub struct Finding<'a> {
 pub enum Check {
     Faults,
     Ending,
+    Child,
     Length,
     Baseline,
     Limit,
@@ -186,6 +187,7 @@ impl Check {
         match self {
             Self::Faults => "faults",
             Self::Ending => "bad ending",
+            Self::Child => "failed child",
             Self::Length => "short run",
             Self::Baseline => "bad baseline",
             Self::Limit => "over a limit",

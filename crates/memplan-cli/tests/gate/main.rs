@@ -141,3 +141,15 @@ fn a_c_game_whose_memory_run_does_not_see() {
         ran.exits(1).says(&[phrase, "failed"]);
     }
 }
+
+#[test]
+fn a_c_game_whose_launcher_hides_its_ending() {
+    let folder = Folder::with("jobs");
+    folder.executable("launch", "#!/bin/sh\n./jobs $1\nexit 0\n");
+    let game = Game::with_baselines(folder, "memplan run -o $capture --children ./launch".into());
+    game.play("").passes();
+    game.play("abort")
+        .fails_only_strict(&["a child ended in a signal", "jobs"]);
+    game.play("status")
+        .fails_only_strict(&["a child exited with status 3"]);
+}
