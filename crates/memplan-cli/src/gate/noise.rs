@@ -73,7 +73,7 @@ impl Noise {
         let t = (freedom * ((2.0 * chance).powf(-2.0 / freedom) - 1.0)).sqrt();
         // Noise is seldom normal. So one degree of freedom is given up, and the logarithm is what
         // an exponential tail needs besides, however many values there are.
-        let deviations = t * (1.0 + 1.0 / count).sqrt() - chance.ln() / 2.0;
+        let deviations = t * (1.0 + 1.0 / count).sqrt() - 0.75 * chance.ln();
         mean.max(0.0) + deviations.min(MOST_DEVIATIONS) * variance.sqrt()
     }
 
