@@ -93,9 +93,9 @@ impl<'a> Gate<'a> {
         let bounds = self.bounds(subject, Figure::Peak, true)?;
         let (peak, now) = (subject.peak as f64, number(subject.peak));
         let excess = bounds.excess(peak, || format!("peaked at {now} B"));
-        excess
-            .into_iter()
-            .for_each(|it| verdict.add(it.about(subject.id())));
+        verdict
+            .findings
+            .extend(excess.map(|it| it.about(subject.id())));
 
         let (first, olds) = (self.baselines.first()?, self.counterparts(subject));
         let (finding, old, old_row) = if olds.is_empty() {
@@ -135,9 +135,9 @@ impl<'a> Gate<'a> {
         let bounds = self.bounds(subject, Figure::End, applies)?;
         let (end, now) = (subject.end as f64, number(subject.end));
         let excess = bounds.excess(end, || format!("held {now} B at the end"));
-        excess
-            .into_iter()
-            .for_each(|it| verdict.add(it.about(subject.id())));
+        verdict
+            .findings
+            .extend(excess.map(|it| it.about(subject.id())));
 
         let olds = self.counterparts(subject);
         let ends: Vec<_> = olds.iter().map(|it| it.1.end as f64).collect();
@@ -185,9 +185,9 @@ impl<'a> Gate<'a> {
         };
         let made = |now, way: Counted| format!("made {} allocations {}", shown(now), way.span());
         let excess = bounds.excess(now, || made(now, way));
-        excess
-            .into_iter()
-            .for_each(|it| verdict.add(it.about(subject.id())));
+        verdict
+            .findings
+            .extend(excess.map(|it| it.about(subject.id())));
 
         olds.first()?;
         let in_every_run = subject.allocations.iter().find_map(|&(way, now)| {
@@ -235,7 +235,7 @@ impl<'a> Gate<'a> {
         let excess = bounds.excess(peak, || {
             format!("resident memory peaked at {} B", shown(peak))
         });
-        excess.into_iter().for_each(|it| verdict.add(it));
+        verdict.findings.extend(excess);
 
         bounds.tolerance.and(self.baselines.first())?;
         if peaks.is_empty() {

@@ -7,6 +7,8 @@
 use std::collections::BTreeMap;
 use std::ptr;
 
+use foldhash::HashMap;
+
 use super::Gate;
 use super::figures::{END, shown};
 use super::noise::{Noise, Slack, highest};
@@ -45,6 +47,15 @@ struct Stretch {
     to: f64,
 }
 
+/// What a history or a timeline could tell, from least to most.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Evidence {
+    None,
+    TooShort,
+    NotInBaselines,
+    Judged,
+}
+
 impl<'a> Gate<'a> {
     pub(super) fn judge_growth(
         &self,
@@ -57,40 +68,37 @@ impl<'a> Gate<'a> {
             return;
         };
         let olds = self.counterparts(subject);
-        let (mut is_recorded, mut is_judged) = (false, false);
+        let mut best = Evidence::None;
         for source in [history as Source<'a>, timeline as Source<'a>] {
             let Some(curves) = source(&self.run, subject) else {
                 continue;
             };
-            is_recorded = true;
+            if !is_long_enough(self.run.capture, &curves) {
+                best = best.max(Evidence::TooShort);
+                continue;
+            }
             let before = olds
                 .iter()
                 .map(|(run, it)| source(run, it).filter(|it| it.has_frames == curves.has_frames));
             let Some(before) = before.collect::<Option<Vec<_>>>() else {
+                best = best.max(Evidence::NotInBaselines);
                 continue;
             };
-            is_judged = true;
-            if !is_long_enough(self.run.capture, &curves) {
-                let figure = "growth in so short a run";
-                return self.lacks(figure, Some(subject), 0, bounds.is_named, verdict);
-            }
+            best = Evidence::Judged;
             if let Some(finding) = steepest(&curves, &before, bounds, noise) {
                 return verdict.add(finding.about(subject.id()).fails_if(bounds.is_named));
             }
         }
-        // Sampled backtraces leave the global allocator to its tags.
-        if !is_recorded && (subject.row.is_some() || bounds.is_named) {
-            let had = (olds.iter()).filter(|(run, it)| timeline(run, it).is_some());
-            self.lacks(
-                "growth",
-                Some(subject),
-                had.count(),
-                bounds.is_named,
-                verdict,
-            );
-        } else if is_recorded && !is_judged {
-            verdict.add_not_recorded("the baselines' growth", Some(subject));
-        }
+        let (figure, had) = match best {
+            Evidence::Judged => return,
+            Evidence::NotInBaselines => ("the baselines' growth", 0),
+            Evidence::TooShort => ("growth in so short a run", 0),
+            Evidence::None => {
+                let had = olds.iter().filter(|(run, it)| timeline(run, it).is_some());
+                ("growth", had.count())
+            }
+        };
+        self.lacks(figure, Some(subject), had, bounds.is_named, verdict);
     }
 }
 
@@ -278,13 +286,14 @@ impl Curves<'_> {
         if let Some((old, _)) = same_place.filter(|_| then.len() == now.len()) {
             return rate(old);
         }
-        let mut rates: Vec<_> = then.iter().map(rate).collect();
-        for other in now.iter().filter(|it| !ptr::eq(*it, curve)).map(rate) {
-            if let Some(unchanged) = rates.iter().position(|&it| it == other) {
-                rates.swap_remove(unchanged);
-            }
+        // A rate that one of the function's other lines has now was that line's.
+        let mut unclaimed = HashMap::<_, i64>::default();
+        let others = now.iter().filter(|it| !ptr::eq(*it, curve));
+        for (it, step) in (then.iter().map(|it| (it, 1))).chain(others.map(|it| (it, -1))) {
+            *unclaimed.entry(rate(it).to_bits()).or_default() += step;
         }
-        highest(&rates)
+        let rates = unclaimed.into_iter().filter(|it| it.1 > 0);
+        rates.map(|it| f64::from_bits(it.0)).fold(0.0, f64::max)
     }
 }
 
@@ -295,8 +304,12 @@ impl Curve<'_> {
 
     fn second_half(&self, trend: &Trend) -> Stretch {
         let share = |index: usize| self.points[index].at as f64 / self.length();
+        // A collection that doubles may have taken its last step before the middle.
+        let is_below = |&index: &usize| self.points[index].bytes < self.points[trend.last].bytes;
+        let last_below = (trend.first..trend.last).rfind(is_below);
+        let middle = trend.first.midpoint(trend.last);
         Stretch {
-            from: share(trend.first.midpoint(trend.last)),
+            from: share(middle.min(last_below.unwrap_or(middle))),
             to: share(trend.last),
         }
     }

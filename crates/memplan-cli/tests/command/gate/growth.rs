@@ -24,6 +24,14 @@ fn a_leak_under_a_spike_fails_with_or_without_a_baseline() {
 }
 
 #[test]
+fn a_vector_that_doubles_is_found_wherever_its_last_step_fell() {
+    for each in (64..128).step_by(8) {
+        let vector = over_time("heap", |frame| (frame * each).next_power_of_two());
+        only_strict_fails(&leaking(0), &game([vector]), "gains about");
+    }
+}
+
+#[test]
 fn growth_that_the_baseline_had_passes_until_it_speeds_up() {
     strict_passes(&leaking(64), &leaking(64));
     let phrase = "gains 4,160 B a frame, up from about 64 B";
