@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_int, c_void};
 use core::mem;
 use core::ptr::{self, NonNull};
 
-use memplan::{Region, Site};
+use memplan::{Region, Shortage, Site};
 use memplan_engine::fork::TABLES;
 use memplan_engine::sync::Guarded;
 
@@ -130,6 +130,9 @@ fn tell(fault: &memplan::Fault<'_>) {
 fn translate(fault: &memplan::Fault<'_>, body: impl FnOnce(&Fault)) {
     let (problem, full, corruption) = match fault.problem {
         memplan::Problem::Full(full) => (Problem::Full, Some(full), None),
+        memplan::Problem::Overflow(full) if full.shortage == Shortage::SoftBudget => {
+            (Problem::Other, None, None)
+        }
         memplan::Problem::Overflow(full) => (Problem::Overflow, Some(full), None),
         memplan::Problem::Corruption(corruption) => (Problem::Corruption, None, Some(corruption)),
         _ => (Problem::Other, None, None),

@@ -214,6 +214,11 @@ impl<S: AsRef<Share>, const N: usize> Level<S, N> {
     /// Counts `bytes` if the budget has room for them, but not yet towards the peak. The caller goes
     /// on to add nothing, or to subtract them again.
     pub fn try_reserve(&self, bytes: usize) -> bool {
+        self.try_reserve_within(bytes, self.budget())
+    }
+
+    /// Like [`try_reserve`](Self::try_reserve), for a `budget` that is at least the level's own.
+    pub fn try_reserve_within(&self, bytes: usize, budget: usize) -> bool {
         // From here on every request must come this way.
         self.shares().for_each(|share| _ = take_peak(&share.limit));
         loop {
@@ -221,7 +226,7 @@ impl<S: AsRef<Share>, const N: usize> Level<S, N> {
                 Ok(stable) => stable,
                 Err(_) => continue,
             };
-            if bytes > self.budget().saturating_sub(used) {
+            if bytes > budget.saturating_sub(used) {
                 return false;
             }
             let reserved = settled.wrapping_add(bytes);
@@ -293,7 +298,12 @@ impl<S: AsRef<Share>, const N: usize> Level<S, N> {
         self.settled.store(used, Relaxed);
     }
 
-    /// The budget that it was made with.
+    /// Raises the budget to `budget`. Of the threads that try at once, one gets the budget before.
+    pub fn raise_budget(&self, budget: usize) -> usize {
+        !self.not_budget.fetch_min(!budget, Relaxed)
+    }
+
+    /// The budget, or `usize::MAX`.
     #[inline]
     pub fn budget(&self) -> usize {
         !self.not_budget.load(Relaxed)

@@ -35,7 +35,7 @@
 //!
 //! A program that has no map can start with [`Tagged`], which wraps its global allocator and
 //! charges each block to a [`Tag`]. With the feature `backtraces`, a [`Recorder`] then shows which
-//! lines hold the memory.
+//! lines hold the memory. In a unit test, `measure` tells what a closure allocates.
 
 #![no_std]
 
@@ -85,6 +85,8 @@ pub use program::global_heap::GlobalHeap;
 #[doc(hidden)]
 pub use program::map::macro_support as __private;
 pub use program::map::{Map, MapError, MapErrorKind, MapRegion, Plan, Spec, StaticBytes};
+#[cfg(feature = "std")]
+pub use program::tag::measure::{Measured, Measurement, measure, measure_with_threads};
 pub use program::tag::{Tag, TagGuard, Tagged, assert_no_allocation};
 pub use regions::arena::{Arena, ArenaPair, SharedArena, SharedArenaBox, Split};
 pub use regions::bump::{Alloc, ArenaBox, End, High, Kept, Low, Scope};

@@ -238,7 +238,7 @@ fn a_tag_has_a_peak_for_each_frame_from_when_it_turns_up() {
     assert_eq!(numbers(&audio["timeline"]), [0, 5000, 70, 900]);
     assert_eq!(
         (&audio["peak"], &audio["frame_allocations"]),
-        (&json!(5000), &json!({"last": 1, "most": 1}))
+        (&json!(5000), &json!({"last": 1, "most": 1, "total": 3}))
     );
     assert!(capture["map"].is_null() && region(&capture, "untagged")["budget"].is_null());
 }

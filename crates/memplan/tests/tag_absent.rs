@@ -2,7 +2,12 @@
 
 #![cfg(feature = "std")]
 
-use memplan::{Tag, Unmapped, assert_no_allocation};
+mod tag_support;
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+use memplan::{Tag, Tagged, Unmapped, assert_no_allocation};
+use tag_support::{block, panic_of, printed_by};
 
 #[test]
 #[should_panic = "has seen no `Tagged` or `GlobalHeap`"]
@@ -16,4 +21,65 @@ fn tags_that_nothing_counts_are_not_reported() {
     let _bytes = TAG.scope(|| vec![0u8; 100]);
     assert_eq!(Unmapped.rows().count(), 0);
     assert!(Unmapped.to_string().ends_with("failures"));
+}
+
+#[test]
+fn a_measurement_does_not_report_zeros() {
+    let plain = panic_of(|| _ = memplan::measure(|| unreachable!()));
+    let threaded = panic_of(|| _ = memplan::measure_with_threads(|| unreachable!()));
+    assert!(
+        plain.contains("memplan::Tagged::new(") && plain == threaded,
+        "{plain}"
+    );
+}
+
+#[test]
+#[cfg_attr(any(miri, target_arch = "powerpc"), ignore = "starts a child")]
+fn each_budget_that_nothing_enforces_is_named_once() {
+    static LEFT: Tag = Tag::new("left").with_budget(1000);
+    static FRAMED: Tag = Tag::new("framed").with_soft_budget(20);
+    static KEPT: Tag = Tag::new("kept").with_soft_budget(3).with_budget(30);
+    static UNUSED: Tag = Tag::new("unused").with_budget(1);
+    let printed = printed_by(&[], || {
+        (0..3).for_each(|_| drop(LEFT.scope(|| block(5000))));
+        eprintln!("a frame");
+        std::mem::forget(FRAMED.enter());
+        memplan::end_frame();
+        std::mem::forget(KEPT.enter());
+        assert_eq!((Unmapped.rows().count(), UNUSED.usage().peak), (0, 0));
+        eprintln!(
+            "{}",
+            Unmapped.to_string().split_once("failures\n").unwrap().1
+        );
+    });
+    let expected = "\
+        memplan: nothing enforces the budget of tag `left`, 1,000 B: FIX\n\
+        a frame\n\
+        memplan: nothing enforces the budget of tag `framed`, 20 B: FIX\n\
+        Nothing enforces the budget of tag `left`, 1,000 B: FIX.\n\
+        Nothing enforces the budget of tag `framed`, 20 B: FIX.\n\
+        Nothing enforces the budget of tag `kept`, 30 B: FIX.\n\
+        memplan: nothing enforces the budget of tag `kept`, 30 B: FIX\n";
+    let fix = "wrap the global allocator in `memplan::Tagged`";
+    assert_eq!(printed, expected.replace("FIX", fix));
+}
+
+#[test]
+#[cfg_attr(any(miri, target_arch = "powerpc"), ignore = "starts a child")]
+fn a_tagged_that_is_not_global_enforces_only_the_tags_that_it_is_used_under() {
+    static SCRIPTS: Tag = Tag::new("scripts").with_budget(1000);
+    static MESHES: Tag = Tag::new("meshes").with_budget(1000);
+    let printed = printed_by(&[], || {
+        let (allocator, layout) = (Tagged::new(System), Layout::new::<u64>());
+        // SAFETY: the layout is not empty, and the block is freed with it.
+        SCRIPTS.scope(|| unsafe { allocator.dealloc(allocator.alloc(layout), layout) });
+        MESHES.scope(|| block(5000));
+        eprintln!("{Unmapped}");
+    });
+    let times = |text| printed.matches(text).count();
+    assert_eq!(
+        (times("tag `scripts`"), times("tag `meshes`")),
+        (0, 2),
+        "{printed}"
+    );
 }

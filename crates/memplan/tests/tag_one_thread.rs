@@ -5,11 +5,12 @@ use std::alloc::System;
 use std::hint::black_box;
 use std::sync::Mutex;
 
-use memplan::{Problem, Tag, Tagged, Unmapped, assert_no_allocation};
+use memplan::{Problem, Shortage, Tag, Tagged, Unmapped, assert_no_allocation};
 
 #[global_allocator]
 static ALLOCATOR: Tagged<System> = Tagged::new(System);
 static LEVEL: Tag = Tag::new("level").with_budget(100);
+static SOUND: Tag = Tag::new("sound").with_soft_budget(10);
 static HEARD: Mutex<Vec<Problem>> = Mutex::new(Vec::new());
 
 fn main() {
@@ -33,4 +34,11 @@ fn main() {
             if full.region == "level" && forbidden.requested == 4
     ));
     assert!(Unmapped.rows().any(|row| row.usage.name == "level"));
+
+    HEARD.lock().unwrap().clear();
+    let _blocks = SOUND.scope(|| [10, 1, 500].map(|size| black_box(vec![0u8; size])));
+    assert!(matches!(
+        HEARD.lock().unwrap()[..],
+        [Problem::Overflow(full)] if full.shortage == Shortage::SoftBudget && full.requested == 1
+    ));
 }

@@ -2,6 +2,7 @@
 
 #![cfg(feature = "std")]
 
+mod measure_cases;
 mod tag_support;
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -264,6 +265,8 @@ fn frames_count_allocations_and_resizes() {
     };
     let expected = [(4, 4), (10, 10), (0, 10), (2, 10)];
     assert_eq!([2, 5, 0, 1].map(frame), expected.map(Some));
+    TAG.scope(|| block(1));
+    assert_eq!(TAG.usage().total_frame_allocations, Some(16));
 }
 
 #[test]

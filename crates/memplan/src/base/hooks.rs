@@ -1,5 +1,7 @@
 //! Every way in which a lower layer reaches a higher one. Each is empty until the higher one is used.
 
+use core::fmt;
+
 use crate::base::fault::Fault;
 use crate::base::region::{Region, Usage};
 use crate::base::site::{Call, Site};
@@ -16,6 +18,10 @@ pub(crate) static CURRENT_TAG: Link<fn() -> CurrentTag> = Link::empty();
 
 /// The first of the tags' rows, once a `Tagged` is counting.
 pub(crate) static FIRST_TAG: Link<&'static dyn Listed> = Link::empty();
+
+/// Writes a line for each tag's budget that nothing enforces, each after a newline.
+pub(crate) static WRITE_UNENFORCED: Link<fn(&mut fmt::Formatter<'_>) -> fmt::Result> =
+    Link::empty();
 
 /// Gives the call stack's row, while that has a budget.
 pub(crate) static CALL_STACK_ROW: Link<fn() -> Usage<'static>> = Link::empty();

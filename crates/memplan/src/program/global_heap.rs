@@ -16,7 +16,7 @@ use crate::base::sync::{self, AtomicBool, DefaultLock, Lock, Ordering};
 use crate::base::system::{self, Apart};
 use crate::checks::raise;
 use crate::program::map::{Claim, StaticBytes};
-use crate::program::tag;
+use crate::program::tag::{self, Global, measure};
 use crate::regions::heap::SharedHeap;
 use crate::regions::source;
 
@@ -126,14 +126,16 @@ impl<L: Lock> GlobalHeap<L> {
     /// As for [`GlobalAlloc::alloc`].
     #[inline(never)]
     unsafe fn alloc_uncached(&self, layout: Layout) -> *mut u8 {
-        if tag::notice(layout).is_break() {
+        if tag::notice(Global::Heap, layout).is_break() {
             return ptr::null_mut();
         }
         if system::is_in_charge() {
             // SAFETY: the caller's promise.
             return unsafe { Apart.alloc(layout) };
         }
-        self.or_null(source::allocate(&self.locked, layout, Call::Trait))
+        measure::allocate(layout.size(), || {
+            self.or_null(source::allocate(&self.locked, layout, Call::Trait))
+        })
     }
 
     /// Call it only once `is_ready` has been seen.
@@ -151,9 +153,14 @@ impl<L: Lock> GlobalHeap<L> {
     /// As for [`GlobalAlloc::dealloc`].
     #[inline(never)]
     unsafe fn dealloc_uncached(&self, block: NonNull<u8>, layout: Layout) {
+        let is_ours = self.owns(block.as_ptr());
+        if is_ours {
+            measure::free(block.as_ptr(), layout.size());
+        }
+        measure::note_slow_free();
         // SAFETY: the caller's promise, and the address tells which allocator made the block.
         unsafe {
-            match self.owns(block.as_ptr()) {
+            match is_ours {
                 true => source::free(
                     &self.set_up_heap().locked,
                     block,
@@ -202,7 +209,7 @@ unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
     #[inline(always)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         if let Some(caches) = self.caches()
-            && !(tag::is_forbidden() || system::is_in_charge())
+            && !(tag::is_watched() || system::is_in_charge())
         {
             let Some(block) = caches.try_alloc(layout) else {
                 return self.alloc_in_heap(layout);
@@ -218,7 +225,7 @@ unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the trait's contract, and a block that is not null has the layout's bytes.
         unsafe {
-            if system::is_in_charge() && tag::notice(layout).is_continue() {
+            if system::is_in_charge() && tag::notice(Global::Heap, layout).is_continue() {
                 return Apart.alloc_zeroed(layout);
             }
             let block = self.alloc(layout);
@@ -234,9 +241,9 @@ unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
         // SAFETY: the trait's contract, and the address tells which allocator made the block.
         unsafe {
             let block = NonNull::new_unchecked(conceal(block));
-            let caches = self
-                .caches()
-                .filter(|_| self.set_up_heap().locked.owns(block.as_ptr()));
+            let caches = self.caches().filter(|_| {
+                !measure::is_under_way() && self.set_up_heap().locked.owns(block.as_ptr())
+            });
             let is_cached = |caches: &Caches| {
                 let owners = self.set_up_heap().locked.owners();
                 owners.freed(owners.detach(block), layout.size());
@@ -257,20 +264,22 @@ unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
             if is_ours == system::is_in_charge() {
                 return system::hand_over(self, block, layout, new);
             }
-            if tag::notice(new).is_break() {
+            if tag::notice(Global::Heap, new).is_break() {
                 return ptr::null_mut();
             }
             if !is_ours {
                 return Apart.realloc(block, layout, new_size);
             }
-            let block = NonNull::new_unchecked(block);
-            self.or_null(source::resize(
-                &self.locked,
-                block,
-                layout,
-                new,
-                Call::Trait,
-            ))
+            measure::resize(block, layout.size(), new_size, || {
+                let block = NonNull::new_unchecked(block);
+                self.or_null(source::resize(
+                    &self.locked,
+                    block,
+                    layout,
+                    new,
+                    Call::Trait,
+                ))
+            })
         }
     }
 }

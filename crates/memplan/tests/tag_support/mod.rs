@@ -1,7 +1,11 @@
 //! What the tests of tags share.
 
+#![allow(dead_code, reason = "each suite uses a part")]
+
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::{self, Command};
+use std::{env, thread};
 
 use memplan::Problem;
 
@@ -31,4 +35,22 @@ pub fn panic_of(body: impl FnOnce()) -> String {
 /// A block of exactly `size` bytes, which the compiler cannot remove.
 pub fn block(size: usize) -> Vec<u8> {
     std::hint::black_box(Vec::with_capacity(size))
+}
+
+/// Starts the current test again, alone in a child, and gives what `program` prints to standard error.
+pub fn printed_by(variables: &[(&str, &str)], program: fn()) -> String {
+    const CHILD: &str = "MEMPLAN_TEST_CHILD";
+    if env::var_os(CHILD).is_some() {
+        program();
+        process::exit(0);
+    }
+    let output = Command::new(env::current_exe().unwrap())
+        .args([thread::current().name().unwrap(), "--exact", "--nocapture"])
+        .env(CHILD, "1")
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    let printed = String::from_utf8_lossy(&output.stderr).into_owned();
+    assert!(output.status.success(), "{printed}");
+    printed
 }

@@ -36,7 +36,7 @@ pub struct Full {
     /// The bytes of the budget that were not in use. Padding or fragmentation can keep a smaller
     /// request from fitting.
     pub free: u64,
-    /// The region's budget.
+    /// The region's budget, or the soft one if that is the shortage.
     pub budget: u64,
     /// What ran out.
     pub shortage: Shortage,
@@ -71,6 +71,14 @@ pub enum Shortage {
     InFlight,
     /// Nothing: a test asked for this failure with `fail_allocation`.
     Planned,
+    /// The [soft budget](crate::Tag::with_soft_budget) of a tag. The request was met.
+    SoftBudget,
+}
+
+impl Shortage {
+    pub(super) fn is_of_tag(self) -> bool {
+        matches!(self, Self::Tag | Self::SoftBudget)
+    }
 }
 
 impl Full {
@@ -123,7 +131,7 @@ impl Full {
         full.with_largest_sites(region)
     }
 
-    fn brief(usage: Usage<'static>, unmet: Unmet, call: Call) -> Self {
+    pub(super) fn brief(usage: Usage<'static>, unmet: Unmet, call: Call) -> Self {
         Self {
             region: usage.name,
             site: call.site().or(hooks::current_tag().map(|(_, site)| site)),
@@ -160,9 +168,13 @@ impl Full {
 
 impl fmt::Display for Full {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_tag = self.shortage == Shortage::Tag;
+        let is_tag = self.shortage.is_of_tag();
         let noun = if is_tag { "tag" } else { "region" };
-        write!(f, "{noun} `{}` is full: ", self.region)?;
+        let (state, are) = match self.shortage {
+            Shortage::SoftBudget => ("has passed its soft budget", "were"),
+            _ => ("is full", "are"),
+        };
+        write!(f, "{noun} `{}` {state}: ", self.region)?;
         match self.site {
             Some(site) if is_tag && !self.is_traced => write!(f, "code under {site}")?,
             Some(site) => write!(f, "{site}")?,
@@ -171,11 +183,11 @@ impl fmt::Display for Full {
         let [requested, free, budget] = [self.requested, self.free, self.budget].map(Commas);
         write!(
             f,
-            " asked for {requested} B, and {free} of {budget} B are free"
+            " asked for {requested} B, and {free} of {budget} B {are} free"
         )?;
         f.write_str(match self.shortage {
             Shortage::Budget if self.requested <= self.free => ", but not in one aligned piece",
-            Shortage::Budget | Shortage::Tag => "",
+            Shortage::Budget | Shortage::Tag | Shortage::SoftBudget => "",
             Shortage::Parent => ", but its parent has no room for another chunk",
             Shortage::Allowance => {
                 ", but the checks have no room for another record: give the region a larger \

@@ -55,7 +55,8 @@ pub struct Fault<'a> {
 pub enum Problem {
     /// A request was refused.
     Full(Full),
-    /// A request went past the budget and was met, because [overflow is counted](crate::count_overflow).
+    /// A request went past the budget and was met, because [overflow is counted](crate::count_overflow)
+    /// or the budget is [soft](Shortage::SoftBudget).
     Overflow(Full),
     /// Memory was damaged or misused.
     Corruption(Corruption),
@@ -91,10 +92,16 @@ impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Full(full) => full.fmt(f),
-            Self::Overflow(full) => write!(
-                f,
-                "{full}\n  the system lends the rest, and the peak will show how much"
-            ),
+            Self::Overflow(full) => {
+                let outcome = match full.shortage {
+                    Shortage::SoftBudget => "the request was met, and the peak will show the rest",
+                    Shortage::Tag => {
+                        "the budget is lifted, and the peak will show how much it needs"
+                    }
+                    _ => "the system lends the rest, and the peak will show how much",
+                };
+                write!(f, "{full}\n  {outcome}")
+            }
             Self::Corruption(corruption) => corruption.fmt(f),
             Self::TooDeep(too_deep) => too_deep.fmt(f),
             Self::Forbidden(forbidden) => forbidden.fmt(f),
@@ -109,7 +116,10 @@ impl fmt::Display for Fault<'_> {
             return write!(f, "\n\n{map}");
         }
         let usage = self.region.usage();
-        let is_tag = matches!(self.problem, Problem::Full(full) if full.shortage == Shortage::Tag);
+        let is_tag = matches!(
+            self.problem,
+            Problem::Full(full) | Problem::Overflow(full) if full.shortage.is_of_tag()
+        );
         if is_tag || External::find(usage.name, usage.kind).is_some() {
             write!(f, "\n\n{Unmapped}")?;
         }
@@ -128,8 +138,8 @@ static HANDLER: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
 
 /// Replaces [`print_fault`] as the function that hears of every fault, on every thread.
 ///
-/// It hears of failed plain verbs, failed requests through an allocator trait, and damage. A
-/// `try_` verb only returns its error. The handler runs with no lock held. Under std it may
+/// It hears of failed plain verbs, failed requests through an allocator trait, soft budgets and damage.
+/// A `try_` verb only returns its error. The handler runs with no lock held. Under std it may
 /// allocate, since the system serves it; without std it must not use a full global heap.
 ///
 /// ```

@@ -22,7 +22,7 @@ pub use self::handler::{Fault, Problem, print_fault, set_fault_handler};
 pub use self::not_checked::NotChecked;
 pub use self::too_deep::TooDeep;
 pub use self::unmet::{Trouble, Unmet};
-use crate::base::region::Region;
+use crate::base::region::{Region, Usage};
 use crate::base::site::{Call, Site};
 use crate::base::sync::abort_on_unwind;
 use crate::base::system;
@@ -37,6 +37,25 @@ pub(crate) fn report_full_tag(tag: &dyn Region, size: usize, site: Option<Site>)
         let full = Full::for_handler(tag, unmet, site.map_or(Call::Trait, Call::Direct));
         handler::tell(&Fault::unmapped(tag, Problem::Full(full), false));
         system::expect_alloc_error();
+    });
+}
+
+/// A tag that used `before` bytes has met a request past its `budget`: tells the handler. Never unwinds.
+pub(crate) fn report_tag_overflow(
+    tag: &dyn Region,
+    unmet: Unmet,
+    (before, budget): (usize, usize),
+    site: Option<Site>,
+) {
+    abort_on_unwind(|| {
+        let usage = Usage {
+            used: before as u64,
+            budget: budget as u64,
+            ..tag.usage()
+        };
+        let full = Full::brief(usage, unmet, site.map_or(Call::Trait, Call::Direct));
+        let problem = Problem::Overflow(full.with_largest_sites(tag));
+        handler::tell(&Fault::unmapped(tag, problem, false));
     });
 }
 

@@ -19,7 +19,8 @@ pub(super) fn fault(fault: &Fault<'_>) {
     static THROTTLE: Throttle = Throttle::new();
     // A thread that prints nothing waits too. It may abort next, which would cut another's text short.
     let _output = fork::Output::lock();
-    let number = if fault.is_fatal {
+    // A budget overflows only once.
+    let number = if fault.is_fatal || matches!(fault.problem, Problem::Overflow(_)) {
         Some(1)
     } else {
         THROTTLE.admit(fault)

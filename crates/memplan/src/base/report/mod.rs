@@ -19,6 +19,7 @@ pub use self::number::Commas;
 pub(crate) use self::sites::write_sites;
 pub use self::sites::{SiteTotal, Sites};
 pub use self::slots::{GroupWriter, SlotWriter};
+pub(crate) use self::table::Text;
 pub use self::table::{Placement, Row, Table};
 pub use self::unmapped::Unmapped;
 pub(crate) use self::unmapped::unmapped_rows;

@@ -3,6 +3,7 @@
 use core::fmt;
 use core::num::NonZeroUsize;
 
+use super::unmapped::write_unenforced;
 use super::{Placement, Row, Table, unmapped_rows};
 use crate::base::gauge::Gauge;
 use crate::base::region::{Kind, Usage};
@@ -128,7 +129,8 @@ impl<'m> Monitor<'m> {
 
 impl fmt::Display for Monitor<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Table::new(self.name(), self.origin(), self.total(), self.rows()).fmt(f)
+        Table::new(self.name(), self.origin(), self.total(), self.rows()).fmt(f)?;
+        write_unenforced(f)
     }
 }
 

@@ -1,18 +1,19 @@
 //! The aligned table of a map.
 
 use core::fmt::{self, Display, Write};
-use core::{iter, mem};
+use core::{array, iter, mem};
 
 use super::columns::write_columns;
 use super::number::{Commas, repeat, width_of};
 use crate::base::region::Usage;
 
-const HEADINGS: [&str; 11] = [
+const HEADINGS: [&str; 12] = [
     "region",
     "kind",
     "start",
     "end",
     "budget",
+    "soft",
     "used",
     "peak",
     "usage",
@@ -20,11 +21,7 @@ const HEADINGS: [&str; 11] = [
     "allocs/frame",
     "most/frame",
 ];
-/// How many of the columns a table with no tags has.
-const REGION_COLUMNS: usize = 9;
-const IS_LEFT_ALIGNED: [bool; 11] = [
-    true, true, false, false, false, false, false, true, false, false, false,
-];
+const LEFT_ALIGNED: [&str; 3] = ["region", "kind", "usage"];
 const BAR_CELLS: u64 = 16;
 
 /// Where a region lies in its map, in a release build.
@@ -159,19 +156,21 @@ impl<'a, 'r, I: Iterator<Item = Row<'r>> + Clone> Table<'a, I> {
 impl<'r, I: Iterator<Item = Row<'r>> + Clone> Display for Table<'_, I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let digits = self.end().checked_ilog(16).unwrap_or(0) as usize + 1;
-        let has_tags = self
-            .rows
-            .clone()
-            .any(|row| row.usage.last_frame_allocations.is_some());
-        let columns = if has_tags {
-            HEADINGS.len()
-        } else {
-            REGION_COLUMNS
-        };
+        let usages = || self.rows.clone().map(|row| row.usage);
+        let has_tags = usages().any(|usage| usage.last_frame_allocations.is_some());
+        let has_soft_budgets = usages().any(|usage| usage.soft_budget.is_some());
+        let headings = HEADINGS.iter().filter(move |&&heading| match heading {
+            "soft" => has_soft_budgets,
+            "allocs/frame" | "most/frame" => has_tags,
+            _ => true,
+        });
+        let is_left_aligned: [bool; HEADINGS.len()] = array::from_fn(|column| {
+            (headings.clone().nth(column)).is_some_and(|heading| LEFT_ALIGNED.contains(heading))
+        });
         let cells = move |line| {
-            (0..columns).map(move |column| Cell {
+            headings.clone().map(move |heading| Cell {
                 line,
-                column,
+                heading,
                 digits,
             })
         };
@@ -186,8 +185,17 @@ impl<'r, I: Iterator<Item = Row<'r>> + Clone> Display for Table<'_, I> {
         }
         f.write_char('\n')?;
         let rows = self.lines().map(cells);
-        write_columns(f, "", IS_LEFT_ALIGNED, |cell| width_of(cell), rows)?;
-        if self.rows.clone().any(|row| row.usage.peak_is_lower_bound) {
+        write_columns(f, "", is_left_aligned, |cell| width_of(cell), rows)?;
+        for usage in usages() {
+            if let Some(soft) = usage.soft_budget.filter(|&soft| usage.peak > soft) {
+                let (name, excess) = (Text(usage.name), Commas(usage.peak - soft));
+                write!(
+                    f,
+                    "\nTag `{name}` has passed its soft budget by {excess} B."
+                )?;
+            }
+        }
+        if usages().any(|usage| usage.peak_is_lower_bound) {
             f.write_str("\nA peak marked >= is a lower bound: it was sampled.")?;
         }
         match self.sum(|placement| placement.allowance) {
@@ -204,14 +212,14 @@ impl<'r, I: Iterator<Item = Row<'r>> + Clone> Display for Table<'_, I> {
 #[derive(Clone, Copy)]
 struct Cell<'a> {
     line: Line<'a>,
-    column: usize,
+    heading: &'static str,
     /// Of an offset, in hexadecimal.
     digits: usize,
 }
 
 impl Display for Cell<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let heading = HEADINGS[self.column];
+        let heading = self.heading;
         let (usage, placement) = match self.line {
             Line::Headings => return f.write_str(heading),
             Line::Region(row) => (Some(row.usage), row.placement),
@@ -229,22 +237,27 @@ impl Display for Cell<'_> {
                 Some(size @ 1..) => write!(f, "{}[{}]", usage.kind, usage.budget / size),
                 _ => usage.kind.fmt(f),
             },
-            ("budget" | "usage", Some(usage), _) if usage.budget == Usage::NO_BUDGET => {
-                f.write_char('-')
-            }
-            ("budget", Some(usage), _) => Commas(usage.budget).fmt(f),
+            ("budget", Some(usage), _) => write_count(f, hard_budget(usage)),
+            ("soft", Some(usage), _) => write_count(f, usage.soft_budget),
             ("used", Some(usage), _) => Commas(usage.used).fmt(f),
             ("peak", Some(usage), _) if usage.peak_is_lower_bound => {
                 write!(f, ">={}", Commas(usage.peak))
             }
             ("peak", Some(usage), _) => Commas(usage.peak).fmt(f),
-            ("usage", Some(usage), _) => write_bar(f, usage),
+            ("usage", Some(usage), _) => match hard_budget(usage).or(usage.soft_budget) {
+                Some(budget) => write_bar(f, Usage { budget, ..usage }),
+                None => f.write_char('-'),
+            },
             ("failures", Some(usage), _) => Commas(usage.failures).fmt(f),
             ("allocs/frame", Some(usage), _) => write_count(f, usage.last_frame_allocations),
             ("most/frame", Some(usage), _) => write_count(f, usage.peak_frame_allocations),
             _ => Ok(()),
         }
     }
+}
+
+fn hard_budget(usage: Usage<'_>) -> Option<u64> {
+    Some(usage.budget).filter(|&budget| budget != Usage::NO_BUDGET)
 }
 
 fn write_count(f: &mut fmt::Formatter<'_>, count: Option<u64>) -> fmt::Result {
@@ -267,7 +280,7 @@ fn write_bar(f: &mut fmt::Formatter<'_>, usage: Usage<'_>) -> fmt::Result {
 }
 
 /// A name, with control characters escaped so that it cannot break a line or drive a terminal.
-struct Text<'a>(&'a str);
+pub(crate) struct Text<'a>(pub(crate) &'a str);
 
 impl Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -35,8 +35,16 @@ impl Unmapped {
 
 impl fmt::Display for Unmapped {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Table::new("Unmapped memory", 0, 0, self.rows()).fmt(f)
+        Table::new("Unmapped memory", 0, 0, self.rows()).fmt(f)?;
+        write_unenforced(f)
     }
+}
+
+/// What follows the table of a running program.
+pub(super) fn write_unenforced(f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    hooks::WRITE_UNENFORCED
+        .get()
+        .map_or(Ok(()), |write| write(f))
 }
 
 /// The call stack, `system`, `untagged`, the tags in the order of first entry, and the externals.

@@ -12,6 +12,8 @@ mod alloc_error;
 mod allocator;
 #[cfg(feature = "std")]
 pub(crate) mod environment;
+#[cfg(feature = "std")]
+pub(crate) mod overflow;
 
 pub(crate) use self::allocator::*;
 #[cfg(feature = "std")]

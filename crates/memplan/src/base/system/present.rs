@@ -29,6 +29,7 @@ enum Server {
 std::thread_local! {
     static SERVER: Cell<Server> = const { Cell::new(Server::Program) };
     static IS_NAMING: Cell<bool> = const { Cell::new(false) };
+    static IS_UNCOUNTED: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Runs `body` with a [`GlobalHeap`](crate::GlobalHeap) or a [`Tagged`](crate::Tagged) passing
@@ -75,6 +76,16 @@ pub(crate) fn while_naming<R>(body: impl FnOnce() -> R) -> R {
     let outer = IS_NAMING.replace(true);
     let result = with_system_allocator(body);
     IS_NAMING.set(outer);
+    result
+}
+
+/// Like [`with_system_allocator`], for memory that shows in no figure. Such blocks must be freed
+/// under this too, and no others may be. `body` must not unwind.
+pub(crate) fn uncounted<R>(body: impl FnOnce() -> R) -> R {
+    let outer = IS_UNCOUNTED.replace(true);
+    IS_UNCOUNTED.with(|flag| _ = core::hint::black_box(flag));
+    let result = with_system_allocator(body);
+    IS_UNCOUNTED.set(outer);
     result
 }
 
@@ -144,7 +155,7 @@ pub(crate) struct Apart;
 
 impl Apart {
     fn count(block: *mut u8, old_size: usize, size: usize) -> *mut u8 {
-        if !block.is_null() {
+        if !block.is_null() && !IS_UNCOUNTED.get() {
             let change = size.wrapping_sub(old_size);
             let used = USED.fetch_add(change, Relaxed).wrapping_add(change);
             if !IS_NAMING.get() {
@@ -181,7 +192,9 @@ unsafe impl GlobalAlloc for Apart {
 
     #[cold]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        USED.fetch_sub(layout.size(), Relaxed);
+        if !IS_UNCOUNTED.get() {
+            USED.fetch_sub(layout.size(), Relaxed);
+        }
         // SAFETY: the trait's contract.
         unsafe { System.dealloc(block, layout) }
     }

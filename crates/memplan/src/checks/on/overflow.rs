@@ -6,9 +6,7 @@ use memmap2::{MmapMut, MmapOptions};
 
 use crate::base::MIB;
 use crate::base::fault::NotChecked;
-use crate::base::sync::AtomicU8;
-use crate::base::sync::Ordering::Relaxed;
-use crate::base::system::with_system_allocator;
+use crate::base::system::overflow;
 use crate::checks::grant::Grant;
 use crate::checks::meter::Outlet;
 
@@ -19,21 +17,8 @@ const EXTRA: usize = if usize::BITS < 64 {
     1024 * MIB
 };
 
-/// A `bool`, or `UNDECIDED`. A lazy static would not do: it may block, which a browser forbids.
-static IS_ON: AtomicU8 = AtomicU8::new(UNDECIDED);
-const UNDECIDED: u8 = 2;
-
-fn is_on() -> bool {
-    if IS_ON.load(Relaxed) == UNDECIDED {
-        let variable = with_system_allocator(|| std::env::var_os("MEMPLAN_OVERFLOW"));
-        let is_on = variable.is_some_and(|value| !value.is_empty() && value != "0");
-        let _ = IS_ON.compare_exchange(UNDECIDED, is_on.into(), Relaxed, Relaxed);
-    }
-    IS_ON.load(Relaxed) == u8::from(true)
-}
-
 pub(in crate::checks) fn set_counts_overflow(is_on: bool) -> Result<(), NotChecked> {
-    IS_ON.store(is_on.into(), Relaxed);
+    overflow::set_counted(is_on);
     Ok(())
 }
 
@@ -46,7 +31,7 @@ impl Loan {
     pub(super) fn for_region(grant: &mut Grant<'_>) -> Option<Self> {
         let is_on = match grant.outlet {
             Outlet::Worker { parent, .. } => parent.checks.overdraft() > 0,
-            _ => is_on(),
+            _ => overflow::is_counted(),
         };
         let len = grant
             .budget

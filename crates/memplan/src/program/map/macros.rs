@@ -37,6 +37,7 @@
 /// | `#[align(BYTES)]` | aligns its start; the default is 16 |
 /// | `#[allowance(BYTES)]` | the room for its records in a checked build |
 /// | `#[global_allocator]` | on a `Heap` or `SharedHeap<Lock>`; the field is a [`&'static GlobalHeap`](crate::GlobalHeap) |
+/// | `#[global_allocator(tagged)]` | the same, inside a [`Tagged`](crate::Tagged): tags get rows, and their budgets are enforced |
 ///
 /// | on the struct | |
 /// |---|---|
@@ -226,7 +227,7 @@ macro_rules! __memory_map {
 
     // A region's attributes are searched once for each thing that they decide.
     (@spec ($spec:expr)) => { $spec };
-    (@spec ($spec:expr) [global_allocator] $($rest:tt)*) => { $crate::__memory_map!(@spec ($spec) $($rest)*) };
+    (@spec ($spec:expr) [global_allocator $($options:tt)*] $($rest:tt)*) => { $crate::__memory_map!(@spec ($spec) $($rest)*) };
     (@spec ($spec:expr) [doc $($text:tt)*] $($rest:tt)*) => { $crate::__memory_map!(@spec ($spec) $($rest)*) };
     (@spec ($spec:expr) [$setting:ident($value:expr)] $($rest:tt)*) => {
         $crate::__memory_map!(@spec ($spec.$setting($value)) $($rest)*)
@@ -236,23 +237,35 @@ macro_rules! __memory_map {
     (@text $($attribute:tt)*) => { ::core::concat!("#[", ::core::stringify!($($attribute)*), "] ") };
 
     (@field_type $type:ty,) => { $type };
-    (@field_type $type:ty, [global_allocator] $($rest:tt)*) => {
+    (@field_type $type:ty, [global_allocator $($options:tt)*] $($rest:tt)*) => {
         &'static $crate::GlobalHeap<<$type as $crate::__private::CanBeGlobal>::Lock>
     };
     (@field_type $type:ty, $other:tt $($rest:tt)*) => { $crate::__memory_map!(@field_type $type, $($rest)*) };
 
     (@take $map:ident $field:ident $type:ty,) => { $map.take(::core::stringify!($field))? };
-    (@take $map:ident $field:ident $type:ty, [global_allocator] $($rest:tt)*) => {{
+    (@take $map:ident $field:ident $type:ty, [global_allocator $($options:tt)*] $($rest:tt)*) => {{
         type __Lock = <$type as $crate::__private::CanBeGlobal>::Lock;
         fn __take() -> ::core::option::Option<$crate::SharedHeap<'static, __Lock>> {
             __memplan_map().ok()?.take(::core::stringify!($field)).ok()
         }
-        #[global_allocator]
-        static __HEAP: $crate::GlobalHeap<__Lock> =
-            $crate::GlobalHeap::from_map(::core::stringify!($field), __take);
-        &__HEAP
+        $crate::__memory_map!(
+            @global [$($options)*] $crate::GlobalHeap<__Lock>,
+            $crate::GlobalHeap::from_map(::core::stringify!($field), __take)
+        )
     }};
     (@take $map:ident $field:ident $type:ty, $other:tt $($rest:tt)*) => {
         $crate::__memory_map!(@take $map $field $type, $($rest)*)
+    };
+
+    (@global [] $type:ty, $heap:expr) => {{
+        #[global_allocator]
+        static __HEAP: $type = $heap;
+        &__HEAP
+    }};
+    (@global [(tagged)] $type:ty, $heap:expr) => {
+        &**$crate::__memory_map!(@global [] $crate::Tagged<$type>, $crate::Tagged::new($heap))
+    };
+    (@global $($other:tt)+) => {
+        ::core::compile_error!("write `#[global_allocator]` or `#[global_allocator(tagged)]`")
     };
 }

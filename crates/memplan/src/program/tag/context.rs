@@ -14,7 +14,7 @@ use crate::base::sync::{AtomicBool, AtomicPtr, AtomicUsize, Link};
 pub(super) struct Context {
     /// The current tag, or `UNTAGGED`. Never empty.
     payer: Link<Tag>,
-    /// This thread's counts with the payer. Empty if it has none, or must not allocate.
+    /// This thread's counts with the payer. Empty if it has none, or is watched.
     shortcut: Link<ThreadCounts>,
     entered_at: SiteLink,
     depth: AtomicUsize,
@@ -24,6 +24,11 @@ pub(super) struct Context {
     pub(super) forbids_excused: AtomicBool,
     /// The size of the first request since it began, or 0.
     pub(super) caught: AtomicUsize,
+    /// The number of the innermost measurement that the thread is in, or 0.
+    #[cfg(feature = "std")]
+    measurement: AtomicUsize,
+    /// Whether it is measured or must not allocate, so that no request may take a shortcut.
+    is_watched: AtomicBool,
 }
 
 /// A place in the nesting of tags.
@@ -43,6 +48,9 @@ impl Context {
             forbidden_at: SiteLink::empty(),
             forbids_excused: AtomicBool::new(false),
             caught: AtomicUsize::new(0),
+            #[cfg(feature = "std")]
+            measurement: AtomicUsize::new(0),
+            is_watched: AtomicBool::new(false),
         }
     }
 
@@ -82,14 +90,43 @@ impl Context {
 
     pub(super) fn set_forbidden_at(&self, site: Option<Site>) {
         self.forbidden_at.set(site);
+        self.renew_watch();
+    }
+
+    #[cfg(feature = "std")]
+    #[inline]
+    pub(super) fn measurement(&self) -> usize {
+        self.measurement.load(Relaxed)
+    }
+
+    /// Returns the number that it had.
+    #[cfg(feature = "std")]
+    pub(super) fn replace_measurement(&self, number: usize) -> usize {
+        let outer = self.measurement();
+        self.measurement.store(number, Relaxed);
+        self.renew_watch();
+        // The optimiser takes it that allocating reads none of the program's memory.
+        core::hint::black_box(self);
+        outer
+    }
+
+    #[inline]
+    pub(super) fn is_watched(&self) -> bool {
+        self.is_watched.load(Relaxed)
+    }
+
+    fn renew_watch(&self) {
+        let is_watched = self.forbidden_at().is_some();
+        #[cfg(feature = "std")]
+        let is_watched = is_watched || self.measurement() != 0;
+        self.is_watched.store(is_watched, Relaxed);
         self.renew_shortcut();
     }
 
     #[inline]
     pub(super) fn renew_shortcut(&self) {
         let own = self.payer().counts.of_thread(threads::slot());
-        self.shortcut
-            .set(own.filter(|_| self.forbidden_at().is_none()));
+        self.shortcut.set(own.filter(|_| !self.is_watched()));
     }
 }
 

@@ -3,7 +3,7 @@
 use memplan_engine::level::{Level, MAX_SLACK, Share};
 use memplan_engine::threads;
 
-use super::entered;
+use super::{entered, measure};
 use crate::base::region::{Kind, Usage};
 use crate::base::sync::{AtomicUsize, Ordering::Relaxed, catch_up, raise_to};
 
@@ -17,6 +17,8 @@ pub(super) struct Counts {
     failures: AtomicUsize,
     /// The count of allocations when the last frame ended.
     frame_mark: AtomicUsize,
+    /// How many times that has wrapped, as it may on a 32-bit target.
+    frame_mark_wraps: AtomicUsize,
     last_frame: AtomicUsize,
     busiest_frame: AtomicUsize,
     last_frame_peak: AtomicUsize,
@@ -63,8 +65,8 @@ impl Admission {
 }
 
 impl Counts {
-    /// A `budget` of `usize::MAX` is none.
-    pub(super) const fn new(budget: usize) -> Self {
+    /// No request passes `limit` unnoticed. `usize::MAX` is none.
+    pub(super) const fn new(limit: usize) -> Self {
         let of_threads = [const {
             ThreadCounts {
                 share: Share::new(),
@@ -72,10 +74,11 @@ impl Counts {
             }
         }; COUNTED_THREADS];
         Self {
-            level: Level::new(of_threads, budget),
+            level: Level::new(of_threads, limit),
             allocations: AtomicUsize::new(0),
             failures: AtomicUsize::new(0),
             frame_mark: AtomicUsize::new(0),
+            frame_mark_wraps: AtomicUsize::new(0),
             last_frame: AtomicUsize::new(0),
             busiest_frame: AtomicUsize::new(0),
             last_frame_peak: AtomicUsize::new(0),
@@ -87,13 +90,27 @@ impl Counts {
         self.level.get(slot)
     }
 
-    /// `None` if the budget has no room for `bytes` more.
+    /// `None` if the limit has no room for `bytes` more.
     #[inline]
     pub(super) fn admit(&self, bytes: usize) -> Option<Admission> {
         if bytes == 0 || !self.level.is_near_budget(bytes) {
             return Some(Admission::UNRESERVED);
         }
         (self.level.try_reserve(bytes)).then_some(Admission { reserved: bytes })
+    }
+
+    /// Like [`admit`](Self::admit), for a request that may pass the limit but not `budget`.
+    pub(super) fn admit_within(&self, bytes: usize, budget: usize) -> Option<Admission> {
+        (self.level.try_reserve_within(bytes, budget)).then_some(Admission { reserved: bytes })
+    }
+
+    /// Returns the limit before.
+    pub(super) fn raise_limit(&self, limit: usize) -> usize {
+        self.level.raise_budget(limit)
+    }
+
+    pub(super) fn used(&self) -> usize {
+        self.level.used()
     }
 
     /// The allocator refused a request that was admitted.
@@ -131,6 +148,7 @@ impl Counts {
 
     #[cold]
     fn credit_settled(&self, bytes: usize) {
+        measure::note_slow_free();
         let slot = entered::own_slot(threads::claim_eventually);
         self.level.subtract(slot, bytes, MAX_SLACK);
     }
@@ -155,15 +173,16 @@ impl Counts {
         if let Some(count) = catch_up(&self.frame_mark, total) {
             self.last_frame.store(count, Relaxed);
             raise_to(&self.busiest_frame, count);
+            if count > total {
+                self.frame_mark_wraps.fetch_add(1, Relaxed);
+            }
         }
     }
 
+    /// The figures, without the budgets.
     pub(super) fn usage(&self, name: &'static str) -> Usage<'static> {
         let load = |figure: &AtomicUsize| figure.load(Relaxed) as u64;
-        let budget = match self.level.budget() {
-            usize::MAX => Usage::NO_BUDGET,
-            bytes => bytes as u64,
-        };
+        let wrapped = load(&self.frame_mark_wraps).unbounded_shl(usize::BITS);
         Usage {
             used: self.level.used() as u64,
             peak: self.level.peak() as u64,
@@ -171,7 +190,8 @@ impl Counts {
             failures: load(&self.failures),
             last_frame_allocations: Some(load(&self.last_frame)),
             peak_frame_allocations: Some(load(&self.busiest_frame)),
-            ..Usage::new(name, Kind::Tag, budget)
+            total_frame_allocations: Some(wrapped + load(&self.frame_mark)),
+            ..Usage::new(name, Kind::Tag, Usage::NO_BUDGET)
         }
     }
 }

@@ -5,7 +5,7 @@ use core::iter;
 use memplan_engine::threads;
 
 use super::payer::Payer;
-use super::{Tag, context};
+use super::{Tag, context, unenforced};
 use crate::base::hooks::{self, CurrentTag, Listed};
 use crate::base::sync::{Ordering::Relaxed, claim_once};
 
@@ -23,6 +23,8 @@ pub(super) fn enrol(tag: &'static Tag) {
 fn append(tag: &'static Tag) {
     hooks::CURRENT_TAG.set(Some(&(current as fn() -> _)));
     if claim_once(&tag.is_enrolled) {
+        // First, so that no report finds the tag while the global allocator is still unknown.
+        unenforced::check_first_entry(tag);
         UNTAGGED.next.append(tag, |tag| &tag.next);
     }
 }
@@ -42,7 +44,7 @@ impl Listed for Tag {
 #[inline]
 pub(super) fn own_slot(claim: fn() -> Option<usize>) -> usize {
     static FIRST: &dyn Listed = &UNTAGGED;
-    if hooks::FIRST_TAG.get().is_none() {
+    if !are_counted() {
         threads::ON_VACATE.set(Some(&(vacate as fn(usize))));
         hooks::FIRST_TAG.set(Some(&FIRST));
     }
@@ -57,7 +59,15 @@ fn vacate(slot: usize) {
     Payer::vacate(slot);
 }
 
-pub(super) fn counted() -> impl Iterator<Item = &'static Tag> + Clone {
-    let first = hooks::FIRST_TAG.get().map(|_| &UNTAGGED);
-    iter::successors(first, |tag| tag.next.get())
+/// Whether any `Tagged` has had a request.
+pub(super) fn are_counted() -> bool {
+    hooks::FIRST_TAG.get().is_some()
+}
+
+pub(super) fn all() -> impl Iterator<Item = &'static Tag> + Clone {
+    iter::successors(Some(&UNTAGGED), |tag| tag.next.get())
+}
+
+pub(super) fn counted() -> impl Iterator<Item = &'static Tag> {
+    are_counted().then(all).into_iter().flatten()
 }

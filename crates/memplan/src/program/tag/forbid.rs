@@ -7,15 +7,42 @@ use super::{context, current};
 use crate::base::fault::{self, Forbidden};
 use crate::base::report::Commas;
 use crate::base::site::Site;
-use crate::base::sync::AtomicBool;
+use crate::base::sync::AtomicU8;
 use crate::base::sync::Ordering::Relaxed;
 use crate::base::system;
 
 /// Stands in for the size of a caught request while the global allocator is being probed.
 const PROBING: usize = usize::MAX;
 
-/// Whether the global allocator is known to call [`notice`].
-static IS_HEARD: AtomicBool = AtomicBool::new(false);
+/// The [`Global`] that the global allocator is known to be, or 0.
+static HEARD: AtomicU8 = AtomicU8::new(0);
+
+/// Our global allocators.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Global {
+    Heap = 1,
+    Tagged,
+}
+
+impl Global {
+    /// The one that gets the program's requests first, if any does. Any other allocator is asked for
+    /// a byte. Without std it is the last of them to have had a request.
+    pub(super) fn find() -> Option<Self> {
+        #[cfg(feature = "std")]
+        if HEARD.load(Relaxed) == 0 {
+            probe();
+        }
+        Self::found()
+    }
+
+    /// What [`find`](Self::find) has learnt so far.
+    pub(super) fn found() -> Option<Self> {
+        let heard = HEARD.load(Relaxed);
+        [Self::Heap, Self::Tagged]
+            .into_iter()
+            .find(|&it| it as u8 == heard)
+    }
+}
 
 /// Runs `body`, and panics afterwards if it allocated from the global allocator on this thread.
 ///
@@ -43,7 +70,7 @@ static IS_HEARD: AtomicBool = AtomicBool::new(false);
 #[track_caller]
 pub fn assert_no_allocation<R>(body: impl FnOnce() -> R) -> R {
     assert!(
-        IS_HEARD.load(Relaxed) || probe(),
+        Global::find().is_some(),
         "`assert_no_allocation` has seen no `Tagged` or `GlobalHeap` as the global allocator"
     );
     let ban = Ban::impose(0);
@@ -60,31 +87,25 @@ pub fn assert_no_allocation<R>(body: impl FnOnce() -> R) -> R {
     result
 }
 
-/// Whether [`notice`] has anything to do under std.
-#[inline(always)]
-pub(crate) fn is_forbidden() -> bool {
-    context::with(|context| context.forbidden_at().is_some())
-}
-
 /// Our global allocators call this first on every request. On `Break` they return null.
 #[inline(always)]
-pub(crate) fn notice(layout: Layout) -> ControlFlow<()> {
+pub(crate) fn notice(by: Global, layout: Layout) -> ControlFlow<()> {
     if !system::EXISTS {
-        IS_HEARD.store(true, Relaxed);
+        HEARD.store(by as u8, Relaxed);
     }
     match context::with(|context| context.forbidden_at()) {
         None => ControlFlow::Continue(()),
-        Some(guard) => catch(guard, layout),
+        Some(guard) => catch(by, guard, layout),
     }
 }
 
 #[cold]
 #[inline(never)]
-fn catch(guard: Site, layout: Layout) -> ControlFlow<()> {
+fn catch(by: Global, guard: Site, layout: Layout) -> ControlFlow<()> {
     context::with(|context| {
         let caught = context.caught.load(Relaxed);
         if caught == PROBING {
-            IS_HEARD.store(true, Relaxed);
+            HEARD.store(by as u8, Relaxed);
             return ControlFlow::Break(());
         }
         if caught == 0 && (context.forbids_excused.load(Relaxed) || !system::is_excused()) {
@@ -97,23 +118,20 @@ fn catch(guard: Site, layout: Layout) -> ControlFlow<()> {
 }
 
 /// Sends the global allocator a request, which ours decline, so that it shows in no figure.
+#[cfg(feature = "std")]
 #[cold]
-fn probe() -> bool {
-    #[cfg(feature = "std")]
-    {
-        let _ban = Ban::impose(PROBING);
-        let layout = Layout::new::<u8>();
-        // The compiler may remove an allocation that it can see is unused.
-        let alloc = core::hint::black_box(std::alloc::alloc as unsafe fn(Layout) -> *mut u8);
-        // SAFETY: the layout is not empty, and a block is freed with the layout that made it.
-        unsafe {
-            let block = alloc(layout);
-            if !block.is_null() {
-                std::alloc::dealloc(block, layout);
-            }
+fn probe() {
+    let _ban = Ban::impose(PROBING);
+    let layout = Layout::new::<u8>();
+    // The compiler may remove an allocation that it can see is unused.
+    let alloc = core::hint::black_box(std::alloc::alloc as unsafe fn(Layout) -> *mut u8);
+    // SAFETY: the layout is not empty, and a block is freed with the layout that made it.
+    unsafe {
+        let block = alloc(layout);
+        if !block.is_null() {
+            std::alloc::dealloc(block, layout);
         }
     }
-    IS_HEARD.load(Relaxed)
 }
 
 /// Forbids allocation until it is dropped. It holds the state of the ban around it.

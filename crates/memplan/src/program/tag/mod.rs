@@ -1,20 +1,27 @@
 //! Names for stretches of code, to which their allocations are attributed.
 
+mod budgets;
 mod context;
 mod counts;
 mod entered;
 mod forbid;
+#[cfg_attr(feature = "std", path = "measure/mod.rs")]
+#[cfg_attr(not(feature = "std"), path = "measure/absent.rs")]
+pub(crate) mod measure;
 mod payer;
 mod tagged;
+mod unenforced;
 
 use core::fmt;
 use core::marker::PhantomData;
 
+use self::budgets::Budgets;
 use self::context::Position;
 use self::counts::Counts;
 pub use self::forbid::assert_no_allocation;
-pub(crate) use self::forbid::{is_forbidden, notice};
+pub(crate) use self::forbid::{Global, notice};
 pub use self::tagged::Tagged;
+pub(crate) use self::unenforced::unenforced_budgets;
 use crate::base::region::{Region, Usage};
 use crate::base::site::Site;
 use crate::base::sync::{AtomicBool, Link};
@@ -46,7 +53,10 @@ use crate::base::sync::{AtomicBool, Link};
 pub struct Tag {
     name: &'static str,
     counts: Counts,
+    budgets: Budgets,
     is_enrolled: AtomicBool,
+    /// Whether it is due a warning, unless a `Tagged` counts it first.
+    is_unchecked: AtomicBool,
     /// The tag that was first entered after this one.
     next: Link<Tag>,
     /// Its number in the store of owners, or 0 before it has one.
@@ -57,10 +67,16 @@ pub struct Tag {
 impl Tag {
     /// A tag that is only measured. Keep it in a `static`.
     pub const fn new(name: &'static str) -> Self {
+        Self::with_budgets(name, Budgets::NONE)
+    }
+
+    const fn with_budgets(name: &'static str, budgets: Budgets) -> Self {
         Self {
             name,
-            counts: Counts::new(usize::MAX),
+            counts: Counts::new(budgets.lowest()),
+            budgets,
             is_enrolled: AtomicBool::new(false),
+            is_unchecked: AtomicBool::new(false),
             next: Link::empty(),
             #[cfg(feature = "backtraces")]
             row: crate::base::sync::AtomicUsize::new(0),
@@ -68,12 +84,37 @@ impl Tag {
     }
 
     /// Makes [`Tagged`] refuse a request that would take the tag over `bytes`.
+    ///
+    /// Under any other global allocator nothing enforces a budget. Standard error and the table
+    /// then say so, once the tag has been entered.
     #[must_use]
-    pub const fn with_budget(self, bytes: usize) -> Self {
-        Self {
-            counts: Counts::new(bytes),
-            ..Self::new(self.name)
-        }
+    pub const fn with_budget(mut self, bytes: usize) -> Self {
+        self.budgets.hard = bytes;
+        Self::with_budgets(self.name, self.budgets)
+    }
+
+    /// Makes [`Tagged`] tell the [fault handler](crate::set_fault_handler) of the first request that
+    /// takes the tag over `bytes`. That request is met, and so are later ones, up to any hard budget.
+    ///
+    /// The handler gets a [`Problem::Overflow`](crate::Problem::Overflow) with
+    /// [`Shortage::SoftBudget`](crate::Shortage::SoftBudget).
+    ///
+    /// ```standalone_crate
+    /// use std::alloc::System;
+    ///
+    /// use memplan::{KIB, MIB, Tag, Tagged};
+    ///
+    /// #[global_allocator]
+    /// static ALLOCATOR: Tagged<System> = Tagged::new(System);
+    /// static AUDIO: Tag = Tag::new("audio").with_soft_budget(64 * KIB).with_budget(MIB);
+    ///
+    /// let samples = AUDIO.scope(|| vec![0u8; 100 * KIB]); // prints a warning
+    /// assert_eq!(AUDIO.usage().used, samples.len() as u64);
+    /// ```
+    #[must_use]
+    pub const fn with_soft_budget(mut self, bytes: usize) -> Self {
+        self.budgets.soft = bytes;
+        Self::with_budgets(self.name, self.budgets)
     }
 
     /// The name that reports use.
@@ -83,7 +124,11 @@ impl Tag {
 
     /// The figures as they are now. They count the bytes asked for, without any overhead.
     pub fn usage(&self) -> Usage<'static> {
-        self.counts.usage(self.name)
+        Usage {
+            budget: self.budgets.hard().unwrap_or(Usage::NO_BUDGET),
+            soft_budget: self.budgets.soft(),
+            ..self.counts.usage(self.name)
+        }
     }
 
     /// Makes this the current tag until the guard is dropped.
@@ -160,6 +205,7 @@ impl Drop for TagGuard {
         context::with(|context| {
             // Otherwise an outer guard went first, and its tag must not come back.
             if context.position().depth > self.outer.depth {
+                unenforced::check(context.payer());
                 context.move_to(self.outer);
             }
         });
@@ -172,14 +218,26 @@ pub(crate) fn current() -> Option<(&'static Tag, Site)> {
     context::with(|context| context.position().entry)
 }
 
+/// Whether each of this thread's requests must go to [`notice`] and [`measure::allocate`].
+#[inline(always)]
+pub(crate) fn is_watched() -> bool {
+    context::with(|context| context.is_watched())
+}
+
 /// Closes every tag's count of this frame's allocations.
 pub(crate) fn end_frame() {
     entered::counted().for_each(|tag| tag.counts.end_frame());
+    unenforced::check_all();
 }
 
 #[cfg(all(test, feature = "std"))]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_tag_is_its_threads_cache_lines_and_three_more() {
+        assert_eq!(size_of::<Tag>(), (64 + 3) * 64);
+    }
 
     #[test]
     fn the_current_tag_comes_with_the_line_that_entered_it() {

@@ -17,11 +17,9 @@ use core::ptr;
 use memplan_engine::optimiser::conceal;
 use memplan_engine::threads;
 
-use super::counts::Admission;
 use super::payer::Payer;
-use super::{Tag, context, current, entered, notice};
-use crate::base::system::Apart;
-use crate::base::{fault, system};
+use super::{Global, Tag, budgets, context, entered, measure, notice};
+use crate::base::system::{self, Apart};
 
 /// A [`Payer`] at any address.
 #[repr(C, packed)]
@@ -95,8 +93,10 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
         unsafe {
             let (payer, whole) = inspect(block, layout);
             let Some(tag) = payer.tag() else {
+                measure::note_slow_free();
                 return Apart.dealloc(block, whole);
             };
+            measure::free(block, layout.size());
             payer.release(layout.size());
             tag.counts.credit(layout.size());
             self.0.dealloc(block, whole);
@@ -115,12 +115,14 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
             if tag.is_some() == system::is_in_charge() {
                 return system::hand_over(self, block, layout, new);
             }
-            if notice(new).is_break() {
+            if notice(Global::Tagged, new).is_break() {
                 return ptr::null_mut();
             }
             match tag {
-                Some(tag) => serve(tag, Some((payer, layout.size())), new, |new| {
-                    self.0.realloc(block, whole, new.size())
+                Some(tag) => measure::resize(block, layout.size(), new_size, || {
+                    serve(tag, Some((payer, layout.size())), new, |new| {
+                        self.0.realloc(block, whole, new.size())
+                    })
                 }),
                 None => signed(
                     new,
@@ -169,7 +171,7 @@ unsafe fn create_with_care(
     is_zeroed: bool,
     get: impl FnOnce(Layout) -> *mut u8,
 ) -> *mut u8 {
-    if notice(layout).is_break() {
+    if notice(Global::Tagged, layout).is_break() {
         return ptr::null_mut();
     }
     // SAFETY: the caller's promise, and the system's blocks are as good.
@@ -177,7 +179,9 @@ unsafe fn create_with_care(
         match (system::is_in_charge(), is_zeroed) {
             (true, true) => signed(layout, || Payer::SYSTEM, |whole| Apart.alloc_zeroed(whole)),
             (true, false) => signed(layout, || Payer::SYSTEM, |whole| Apart.alloc(whole)),
-            (false, _) => serve(context::with(|context| context.payer()), None, layout, get),
+            (false, _) => measure::allocate(layout.size(), || {
+                serve(context::with(|context| context.payer()), None, layout, get)
+            }),
         }
     }
 }
@@ -196,8 +200,9 @@ unsafe fn serve(
 ) -> *mut u8 {
     let (slot, size) = (entered::own_slot(threads::claim), layout.size());
     let old_size = old.map_or(0, |(_, size)| size);
-    let admission = tag.counts.admit(size.saturating_sub(old_size));
-    let Some(admission) = admission.or_else(|| excuse_or_refuse(tag, size)) else {
+    let growth = size.saturating_sub(old_size);
+    let admission = tag.counts.admit(growth).map(|admission| (admission, None));
+    let Some((admission, excess)) = admission.or_else(|| budgets::decide(tag, size, growth)) else {
         return ptr::null_mut();
     };
     let payer = || {
@@ -206,25 +211,15 @@ unsafe fn serve(
     };
     // SAFETY: the caller's promise.
     let block = unsafe { signed(layout, payer, get) };
-    match block.is_null() {
-        true => tag.counts.cancel(admission),
-        false => Payer::note_level(tag, tag.counts.charge(slot, admission, old_size, size)),
+    if block.is_null() {
+        tag.counts.cancel(admission);
+        return block;
+    }
+    Payer::note_level(tag, tag.counts.charge(slot, admission, old_size, size));
+    if let Some(excess) = excess {
+        excess.report(tag, size);
     }
     block
-}
-
-/// Decides on a request that is over budget, and reports it if it is refused.
-#[cold]
-#[inline(never)]
-fn excuse_or_refuse(tag: &'static Tag, size: usize) -> Option<Admission> {
-    if system::is_excused() {
-        return Some(Admission::UNRESERVED);
-    }
-    tag.counts.count_failure();
-    // A block may be growing far from its tag's scope.
-    let entry = current().filter(|&(entered, _)| ptr::eq(entered, tag));
-    fault::report_full_tag(tag, size, entry.map(|(_, site)| site));
-    None
 }
 
 /// A block from `get` with a trailer that names `payer`, or null.

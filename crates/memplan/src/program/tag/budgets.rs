@@ -1,0 +1,109 @@
+//! What becomes of a request that would take a tag past a budget.
+//!
+//! A tag's counts watch one limit, which starts as its lowest budget. When a request is let past a
+//! budget, the limit rises to the next, and the thread that raised it tells the handler.
+
+use core::ptr;
+
+use super::counts::Admission;
+use super::{Tag, current};
+use crate::base::fault::{self, Shortage, Unmet};
+use crate::base::site::Site;
+use crate::base::system;
+
+const UNLIMITED: usize = usize::MAX;
+
+#[derive(Clone, Copy)]
+pub(super) struct Budgets {
+    pub(super) hard: usize,
+    pub(super) soft: usize,
+}
+
+impl Budgets {
+    pub(super) const NONE: Self = Self {
+        hard: UNLIMITED,
+        soft: UNLIMITED,
+    };
+
+    pub(super) const fn lowest(self) -> usize {
+        if self.soft < self.hard {
+            self.soft
+        } else {
+            self.hard
+        }
+    }
+
+    pub(super) fn hard(self) -> Option<u64> {
+        (self.hard != UNLIMITED).then_some(self.hard as u64)
+    }
+
+    pub(super) fn soft(self) -> Option<u64> {
+        (self.soft != UNLIMITED).then_some(self.soft as u64)
+    }
+
+    pub(super) fn hard_or_soft(self) -> Option<u64> {
+        self.hard().or(self.soft())
+    }
+}
+
+/// A request that is let past the limit. The allocator may still refuse it.
+pub(super) struct Excess {
+    used_before: usize,
+    /// The limit once the request has been met.
+    next_limit: usize,
+}
+
+/// Decides on a request for `size` bytes, of which the `growth` would pass the limit. A refusal is
+/// reported here, and an excess by the caller.
+#[cold]
+#[inline(never)]
+pub(super) fn decide(
+    tag: &'static Tag,
+    size: usize,
+    growth: usize,
+) -> Option<(Admission, Option<Excess>)> {
+    if system::is_excused() {
+        return Some((Admission::UNRESERVED, None));
+    }
+    let (Budgets { hard, soft }, used_before) = (tag.budgets, tag.counts.used());
+    let excess = |next_limit| {
+        Some(Excess {
+            used_before,
+            next_limit,
+        })
+    };
+    if soft < hard
+        && let Some(admission) = tag.counts.admit_within(growth, hard)
+    {
+        return Some((admission, excess(hard)));
+    }
+    #[cfg(feature = "std")]
+    if system::overflow::is_counted() {
+        return Some((Admission::UNRESERVED, excess(UNLIMITED)));
+    }
+    tag.counts.count_failure();
+    fault::report_full_tag(tag, size, entered_at(tag));
+    None
+}
+
+impl Excess {
+    /// The request has been met: tells the handler of each budget that it was the first to pass.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn report(self, tag: &'static Tag, size: usize) {
+        let passed = tag.counts.raise_limit(self.next_limit)..self.next_limit;
+        let Budgets { hard, soft } = tag.budgets;
+        for (budget, shortage) in [(soft, Shortage::SoftBudget), (hard, Shortage::Tag)] {
+            if passed.contains(&budget) && budget <= hard {
+                let (unmet, figures) = (Unmet { size, shortage }, (self.used_before, budget));
+                fault::report_tag_overflow(tag, unmet, figures, entered_at(tag));
+            }
+        }
+    }
+}
+
+/// `None` unless the tag is current: a block may be growing far from its tag's scope.
+fn entered_at(tag: &'static Tag) -> Option<Site> {
+    let entry = current().filter(|&(entered, _)| ptr::eq(entered, tag));
+    entry.map(|(_, site)| site)
+}
