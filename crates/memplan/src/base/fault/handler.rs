@@ -94,7 +94,9 @@ impl fmt::Display for Problem {
             Self::Full(full) => full.fmt(f),
             Self::Overflow(full) => {
                 let outcome = match full.shortage {
-                    Shortage::SoftBudget => "the request was met, and the peak will show the rest",
+                    Shortage::SoftBudget => {
+                        "the request was met, and there will be no further warning"
+                    }
                     Shortage::Tag => {
                         "the budget is lifted, and the peak will show how much it needs"
                     }

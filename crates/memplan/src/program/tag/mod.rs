@@ -205,8 +205,9 @@ impl Drop for TagGuard {
         context::with(|context| {
             // Otherwise an outer guard went first, and its tag must not come back.
             if context.position().depth > self.outer.depth {
-                unenforced::check(context.payer());
+                let left = context.payer();
                 context.move_to(self.outer);
+                unenforced::check(left);
             }
         });
     }

@@ -214,3 +214,25 @@ impl Holders {
         self.0.is_empty()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_is_kept_of_a_measurement_that_has_ended() {
+        let mut open = Open {
+            tallies: Vec::new(),
+            last_number: usize::MAX - 5,
+        };
+        let outer = open.begin(NONE, false);
+        for address in 0..10 {
+            let inner = open.begin(outer, true);
+            open.add(inner, Holders::default(), address, 8);
+            assert_eq!(open.end(inner).map(|it| it.held), Some(8));
+        }
+        assert_eq!(open.tallies[0].members.len(), 1);
+        assert_eq!(open.end(outer).map(|it| it.held), Some(80));
+        assert!(open.tallies.capacity() == 0 && !(0..HASHES).any(may_hold));
+    }
+}

@@ -37,10 +37,7 @@ impl Drop for Started {
 /// Gets a new block from `serve`, or null.
 #[inline(always)]
 pub(crate) fn allocate(size: usize, serve: impl FnOnce() -> *mut u8) -> *mut u8 {
-    match own_number() {
-        NONE => serve(),
-        _ => watch(None, size, serve),
-    }
+    watch_if(own_number() != NONE, None, size, serve)
 }
 
 /// Has `serve` resize `block`, or return null.
@@ -51,38 +48,71 @@ pub(crate) fn resize(
     size: usize,
     serve: impl FnOnce() -> *mut u8,
 ) -> *mut u8 {
-    match is_under_way() {
-        false => serve(),
-        true => watch(Some((block.addr(), old_size)), size, serve),
-    }
+    watch_if(is_under_way(), Some((block.addr(), old_size)), size, serve)
 }
 
-#[cold]
-#[inline(never)]
-fn watch(old: Option<(usize, usize)>, size: usize, serve: impl FnOnce() -> *mut u8) -> *mut u8 {
-    // Once `serve` has moved the block, another thread may get its address.
-    let holders = old.filter(|&(address, _)| open::may_hold(address));
-    let holders = holders.map_or_else(Holders::default, |(address, size)| {
-        open::with(|open| open.detach(address, size))
-    });
-    // A heap inside a `Tagged` must not count the block again.
-    let number = replace_own_number(NONE);
+/// `serve` is called in one place, so that it is still inlined.
+#[inline(always)]
+fn watch_if(
+    is_watched: bool,
+    old: Option<(usize, usize)>,
+    size: usize,
+    serve: impl FnOnce() -> *mut u8,
+) -> *mut u8 {
+    let request = is_watched.then(|| Request::begin(old));
     let block = serve();
-    if number == NONE && holders.is_empty() {
-        return block;
-    }
-    let is_still_counted = open::with(|open| {
-        match (block.is_null(), old) {
-            (false, _) => open.add(number, holders, block.addr(), size),
-            (true, Some((address, old_size))) => open.add(NONE, holders, address, old_size),
-            (true, None) => {}
-        }
-        open.counts(number)
-    });
-    if is_still_counted {
-        replace_own_number(number);
+    if let Some(request) = request {
+        request.end(block, size);
     }
     block
+}
+
+/// One that is being served.
+struct Request {
+    /// The address and size of the block that it resizes.
+    old: Option<(usize, usize)>,
+    holders: Holders,
+    /// The thread is without it meanwhile, or a heap inside a `Tagged` would count the block again.
+    number: usize,
+}
+
+impl Request {
+    #[cold]
+    #[inline(never)]
+    fn begin(old: Option<(usize, usize)>) -> Self {
+        // Once the block has moved, another thread may get its address.
+        let held = old.filter(|&(address, _)| open::may_hold(address));
+        let holders = held.map(|(address, size)| open::with(|open| open.detach(address, size)));
+        Self {
+            old,
+            holders: holders.unwrap_or_default(),
+            number: replace_own_number(NONE),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn end(self, block: *mut u8, size: usize) {
+        let Self {
+            old,
+            holders,
+            number,
+        } = self;
+        if number == NONE && holders.is_empty() {
+            return;
+        }
+        let is_still_counted = open::with(|open| {
+            match (block.is_null(), old) {
+                (false, _) => open.add(number, holders, block.addr(), size),
+                (true, Some((address, old_size))) => open.add(NONE, holders, address, old_size),
+                (true, None) => {}
+            }
+            open.counts(number)
+        });
+        if is_still_counted {
+            replace_own_number(number);
+        }
+    }
 }
 
 /// `block` is about to be freed.
