@@ -1,6 +1,7 @@
 //! A map whose global heap is tagged: budgets of both sorts, and measurements.
 
 #![cfg(feature = "std")]
+#![allow(unexpected_cfgs, reason = "CI passes `--cfg lean_tests`")]
 
 mod measure_cases;
 mod tag_support;
@@ -222,4 +223,46 @@ fn a_soft_budget_names_its_holders() {
         panic!("{faults:?}");
     };
     assert_eq!(full.largest_sites().map(|it| it.bytes).sum::<u64>(), 1100);
+}
+
+#[cfg(not(lean_tests))]
+#[test]
+fn rayons_pools_are_measured() {
+    use memplan::{Measurement, measure_with_threads};
+    use rayon::prelude::*;
+
+    let pool = || {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(3)
+            .build()
+            .unwrap()
+    };
+    let own_pool = measure_with_threads(|| {
+        pool().install(|| {
+            (0..4)
+                .into_par_iter()
+                .map(|_| block(50 * KIB))
+                .collect::<Vec<_>>()
+        })
+    });
+    assert_eq!(own_pool.held / (50 * KIB), 4);
+    drop(own_pool);
+
+    // The jobs of two measurements are mixed on the same threads.
+    let shared = pool();
+    let job = |size| {
+        let mut blocks = vec![Vec::new(); 20];
+        let measured = measure(|| {
+            let measurement = Measurement::current().unwrap();
+            let fill = |it: &mut Vec<u8>| *it = measurement.scope(|| block(size));
+            shared.install(|| blocks.par_iter_mut().for_each(fill));
+        });
+        // rayon may have taken a block for its queue.
+        measured.held / size
+    };
+    let held = thread::scope(|threads| {
+        let jobs = [5000, 10_000].map(|size| threads.spawn(move || job(size)));
+        jobs.map(|job| job.join().unwrap())
+    });
+    assert_eq!(held, [20, 20]);
 }

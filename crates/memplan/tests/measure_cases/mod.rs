@@ -1,8 +1,6 @@
 //! What `measure` must do under each of our global allocators. The suites that include these run them
 //! side by side with their other tests.
 
-#![allow(unexpected_cfgs, reason = "CI passes `--cfg lean_tests`")]
-
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Barrier, mpsc};
 use std::thread;
@@ -198,45 +196,4 @@ fn a_running_thread_counts_inside_a_scope_until_the_measurement_ends() {
         let second = measure(|| (turn.wait(), turn.wait()));
         assert_eq!([figures(&first), figures(&second)], [[20, 20, 1], [0; 3]]);
     });
-}
-
-#[cfg(not(lean_tests))]
-#[test]
-fn rayons_pools_are_measured() {
-    use rayon::prelude::*;
-
-    let pool = || {
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(3)
-            .build()
-            .unwrap()
-    };
-    let own_pool = measure_with_threads(|| {
-        pool().install(|| {
-            (0..4)
-                .into_par_iter()
-                .map(|_| block(LARGE))
-                .collect::<Vec<_>>()
-        })
-    });
-    assert_eq!(own_pool.held / LARGE, 4);
-    drop(own_pool);
-
-    // The jobs of two measurements are mixed on the same threads.
-    let shared = pool();
-    let job = |size| {
-        let mut blocks = vec![Vec::new(); 20];
-        let measured = measure(|| {
-            let measurement = Measurement::current().unwrap();
-            let fill = |it: &mut Vec<u8>| *it = measurement.scope(|| block(size));
-            shared.install(|| blocks.par_iter_mut().for_each(fill));
-        });
-        // rayon may have taken a block for its queue.
-        measured.held / size
-    };
-    let held = thread::scope(|threads| {
-        let jobs = [5000, 10_000].map(|size| threads.spawn(move || job(size)));
-        jobs.map(|job| job.join().unwrap())
-    });
-    assert_eq!(held, [20, 20]);
 }
