@@ -28,8 +28,8 @@ enum Server {
 
 std::thread_local! {
     static SERVER: Cell<Server> = const { Cell::new(Server::Program) };
-    static IS_NAMING: Cell<bool> = const { Cell::new(false) };
     static IS_UNCOUNTED: Cell<bool> = const { Cell::new(false) };
+    static IS_NAMING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Runs `body` with a [`GlobalHeap`](crate::GlobalHeap) or a [`Tagged`](crate::Tagged) passing
@@ -79,14 +79,23 @@ pub(crate) fn while_naming<R>(body: impl FnOnce() -> R) -> R {
     result
 }
 
-/// Like [`with_system_allocator`], for memory that shows in no figure. Such blocks must be freed
-/// under this too, and no others may be. `body` must not unwind.
-pub(crate) fn uncounted<R>(body: impl FnOnce() -> R) -> R {
+/// Like [`with_system_allocator`], for memory that no figure should show. `body` must not unwind. It
+/// must free only blocks that were made under this, and they must be freed under it too.
+pub(crate) fn without_counting<R>(body: impl FnOnce() -> R) -> R {
     let outer = IS_UNCOUNTED.replace(true);
     IS_UNCOUNTED.with(|flag| _ = core::hint::black_box(flag));
     let result = with_system_allocator(body);
     IS_UNCOUNTED.set(outer);
     result
+}
+
+/// [`without_counting`], for the recorder's thread.
+pub(crate) fn uncounted<R>(body: impl FnOnce() -> R) -> R {
+    // Elsewhere the thread is std's, which frees some blocks before its closure runs.
+    match cfg!(unix) {
+        true => without_counting(body),
+        false => while_naming(body),
+    }
 }
 
 fn with_server<R>(server: Server, body: impl FnOnce() -> R) -> R {
@@ -158,7 +167,7 @@ impl Apart {
         if !block.is_null() && !IS_UNCOUNTED.get() {
             let change = size.wrapping_sub(old_size);
             let used = USED.fetch_add(change, Relaxed).wrapping_add(change);
-            if !IS_NAMING.get() {
+            if size > old_size && !IS_NAMING.get() {
                 raise_to(&PEAK, used);
             }
         }
@@ -192,9 +201,7 @@ unsafe impl GlobalAlloc for Apart {
 
     #[cold]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        if !IS_UNCOUNTED.get() {
-            USED.fetch_sub(layout.size(), Relaxed);
-        }
+        Self::count(block, layout.size(), 0);
         // SAFETY: the trait's contract.
         unsafe { System.dealloc(block, layout) }
     }

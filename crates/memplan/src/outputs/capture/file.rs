@@ -11,14 +11,17 @@ use std::{env, format, thread};
 
 use super::format::Ending;
 use super::locks::{self, Reader, Sinks};
-use super::{Recorder, RecorderError, stream};
+use super::sampler::Sampler;
+pub(super) use super::snapshots::stop as stop_snapshots;
+use super::stream::{self, Detail, Occasion};
+use super::{Recorder, RecorderError, snapshots};
 use crate::base::MIB;
 use crate::base::fault::throttle::Throttle;
 use crate::base::fault::{Fault, Problem, print};
 use crate::base::holders::store;
 use crate::base::region::Region;
 use crate::base::report::Monitor;
-use crate::base::system::with_system_allocator;
+use crate::base::system::{uncounted, with_system_allocator};
 use crate::outputs::file::write_file;
 
 /// Enough for the longest timelines and about 500,000 blocks. Only the pages in use cost anything.
@@ -31,6 +34,9 @@ const USUAL_TIME_TO_ABORT: Duration = Duration::from_millis(100);
 pub(super) struct FileSink {
     /// Absolute, since a program may change its directory.
     path: Option<PathBuf>,
+    /// The file that `path` led to at the start, if it is a link. `/dev/stdout` leads nowhere once that
+    /// file has been replaced.
+    target: Option<PathBuf>,
     throttle: Throttle,
     /// Whether there has been a fault that the file lacks.
     is_stale: bool,
@@ -43,10 +49,10 @@ pub(super) struct FileSink {
 }
 
 impl FileSink {
-    pub(super) fn from_environment() -> Self {
-        let path = || path::absolute(env::var_os("MEMPLAN_CAPTURE")?).ok();
+    pub(super) fn new() -> Self {
         Self {
-            path: with_system_allocator(path),
+            path: None,
+            target: None,
             throttle: Throttle::new(),
             is_stale: false,
             is_aborting: false,
@@ -54,6 +60,10 @@ impl FileSink {
             last_time: SystemTime::UNIX_EPOCH,
             other_time: SystemTime::UNIX_EPOCH,
         }
+    }
+
+    fn target(&self) -> Option<&Path> {
+        self.target.as_deref().or(self.path.as_deref())
     }
 
     /// Takes note of `fault`, and says whether to write the file now, as the program may not
@@ -109,21 +119,18 @@ impl Recorder {
         Self::start_in(program, map, buffer)
     }
 
-    /// Writes the capture to `path` if `MEMPLAN_CAPTURE` names none.
+    /// Writes the capture to `path` if `MEMPLAN_CAPTURE` names none. An earlier file is replaced at once.
     pub fn or_path(self, path: impl AsRef<Path>) -> Self {
-        let mut path = with_system_allocator(|| path::absolute(path).ok());
-        locks::with_sinks(|reader, Sinks { file, .. }| {
-            // Under the sampler's lock, so that a fork sees all of the path or none.
-            reader.change(|_| file.path = file.path.take().or_else(|| path.take()));
-        });
+        with_system_allocator(|| open(path.as_ref()));
         self
     }
 
     /// Ends the recording and writes the capture, if it has a path, which it returns.
     ///
-    /// The capture has the blocks of `regions`, which need not be in the map. An earlier file is
-    /// replaced in one step, and is left alone if writing fails.
+    /// The capture has the blocks of `regions`, which need not be in the map. The file is
+    /// replaced in one step. If writing fails, it goes on saying that the run is unfinished.
     pub fn finish(self, regions: &[&dyn Region]) -> io::Result<Option<PathBuf>> {
+        stop_snapshots();
         let saved = locks::with_sinks(|reader, sinks| {
             let saved = save(reader, sinks, Ending::Finished, regions);
             let path = reader.change(|_| sinks.file.path.take());
@@ -132,6 +139,40 @@ impl Recorder {
         self.stop();
         saved.unwrap_or(Ok(None))
     }
+}
+
+pub(super) fn open_from_environment() {
+    with_system_allocator(|| env::var_os("MEMPLAN_CAPTURE").map(|path| open(path.as_ref())));
+}
+
+/// Gives the capture its file, unless it has one, and replaces what an earlier run left there.
+fn open(path: &Path) {
+    let Ok(path) = path::absolute(path) else {
+        return;
+    };
+    let target = (path.is_symlink() && path.is_file()).then(|| path.canonicalize().ok());
+    let mut paths = (Some(path), target.flatten());
+    let opened = locks::with_sinks(|reader, Sinks { file, .. }| {
+        // Under the sampler's lock, so that a fork sees all of the path or none.
+        file.path.is_none().then(|| {
+            reader.change(|_| (file.path, file.target) = core::mem::take(&mut paths));
+            uncounted(|| file.target().map(Path::to_path_buf))
+        })?
+    });
+    let Some(target) = opened.flatten() else {
+        return;
+    };
+    // A pipe or a device gets only whole captures.
+    let start = || (target.is_file() || !target.exists()).then(|| snapshots::start(&target));
+    if let Some(Err(error)) = uncounted(start) {
+        print::line(format_args!("memplan: {}", cannot_write(&target, &error)));
+    }
+    uncounted(|| drop(target));
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> io::Error {
+    let message = format!("cannot write the capture to {}: {error}", path.display());
+    io::Error::new(error.kind(), message)
 }
 
 /// The first thread that is known to be aborting writes the file for the last time, unless another
@@ -159,7 +200,7 @@ fn save(
     ending: Ending,
     regions: &[&dyn Region],
 ) -> io::Result<()> {
-    let Some(path) = &sink.path else {
+    let Some((path, target)) = sink.path.as_ref().zip(sink.target()) else {
         return Ok(());
     };
     let fill = |file: &mut File| {
@@ -167,8 +208,14 @@ fn save(
             file: BufWriter::new(file),
             error: None,
         };
-        stream::write(&mut out, reader, blocks, ending, regions, true)
-            .map_err(|error| out.error.take().unwrap_or_else(|| io::Error::other(error)))?;
+        stream::write(
+            &mut out,
+            reader,
+            blocks,
+            Occasion::of(ending, Detail::Names),
+            regions,
+        )
+        .map_err(|error| out.error.take().unwrap_or_else(|| io::Error::other(error)))?;
         let file = out.file.into_inner()?;
         // A pipe or a device cannot be synchronised.
         if file.metadata()?.is_file() {
@@ -178,13 +225,13 @@ fn save(
         }
     };
     let saved = with_system_allocator(|| {
-        write_file(path, fill).map_err(|error| {
-            let message = format!("cannot write the capture to {}: {error}", path.display());
-            io::Error::new(error.kind(), message)
-        })
+        write_file(target, fill).map_err(|error| cannot_write(path, &error))
     });
     // The thread that had the fault can only abort from now on.
     (sink.is_stale, sink.last_time) = (false, SystemTime::now());
+    if matches!(ending, Ending::Fault) {
+        snapshots::note_fault(reader.read(Sampler::has_just_faulted));
+    }
     saved
 }
 

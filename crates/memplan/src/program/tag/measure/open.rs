@@ -55,7 +55,7 @@ fn held_like(address: usize) -> &'static AtomicU32 {
 
 /// Lends `body` the measurements. What it allocates must be freed under this too.
 pub(super) fn with<R>(body: impl FnOnce(&mut Open) -> R) -> R {
-    abort_on_unwind(|| system::uncounted(|| body(&mut OPEN.lock())))
+    abort_on_unwind(|| system::without_counting(|| body(&mut OPEN.lock())))
 }
 
 pub(super) struct Open {
