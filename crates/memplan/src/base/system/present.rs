@@ -79,14 +79,23 @@ pub(crate) fn while_naming<R>(body: impl FnOnce() -> R) -> R {
     result
 }
 
-/// Like [`with_system_allocator`], for the recorder's thread, which no figure should show. `body` must
-/// free only blocks that were made under this, and they must be freed under it too.
-pub(crate) fn uncounted<R>(body: impl FnOnce() -> R) -> R {
-    // Elsewhere the thread is std's, which frees some blocks before its closure runs.
-    let outer = IS_UNCOUNTED.replace(cfg!(unix));
-    let result = while_naming(body);
+/// Like [`with_system_allocator`], for memory that no figure should show. `body` must not unwind. It
+/// must free only blocks that were made under this, and they must be freed under it too.
+pub(crate) fn without_counting<R>(body: impl FnOnce() -> R) -> R {
+    let outer = IS_UNCOUNTED.replace(true);
+    IS_UNCOUNTED.with(|flag| _ = core::hint::black_box(flag));
+    let result = with_system_allocator(body);
     IS_UNCOUNTED.set(outer);
     result
+}
+
+/// [`without_counting`], for the recorder's thread.
+pub(crate) fn uncounted<R>(body: impl FnOnce() -> R) -> R {
+    // Elsewhere the thread is std's, which frees some blocks before its closure runs.
+    match cfg!(unix) {
+        true => without_counting(body),
+        false => while_naming(body),
+    }
 }
 
 fn with_server<R>(server: Server, body: impl FnOnce() -> R) -> R {
