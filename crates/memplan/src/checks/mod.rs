@@ -51,7 +51,7 @@ pub(crate) struct CountedSite {
 ///
 /// Such a region keeps its blocks in address space from the system, not in its own bytes, even if
 /// it is pinned. Its peak shows what it needed. The first time that it is over, the fault handler
-/// hears of a [`Problem::Overflow`](crate::Problem::Overflow).
+/// hears of a [`Problem::Overflow`](crate::Problem::Overflow). A tag's hard budget is lifted likewise.
 ///
 /// ```standalone_crate
 /// # let mut buffer = [core::mem::MaybeUninit::uninit(); 1024];

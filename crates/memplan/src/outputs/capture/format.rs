@@ -18,6 +18,7 @@ use crate::base::report::json::{Members, OrNull, Text, array, numbers, object};
 use crate::base::report::{Entry, Monitor, Placement, SlotWriter};
 #[cfg(feature = "std")]
 use crate::outputs::resident::Resident;
+use crate::program::tag::unenforced_budgets;
 
 /// The value of a capture's first field.
 pub const FORMAT: &str = "memplan-capture";
@@ -137,6 +138,14 @@ pub fn write_capture<'a>(
         array(fields.key("regions")?, |items| {
             regions(&mut Regions { items, has_nulls })
         })?;
+        // A capture from `memplan run` is not of this process.
+        let mut unenforced = unenforced_budgets().filter(|_| head.process.is_none()).peekable();
+        if unenforced.peek().is_some() {
+            list(fields.key("unenforced_budgets")?, (unenforced, 0), |fields, (tag, budget)| {
+                fields.field("tag", Text(tag))?;
+                fields.field("budget", budget)
+            })?;
+        }
         let omitted = list(fields.key("moments")?, moments, |fields, (frame, name)| {
             fields.field("frame", frame)?;
             fields.field("name", Text(name))
