@@ -63,6 +63,10 @@ impl<'a> Gate<'a> {
         let by_end = self.judge_end(subject, noise, verdict);
         let by_refusals = self.note_refusals(subject, verdict);
         self.judge_allocations(subject, noise, verdict);
+        if let (None, Some(old)) = (by_peak, by_end) {
+            let change = self.change_since(old, subject);
+            (verdict.held_more).extend(change.filter(|it| !it.sites.is_empty()));
+        }
         if let Some((old, scope)) = by_peak.or(by_end).or(by_refusals).zip(subject.scope)
             && let Some(listed) = &mut verdict.backtraces
             // The tags and the heap under the global allocator have the same blocks, and come first.
@@ -83,6 +87,14 @@ impl<'a> Gate<'a> {
         (bounds.is_named || (applies && !is_erratic(subject))).then_some(bounds)
     }
 
+    /// With the call sites that grew. `None` unless `subject` is a row.
+    fn change_since(&self, old: &Run<'a>, subject: &Subject<'a>) -> Option<RegionChange<'a>> {
+        let before = (old.capture, old.find(subject).and_then(|it| it.row));
+        let mut change = RegionChange::of(before, (self.run.capture, subject.row))?;
+        change.sites.retain(SiteChange::grew);
+        Some(change)
+    }
+
     /// Gives the baseline to explain a rise by.
     fn judge_peak(
         &self,
@@ -98,25 +110,22 @@ impl<'a> Gate<'a> {
             .extend(excess.map(|it| it.about(subject.id())));
 
         let (first, olds) = (self.baselines.first()?, self.counterparts(subject));
-        let (finding, old, old_row) = if olds.is_empty() {
+        let (finding, old) = if olds.is_empty() {
             if subject.row.is_none() {
                 verdict.add_not_recorded("the baselines' figures", Some(subject));
             }
             // A limit is how a new region is accepted.
             subject.row.filter(|_| bounds.limit.is_none())?;
             let message = format!("is new, with a peak of {now} B");
-            (Finding::new(Check::Peak, message), first, None)
+            (Finding::new(Check::Peak, message), first)
         } else {
             let is_threaded = matches!(subject.kind, "heap" | "tag" | "global");
             let slack = if is_threaded { THREADED_PEAK } else { PEAK };
             let peaks: Vec<_> = olds.iter().map(|it| it.1.peak as f64).collect();
             let rise = Rise::of(peak, &peaks, noise.ceiling(&peaks, slack).floor(), bounds)?;
-            let (old, before) = olds[rise.from.1];
-            (rise.of_peak(), old, before.row)
+            (rise.of_peak(), olds[rise.from.1].0)
         };
-        let change = RegionChange::of((old.capture, old_row), (self.run.capture, subject.row));
-        if let Some(mut region) = change {
-            region.sites.retain(SiteChange::grew);
+        if let Some(region) = self.change_since(old, subject) {
             let message = finding.message.clone();
             verdict.grown.push(Grown { region, message });
         }

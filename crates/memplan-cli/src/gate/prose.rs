@@ -52,6 +52,11 @@ impl Verdict<'_> {
             }
             writeln!(f)?;
         }
+        for it in (self.held_more.iter()).filter(|it| !unwritten.contains_key(&it.id())) {
+            writeln!(f, "Call sites that grew in `{}`:", plain(it.name))?;
+            write_site_changes(f, &it.sites, SITES_SHOWN)?;
+            writeln!(f)?;
+        }
         for it in backtraces
             .iter()
             .filter(|it| unwritten.contains_key(&(it.region, it.kind)))

@@ -24,6 +24,8 @@ pub struct Verdict<'a> {
     pub grown: Vec<Grown<'a>>,
     /// Those of the regions that held more. `None` unless the capture and a baseline have them.
     pub backtraces: Option<Vec<GrownBacktraces<'a>>>,
+    /// The other rows whose call sites hold more at the end.
+    pub held_more: Vec<RegionChange<'a>>,
     pub findings: Vec<Finding<'a>>,
     pub not_recorded: Vec<NotRecorded<'a>>,
     pub notes: Vec<String>,
@@ -94,6 +96,7 @@ impl<'a> Verdict<'a> {
             tolerance: baselines.first().map(|_| gate.tolerance),
             grown: Vec::new(),
             backtraces: capture.backtraces().and(old_backtraces).map(|_| Vec::new()),
+            held_more: Vec::new(),
             findings: Vec::new(),
             not_recorded: Vec::new(),
             notes: Vec::new(),

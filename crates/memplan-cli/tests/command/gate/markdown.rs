@@ -30,6 +30,13 @@ fn has_the_verdict_what_failed_and_the_holders_that_grew() {
 }
 
 #[test]
+fn call_sites_stand_in_for_backtraces() {
+    let run = |end| capture([with(heap(100, end), sites(&[("src/a.rs:7", 100, end)]))]);
+    (Folder::of(&[&run(0), &run(48)]).run("check b --baseline a --markdown --strict"))
+        .says(1, &["Holders that grew", "48 +48 src/a.rs:7"]);
+}
+
+#[test]
 fn the_programs_text_stays_inside_code() {
     let name = "a|b\\|``\n```\n<img src=x> @everyone";
     let new = with(game([outside(name, name, 1)]), fault(name, 8));
