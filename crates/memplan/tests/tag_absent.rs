@@ -83,3 +83,18 @@ fn a_tagged_that_is_not_global_enforces_only_the_tags_that_it_is_used_under() {
         "{printed}"
     );
 }
+
+#[test]
+#[cfg_attr(any(miri, target_arch = "powerpc"), ignore = "starts a child")]
+fn a_capture_lists_the_budgets_that_nothing_enforced() {
+    static AUDIO: Tag = Tag::new("audio").with_budget(1000);
+    let printed = printed_by(&[], || {
+        let recorder = memplan::Recorder::start("game", None).unwrap();
+        AUDIO.scope(|| block(5000));
+        let mut capture = String::new();
+        recorder.finish_to(&mut capture, &[]).unwrap();
+        eprintln!("{}", capture.replace('\n', ""));
+    });
+    let expected = r#""unenforced_budgets":[{"tag":"audio","budget":1000}]"#;
+    assert!(printed.contains(expected), "{printed}");
+}
