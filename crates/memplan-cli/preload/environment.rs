@@ -97,7 +97,17 @@ pub struct Preloading {
     len: usize,
 }
 
+/// Whether a value starts as the command names its library: `/proc/12/fd/3`.
+fn is_another_runs(preload: &[u8]) -> bool {
+    preload.strip_prefix(b"/proc/").is_some_and(|rest| {
+        let digits = rest.iter().take_while(|it| it.is_ascii_digit()).count();
+        rest[digits..].starts_with(b"/fd/")
+    })
+}
+
 impl Preloading {
+    /// `None` for a program that another `memplan run` starts, as only the first library would serve it.
+    ///
     /// # Safety
     ///
     /// `variables` must be null, or valid along with its strings while the result is used.
@@ -105,6 +115,7 @@ impl Preloading {
         // SAFETY: the caller vouches for the array and its strings.
         let (old, found) = unsafe { (as_slice(variables), find_preload(as_slice(variables))) };
         let (index, colon, rest) = match found {
+            Some((_, rest)) if is_another_runs(rest) => return None,
             Some((index, rest)) => (index, &b":"[..], rest),
             None => (old.len(), &b""[..], &b""[..]),
         };

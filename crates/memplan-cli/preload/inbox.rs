@@ -26,7 +26,16 @@ pub struct Inbox {
     /// The command sleeps on this, so whoever asks it anything changes it.
     pub bell: AtomicU32,
     pub moment: MomentRequest,
-    pub slots: [Slot; 32],
+    /// How many of the slots have ever been taken. The pages of the rest are never touched.
+    pub slots_used: AtomicU32,
+    /// There are many, since a process that is stopped while it has one keeps it.
+    pub slots: [Slot; 1024],
+}
+
+impl Inbox {
+    pub fn used_slots(&self) -> impl Iterator<Item = &Slot> {
+        (self.slots.iter()).take(self.slots_used.load(Relaxed) as usize)
+    }
 }
 
 /// Where `memplan moment` leaves a name, and learns the outcome.

@@ -56,7 +56,15 @@ pub fn post(notice: Notice, text: &[u8]) -> Option<[u64; 2]> {
     let parent = system::id(Id::Parent);
     if sender == 1 || parent == 0 {
         // In another namespace, its ID and those of its children would mean other processes.
-        IS_CUT_OFF.store(true, Relaxed);
+        // A child of `vfork` sends only these, and must not cut off the parent whose memory it shares.
+        let may_share_memory = matches!(
+            notice,
+            Notice::Vetting { .. }
+                | Notice::Replacing
+                | Notice::NotReplaced
+                | Notice::Leaving { .. }
+        );
+        IS_CUT_OFF.fetch_or(!may_share_memory, Relaxed);
         return None;
     }
     // A handler that never returned would keep the slot.
@@ -71,10 +79,12 @@ pub fn post(notice: Notice, text: &[u8]) -> Option<[u64; 2]> {
 }
 
 fn take_slot(inbox: &Inbox, sender: u32) -> Option<&Slot> {
-    let take = |slot: &&Slot| (slot.sender.compare_exchange(0, sender, Acquire, Relaxed)).is_ok();
     loop {
-        if let Some(slot) = inbox.slots.iter().find(take) {
-            return Some(slot);
+        for (slot, count) in inbox.slots.iter().zip(1..) {
+            if (slot.sender.compare_exchange(0, sender, Acquire, Relaxed)).is_ok() {
+                inbox.slots_used.fetch_max(count, Relaxed);
+                return Some(slot);
+            }
         }
         system::sleep_briefly();
         check_on_command()?;

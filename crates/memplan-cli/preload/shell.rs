@@ -53,7 +53,9 @@ unsafe fn announce(command: *const c_char) -> Option<Wrapped> {
     // SAFETY: the caller's promise.
     let command = unsafe { CStr::from_ptr(command) }.to_bytes();
     let [is_wanted, _] = notices::post(Notice::ShellStarting, command)?;
-    (is_wanted != 0).then(|| Wrapped::new(command))?
+    // The shell takes this for an option, and would then run the next argument of the wrapped one.
+    let is_option = matches!(command, [b'-' | b'+', ..]);
+    (is_wanted != 0 && !is_option).then(|| Wrapped::new(command))?
 }
 
 fn announce_end(status: c_int) -> c_int {

@@ -68,8 +68,16 @@ pub struct Family {
     ledgers_for_children: usize,
 }
 
-pub fn exists(process: i32) -> bool {
+fn exists(process: i32) -> bool {
     Pid::from_raw(process.max(0)).is_some_and(|it| test_kill_process(it) != Err(Errno::SRCH))
+}
+
+/// It may still exist, until it is waited for.
+pub fn has_ended(process: i32) -> bool {
+    match procfs::process::Process::new(process).and_then(|it| it.stat()) {
+        Ok(stat) => stat.state == 'Z' && stat.num_threads <= 1,
+        Err(_) => !exists(process),
+    }
 }
 
 fn name_of(path: &[u8]) -> Option<String> {
@@ -163,12 +171,7 @@ impl Family {
     }
 
     pub fn is_running(&self, index: usize) -> bool {
-        let stat = |id| procfs::process::Process::new(id).ok()?.stat().ok();
-        let id = self.members[index]
-            .id
-            .filter(|_| self.living.contains(&index));
-        id.and_then(stat)
-            .is_some_and(|it| it.state != 'Z' || it.num_threads > 1)
+        self.living.contains(&index) && self.members[index].id.is_some_and(|id| !has_ended(id))
     }
 
     pub fn note_end(&mut self, parent: usize, id: i32, status: ExitStatus, run: &Run<'_>) {
@@ -349,11 +352,15 @@ impl Family {
 
     fn note_spawn(&mut self, parent: usize, id: i32, path: &[u8]) {
         let is_recent = |since: Instant| since.elapsed() < LATE_NEWS;
-        let known = self.by_id.get(&id).map(|&index| &self.members[index]);
-        if !known.is_some_and(|it| it.gone_since.is_none_or(is_recent)) {
-            let index = self.welcome(id, parent, Origin::Other);
-            self.members[index].next_program = name_of(path);
-        }
+        let known = self.by_id.get(&id).copied();
+        let index = match known.filter(|&it| self.members[it].gone_since.is_none_or(is_recent)) {
+            // A handler or another thread has waited for it already.
+            Some(index) if self.members[index].origin == Origin::Unheard => index,
+            Some(_) => return,
+            None => self.welcome(id, parent, Origin::Other),
+        };
+        let member = &mut self.members[index];
+        (member.origin, member.next_program) = (Origin::Other, name_of(path));
     }
 
     /// Returns whether it should get the library.

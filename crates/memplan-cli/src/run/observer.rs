@@ -127,7 +127,7 @@ impl<'a> Observer<'a> {
                 mailbox.answer.set(answer.unwrap_or(0));
             });
         });
-        for slot in &run.shared.inbox.slots {
+        for slot in run.shared.inbox.used_slots() {
             was_asked |= take_turn(&slot.turn, || {
                 let ids = (
                     slot.sender.load(Relaxed) as i32,
@@ -144,9 +144,9 @@ impl<'a> Observer<'a> {
     fn make_round(&mut self, output: &mut Option<Output>) {
         self.family.look_for_gone(&self.run);
         self.family.each_living(|it, id| it.probe(id, false));
-        for slot in &self.run.shared.inbox.slots {
+        for slot in self.run.shared.inbox.used_slots() {
             let sender = slot.sender.load(Relaxed);
-            if sender != 0 && !family::exists(sender as i32) {
+            if sender != 0 && family::has_ended(sender as i32) {
                 // Its last notice may still be waiting, and is then heard first.
                 if slot.turn.load(Acquire) != Mailbox::ASKED {
                     let _ = slot.sender.compare_exchange(sender, 0, Release, Relaxed);

@@ -230,6 +230,46 @@ fn a_child_that_is_killed_at_birth_is_one_child() {
 }
 
 #[test]
+fn children_that_are_killed_or_stopped_in_a_call_hold_nobody_up() {
+    let folder = Folder::with("children");
+    for case in ["kill_many", "stop_many"] {
+        (folder.run(&format!("--backtraces off ./children {case}"))).exits(0);
+        assert_eq!(folder.capture()["process"]["unmeasured_children"], 100);
+    }
+}
+
+#[test]
+fn a_child_in_another_namespace_is_counted_and_its_parent_is_still_heard() {
+    let folder = Folder::with("children");
+    let ran = folder.run("./children in_namespace");
+    ran.exits(0).says(&[&line_of("children", "hog")]);
+    assert_eq!(folder.capture()["process"]["unmeasured_children"], 1);
+}
+
+#[test]
+fn a_child_that_a_handler_waits_for_keeps_its_name() {
+    let folder = Folder::with("children");
+    folder.run("./children reap_in_handler").exits(0);
+    let names = column(&folder.capture()["process"]["children"], "program");
+    assert_eq!(names, json!(vec!["true"; 50]));
+}
+
+#[test]
+fn a_shell_command_that_looks_like_an_option_ends_as_it_would_have() {
+    let folder = Folder::with("children");
+    let ran = folder.run("--children ./children shell_option");
+    assert_eq!(ran.out, folder.shell("./children shell_option").out);
+}
+
+#[test]
+fn a_run_inside_a_run_keeps_its_own_program() {
+    let folder = Folder::with("children");
+    let inner = "memplan run --budget 1M ./children hog";
+    let ran = folder.run(&format!("--children --backtraces off {inner}"));
+    ran.exits(0).says(&["was blown", "1 child process went"]);
+}
+
+#[test]
 fn waiting_for_a_child_can_still_be_cancelled() {
     Folder::with("children")
         .run("./children cancel_wait")

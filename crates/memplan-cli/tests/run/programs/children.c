@@ -103,6 +103,41 @@ static void kill_at_birth(void) {
     }
 }
 
+/* Each is most likely waiting for the command when the signal comes, and none is waited for until the end. */
+static void interrupt_many(int signal) {
+    pid_t children[100];
+    int ends[2];
+    char byte;
+    alarm(60);
+    assert(pipe(ends) == 0);
+    for (int index = 0; index < 100; index++) {
+        if ((children[index] = fork()) == 0) {
+            write(ends[1], "", 1);
+            for (;;) execl("./missing", "missing", NULL);
+        }
+        read(ends[0], &byte, 1), usleep(500), kill(children[index], signal);
+    }
+    for (int index = 0; index < 100; index++) kill(children[index], SIGKILL), waitpid(children[index], NULL, 0);
+}
+
+static void kill_many(void) { interrupt_many(SIGKILL); }
+static void stop_many(void) { interrupt_many(SIGSTOP); }
+
+/* Where namespaces are forbidden, the child is an ordinary one. */
+static void in_namespace(void) { unshare(CLONE_NEWUSER | CLONE_NEWPID), by_vfork(), hog(); }
+
+static void reap_all(int unused) {
+    while (waitpid(-1, NULL, WNOHANG) > 0) {}
+}
+
+static void reap_in_handler(void) {
+    signal(SIGCHLD, reap_all);
+    for (int count = 0; count < 50; count++) posix_spawnp(NULL, "true", NULL, NULL, (char *[]){"true", NULL}, environ);
+    while (wait(NULL) > 0) {}
+}
+
+static void shell_option(void) { printf("%d\n", system("-x")); }
+
 /* Holds its block until its input ends. */
 static void linger(void) {
     char byte;
@@ -137,6 +172,11 @@ int main(int argc, char **argv) {
     CASE(inherit);
     CASE(cancel_wait);
     CASE(kill_at_birth);
+    CASE(kill_many);
+    CASE(stop_many);
+    CASE(in_namespace);
+    CASE(reap_in_handler);
+    CASE(shell_option);
     CASE(linger);
     CASE(orphan);
     return 1;
