@@ -17,6 +17,7 @@ use rustix::process::{Pid, test_kill_process};
 use super::inbox::Notice;
 use super::measured::{Measured, REGION, Run};
 use super::program::{self, Unfit};
+use super::shared;
 use crate::text::number;
 
 /// How many children can be measured.
@@ -266,6 +267,9 @@ impl Family {
                 "only the first {} children are followed",
                 number(MOST_CHILDREN as u64)
             ))),
+            _ if !shared::has_room_for_child() => Err(Some(
+                "`ulimit -v` leaves no room for its figures; lower --backtraces-memory".to_owned(),
+            )),
             _ => Ok(()),
         }
     }

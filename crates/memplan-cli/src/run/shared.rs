@@ -50,6 +50,7 @@ pub struct Part {
 
 impl Shared {
     pub fn new(args: &Args) -> io::Result<Self> {
+        spare_address_space();
         let flags = MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING;
         let mut file = File::from(memfd_create("memplan", flags)?);
         file.write_all(LIBRARY)?;
@@ -141,6 +142,26 @@ fn store_len(args: &Args) -> usize {
         Backtraces::Off => 0,
         _ => len.clamp(Store::LEAST_BYTES, Store::USUAL_BYTES),
     }
+}
+
+/// Under `ulimit -v`, the command keeps this much of its address space, or half, for naming sites and reporting.
+const KEPT_FREE: u64 = 256 << 20;
+
+/// Keeps the C library from reserving 64 MiB of a limited address space for each of the command's threads.
+#[allow(unsafe_code)]
+fn spare_address_space() {
+    if getrlimit(Resource::As).current.is_some() {
+        // SAFETY: the call only changes a setting, and no other thread exists yet.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+    }
+}
+
+/// Whether the command can map one more child's part, which it never unmaps.
+pub fn has_room_for_child() -> bool {
+    getrlimit(Resource::As).current.is_none_or(|limit| {
+        let stat = procfs::process::Process::myself().and_then(|it| it.stat());
+        stat.is_ok_and(|it| it.vsize + KEPT_FREE.min(limit / 2) < limit)
+    })
 }
 
 /// The inbox in the file of this command or of another.

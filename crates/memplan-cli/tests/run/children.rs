@@ -270,6 +270,17 @@ fn a_run_inside_a_run_keeps_its_own_program() {
 }
 
 #[test]
+fn children_leave_the_command_room_under_a_limit_on_address_space() {
+    let folder = Folder::with("children");
+    let script = "for it in $(seq 40); do /bin/true; done; exec ./children hog";
+    let ran = folder.shell(&format!(
+        "ulimit -v 400000; memplan run --children sh -c '{script}'"
+    ));
+    ran.exits(0)
+        .says(&[&line_of("children", "hog"), "`ulimit -v` leaves no room"]);
+}
+
+#[test]
 fn waiting_for_a_child_can_still_be_cancelled() {
     Folder::with("children")
         .run("./children cancel_wait")

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 static char *self;
@@ -112,7 +113,7 @@ static void interrupt_many(int signal) {
     assert(pipe(ends) == 0);
     for (int index = 0; index < 100; index++) {
         if ((children[index] = fork()) == 0) {
-            write(ends[1], "", 1);
+            prctl(PR_SET_PDEATHSIG, SIGKILL), write(ends[1], "", 1);
             for (;;) execl("./missing", "missing", NULL);
         }
         read(ends[0], &byte, 1), usleep(500), kill(children[index], signal);
