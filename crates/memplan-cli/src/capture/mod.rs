@@ -42,7 +42,7 @@ pub struct Capture {
     pub moments_omitted: u64,
     pub faults: Vec<Fault>,
     pub faults_omitted: u64,
-    /// The inspector does not show these, and they may be most of the file.
+    /// The inspector gets these in a form of its own.
     #[serde(skip_serializing)]
     pub holders: Option<Holders>,
 }

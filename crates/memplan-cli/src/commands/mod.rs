@@ -6,7 +6,7 @@ mod faults;
 pub mod fit;
 pub mod moment;
 pub mod pack;
-mod process;
+pub mod process;
 pub mod report;
 pub mod run;
 mod slots;

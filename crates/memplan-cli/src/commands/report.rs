@@ -161,7 +161,7 @@ fn render_files<'a>(args: &'a Args, capture: &Capture) -> Result<Vec<(&'a Path, 
     };
     let mut outputs = Vec::new();
     if let Some(path) = args.html.as_deref() {
-        outputs.push((path, inspector::render(capture)));
+        outputs.push((path, inspector::render(capture, &args.naming)));
     }
     if let Some(path) = args.svg.as_deref() {
         outputs.push((path, export::svg::render(capture, map("--svg")?)));
@@ -189,6 +189,10 @@ struct Report<'a> {
     holders: Option<Summary<'a>>,
     map: Option<&'a Map>,
     regions: Vec<Figures<'a>>,
+    #[serde(skip)]
+    summary: String,
+    #[serde(skip)]
+    held_title: &'static str,
     #[serde(skip)]
     table: String,
     #[serde(skip)]
@@ -260,6 +264,8 @@ impl<'a> Report<'a> {
             faults: Faults::of(capture),
             map: capture.map.as_ref(),
             regions: capture.regions.iter().map(Figures::of).collect(),
+            summary: summary(capture),
+            held_title: held_title(capture),
             table: table::render(capture),
             verdict: process::verdict(capture),
             slots: Slots::of(capture),
@@ -276,25 +282,6 @@ impl<'a> Report<'a> {
         }
     }
 
-    fn write_run(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(process) = self.process {
-            let (program, run) = (plain(self.program), process::summary(process, self.frames));
-            return writeln!(f, "{HEADING}{program}{HEADING:#}: {run}");
-        }
-        let build = if self.checked { "checked" } else { "release" };
-        let ending = match self.ending {
-            "fault" => "ended by a fault".to_owned(),
-            "panic" => "ended by a panic".to_owned(),
-            "running" => "still running".to_owned(),
-            other => plain(other),
-        };
-        let (program, frames) = (plain(self.program), count(self.frames, "frame"));
-        writeln!(
-            f,
-            "{HEADING}{program}{HEADING:#}: {frames} of a {build} build, {ending}"
-        )
-    }
-
     fn write_moments(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "\n{HEADING}Moments{HEADING:#}")?;
         let shown = self.moments.iter().take(SHOWN);
@@ -308,10 +295,7 @@ impl<'a> Report<'a> {
         self.write_site_list(f, title, headings, &self.sites, |it| {
             [it.peak, it.allocations]
         })?;
-        let title = match self.ending {
-            "finished" => "What heaps and pools still held at the end",
-            _ => "What heaps and pools held when the capture was written",
-        };
+        let title = self.held_title;
         self.write_site_list(f, title, [">bytes", ">blocks"], &self.leaks, |it| {
             [it.bytes, it.blocks]
         })
@@ -347,7 +331,12 @@ impl<'a> Report<'a> {
 impl fmt::Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.faults.fmt(f)?;
-        self.write_run(f)?;
+        writeln!(
+            f,
+            "{HEADING}{}{HEADING:#}: {}",
+            plain(self.program),
+            self.summary
+        )?;
         if let Some(holders) = &self.holders {
             holders.fmt(f)?;
         }
@@ -388,14 +377,47 @@ impl<'a> Figures<'a> {
     }
 }
 
+/// How long the program ran, and how it ended.
+pub fn summary(capture: &Capture) -> String {
+    if let Some(process) = &capture.process {
+        return process::summary(process, capture.frames);
+    }
+    let build = if capture.checked {
+        "checked"
+    } else {
+        "release"
+    };
+    let ending = match capture.ending.as_str() {
+        "fault" => "ended by a fault".to_owned(),
+        "panic" => "ended by a panic".to_owned(),
+        "running" => "still running".to_owned(),
+        other => plain(other),
+    };
+    format!(
+        "{} of a {build} build, {ending}",
+        count(capture.frames, "frame")
+    )
+}
+
+/// The title of the call sites that held anything when the capture was written.
+pub fn held_title(capture: &Capture) -> &'static str {
+    match capture.ending.as_str() {
+        "finished" => "What heaps and pools still held at the end",
+        _ => "What heaps and pools held when the capture was written",
+    }
+}
+
 /// What the capture does not know, and how to record it.
-fn gaps(capture: &Capture) -> Vec<String> {
+pub fn gaps(capture: &Capture) -> Vec<String> {
     if (capture.holders.as_ref()).is_some_and(|it| !it.regions.is_empty()) {
         return Vec::new();
     }
     let mut gaps = Vec::new();
     if !capture.checked {
-        gaps.push("The call sites of arenas, stacks and pools need a debug build or the `checked` feature.".to_owned());
+        let build = crate::holders::advice::checked_build(capture);
+        gaps.push(format!(
+            "The call sites of arenas, stacks and pools need {build}."
+        ));
     } else if capture.process.is_some() && capture.regions.iter().all(|it| it.sites.is_none()) {
         gaps.push("Call sites and leaks were not recorded.".to_owned());
     }

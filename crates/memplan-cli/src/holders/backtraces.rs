@@ -33,7 +33,7 @@ pub struct Backtraces<'a> {
 
 /// How good a site a frame makes, from the worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
+pub enum Rank {
     NoCode,
     Skipped,
     Plumbing,
@@ -159,7 +159,7 @@ impl<'a> Backtraces<'a> {
             .take_while(move |&frame| self.rank(frame) >= least)
     }
 
-    fn rank(&self, frame: FrameId) -> Rank {
+    pub fn rank(&self, frame: FrameId) -> Rank {
         self.ranks[frame as usize]
     }
 

@@ -9,10 +9,11 @@ use serde::Serialize;
 
 use super::backtraces::{Backtraces, FrameId};
 use super::frame::Frame;
-use super::question::{Instant, Selection};
+use super::question::Selection;
 use super::scope::Scope;
+use super::wording::{self, Clock};
 use crate::capture::holders::{Held, Owner};
-use crate::text::{number, plain};
+use crate::text::plain;
 
 /// How many of a site's callers tell one way to it from another.
 const NEAREST_CALLERS: usize = 3;
@@ -90,7 +91,12 @@ pub struct Limits {
 }
 
 impl<'a> Breakdown<'a> {
-    pub fn of(selection: Selection<'a>, backtraces: &Backtraces<'a>, limits: Limits) -> Self {
+    pub fn of(
+        selection: Selection<'a>,
+        backtraces: &Backtraces<'a>,
+        limits: Limits,
+        clock: Clock,
+    ) -> Self {
         let (scope, held, total) = (selection.scope, &selection.held, selection.total);
         let by_name = |name: &dyn Fn(&Owner) -> Option<&'a str>| {
             let sums = sum_by(held, |it| name(scope.owner(it.owner)));
@@ -101,7 +107,7 @@ impl<'a> Breakdown<'a> {
         by_site.sort_by_cached_key(site);
         let sums = (by_site.chunk_by(|a, b| site(a) == site(b))).map(|held| (held, sum(held)));
         Self {
-            title: title(&selection),
+            title: title(&selection, clock),
             blocks: sum(held).blocks,
             unattributed: selection.unattributed(),
             sites: List::of(sums.collect(), limits.rows, total, |held| {
@@ -138,6 +144,17 @@ impl<'a> Site<'a> {
             }),
         }
     }
+
+    /// The dependency, if every route goes through the same, and whether backtraces were cut.
+    pub fn remarks(&self) -> String {
+        let is_cut = self.cut_bytes > 0 && self.site.mark.is_none();
+        inside(self.through) + if is_cut { " (outer frames cut)" } else { "" }
+    }
+}
+
+/// `, in indexmap`, after a site that called it.
+pub fn inside(dependency: Option<&str>) -> String {
+    dependency.map_or(String::new(), |it| format!(", in {}", plain(it)))
 }
 
 impl<T> List<T> {
@@ -218,37 +235,8 @@ fn sum_by<K: Copy + Eq + Hash>(held: &[Held], key: impl Fn(&Held) -> K) -> Vec<(
     sums
 }
 
-fn title(selection: &Selection<'_>) -> String {
-    let scope = selection.scope;
-    let name = format!("`{}`", plain(scope.id().0));
-    let at = plain(&selection.at);
-    let frame = match scope.region.end.frame {
-        // The program marks no frames.
-        0 => String::new(),
-        _ => format!(", in frame {}", number(selection.frame)),
-    };
-    let made = match [&selection.since, &selection.until].map(|it| it.as_deref().map(plain)) {
-        [None, None] => String::new(),
-        [Some(since), None] => format!(", of what was made after `{since}`"),
-        [None, Some(until)] => format!(", of what was made before `{until}`"),
-        [Some(since), Some(until)] => {
-            format!(", of what was made between `{since}` and `{until}`")
-        }
-    };
-    let subject = match selection.instant {
-        Instant::Peak if scope.own_peak().is_some() => {
-            format!("Who held the peak of {name}{frame}")
-        }
-        Instant::Peak => {
-            let region = plain(&scope.region.name);
-            format!("Who held {name} at the peak of `{region}`{frame}")
-        }
-        Instant::End => format!("Still held in {name} at the end"),
-        Instant::Reachable => format!("Still reachable in {name} at the end"),
-        Instant::Lost => format!("Leaks in {name}, to which no pointer led at the end"),
-        Instant::Fault | Instant::Moment(_) => {
-            format!("Who held {name} at `{at}`{frame}")
-        }
-    };
-    subject + &made
+fn title(selection: &Selection<'_>, clock: Clock) -> String {
+    let [since, until] = [&selection.since, &selection.until].map(|it| it.as_deref().map(plain));
+    wording::subject(selection, &plain(selection.scope.id().0), clock)
+        + &wording::made(since.as_deref(), until.as_deref())
 }

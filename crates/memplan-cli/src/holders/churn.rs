@@ -7,8 +7,10 @@ use serde::Serialize;
 use super::backtraces::Backtraces;
 use super::frame::Frame;
 use super::scope::Scope;
+use super::wording::Clock;
+use crate::capture::Capture;
 use crate::capture::holders::Owner;
-use crate::text::round_rate;
+use crate::text::{self, count, number, round_rate};
 
 #[derive(Serialize)]
 pub struct Churn<'a> {
@@ -18,6 +20,8 @@ pub struct Churn<'a> {
     pub mean_per_frame: Option<f64>,
     pub sites: Vec<BusySite<'a>>,
     pub more: usize,
+    #[serde(skip)]
+    pub clock: Clock,
 }
 
 #[derive(Serialize)]
@@ -34,7 +38,13 @@ pub struct BusySite<'a> {
 }
 
 impl<'a> Churn<'a> {
-    pub fn of(scope: Scope<'a>, backtraces: &Backtraces<'a>, frames: u64, limit: usize) -> Self {
+    pub fn of(
+        scope: Scope<'a>,
+        backtraces: &Backtraces<'a>,
+        capture: &Capture,
+        limit: usize,
+    ) -> Self {
+        let frames = capture.frames;
         let mean =
             |allocations| (frames > 0).then(|| round_rate(allocations as f64 / frames as f64));
         let mut owners: Vec<_> = (scope.region.owners.iter())
@@ -73,7 +83,29 @@ impl<'a> Churn<'a> {
             mean_per_frame: mean(allocations),
             sites: busy.collect(),
             more: sites.len().saturating_sub(limit),
+            clock: Clock::of(capture),
         }
+    }
+
+    /// `1,150 allocations, 11.5 a frame`.
+    pub fn in_all(&self) -> String {
+        let all = count(self.allocations, "allocation");
+        match self.mean_per_frame {
+            Some(mean) => format!("{all}, {} {}", text::rate(mean), self.clock.each()),
+            None => all,
+        }
+    }
+}
+
+impl BusySite<'_> {
+    /// Its allocations, their mean in a frame and the most in one. The last two need frames.
+    pub fn figures(&self) -> [String; 3] {
+        let bound = if self.most_is_upper_bound { "<=" } else { "" };
+        [
+            number(self.allocations),
+            self.mean_per_frame.map(text::rate).unwrap_or_default(),
+            format!("{bound}{}", text::optional(self.most_in_a_frame)),
+        ]
     }
 }
 

@@ -69,6 +69,11 @@ impl<'a> Frame<'a> {
         }
     }
 
+    /// `src/combat.rs:19` with its whole path, which is what a checked build calls a call site.
+    pub fn file_and_line(&self) -> Option<String> {
+        self.file.map(|file| self.with_line(file))
+    }
+
     /// `src/combat.rs:19`, or without a line, its name.
     pub fn location(&self) -> String {
         match (self.file.zip(self.line), self.function) {

@@ -9,7 +9,7 @@ use super::breakdown::{Limits, Site};
 use super::scope::Scope;
 use super::trend::{self, Point, Trend};
 use crate::capture::holders::{Census, Held};
-use crate::text::{self, round_rate};
+use crate::text::{self, count, number, round_rate};
 
 /// The most samples that a recorder writes, and the most owners in each.
 const MOST_SAMPLES: usize = 32;
@@ -102,6 +102,37 @@ impl<'a> Growth<'a> {
             sites: trends.iter().take(limits.rows).map(describe).collect(),
             more: trends.len().saturating_sub(limits.rows),
         })
+    }
+
+    /// Why no site is listed, if none is.
+    pub fn why_none(&self) -> Option<String> {
+        let samples = count(self.samples as u64, "sample");
+        if !self.has_enough_samples {
+            return Some(format!("the run is too short to tell, with {samples}"));
+        }
+        let owners = if self.is_of_largest_owners {
+            " of the largest owners"
+        } else {
+            ""
+        };
+        (self.sites.is_empty()).then(|| format!("none seen in {samples}{owners}"))
+    }
+
+    /// What one of its sites held when it began to grow, and in the end.
+    pub fn span(&self, site: &GrowingSite<'_>) -> String {
+        let [from, to] = [&site.from, &site.to].map(|&Sample { at, bytes }| match self.clock {
+            "frames" => format!("{} B in frame {}", number(bytes), number(at)),
+            _ => format!("{} B at {:.3} s", number(bytes), at as f64 / 1e6),
+        });
+        format!("it held {from}, and {to}")
+    }
+}
+
+impl GrowingSite<'_> {
+    /// What follows its `summary`: the function, and the dependency that it called.
+    pub fn whereabouts(&self) -> String {
+        let function = self.site.site.function_at_location();
+        function.map_or(String::new(), |name| format!(" in {name}")) + &self.site.remarks()
     }
 }
 

@@ -2,13 +2,14 @@
 
 use std::fmt::{self, Formatter};
 
-use super::breakdown::{Breakdown, List, Named, Route, Row, Site, percent};
+use super::breakdown::{Breakdown, List, Named, Route, Row, Site, inside, percent};
 use super::churn::{BusySite, Churn};
 use super::frame::Frame;
 use super::growth::Growth;
 use super::summary::{RegionSummary, Summary, WholeRun};
+use super::wording::{NO_PACKAGE, NO_TAG, estimates, remainder};
 use crate::console::{CAUTION, HEADING};
-use crate::text::{self, count, number, plain, write_columns, write_rest};
+use crate::text::{count, number, plain, write_columns, write_rest};
 
 /// A chain of callers ends once it is this long.
 const LONGEST_CHAIN: usize = 72;
@@ -18,11 +19,7 @@ impl fmt::Display for Summary<'_> {
         for region in &self.regions {
             write_region(f, region)?;
         }
-        let [used, limit] = [self.own_memory, self.own_memory_limit].map(number);
-        writeln!(
-            f,
-            "\nRecording this took {used} B of its own {limit} B, outside every budget."
-        )?;
+        writeln!(f, "\n{}", self.cost())?;
         (self.notes.iter()).try_for_each(|note| writeln!(f, "note: {}", plain(note)))
     }
 }
@@ -35,15 +32,9 @@ fn write_region(f: &mut Formatter<'_>, region: &RegionSummary<'_>) -> fmt::Resul
         return (growth.filter(|it| !it.sites.is_empty()))
             .map_or(Ok(()), |growth| write_growth(f, growth, is_estimated));
     }
-    write_names(
-        f,
-        census,
-        &census.packages,
-        "crate or library",
-        "(not known)",
-    )?;
+    write_names(f, census, &census.packages, "crate or library", NO_PACKAGE)?;
     if region.kind != "tag" {
-        write_names(f, census, &census.tags, "tag", "(no tag)")?;
+        write_names(f, census, &census.tags, "tag", NO_TAG)?;
     }
     (region.run.as_ref()).map_or(Ok(()), |run| write_run(f, run, is_estimated))
 }
@@ -62,10 +53,6 @@ fn write_run(f: &mut Formatter<'_>, run: &WholeRun<'_>, is_estimated: bool) -> f
         None => {}
     }
     write_sites(f, &run.still_held, is_estimated)
-}
-
-fn estimates(is_estimated: bool) -> &'static str {
-    if is_estimated { " (estimates)" } else { "" }
 }
 
 fn write_sites(f: &mut Formatter<'_>, census: &Breakdown<'_>, is_estimated: bool) -> fmt::Result {
@@ -113,15 +100,9 @@ fn rest<T>(census: &Breakdown<'_>, list: &List<T>) -> impl Iterator<Item = [Stri
     let more = (others > 0).then(|| cells(&list.more, format!("{} more", number(others))));
     let bytes = census.unattributed.unsigned_abs() as u64;
     let share = percent(bytes, census.selection.total);
-    let (sign, label) = match (
-        census.unattributed < 0,
-        census.selection.scope.region.estimated,
-    ) {
-        (false, false) => ("", "(headers, rounding, padding and unrecorded blocks)"),
-        (false, true) => ("", "(headers, rounding, padding and the estimates' error)"),
-        (true, false) => ("-", "(by which the owners pass the total)"),
-        (true, true) => ("-", "(by which the estimates pass the total)"),
-    };
+    let passes_total = census.unattributed < 0;
+    let label = remainder(passes_total, census.selection.scope.region.estimated);
+    let sign = if passes_total { "-" } else { "" };
     let unattributed = (bytes > 0).then(|| {
         let [bytes, share] =
             [number(bytes), format!("{share:.1}%")].map(|it| format!("{sign}{it}"));
@@ -138,21 +119,11 @@ fn labelled(frame: &Frame<'_>) -> String {
 }
 
 fn site(site: &Site<'_>) -> String {
-    labelled(&site.site) + &remarks(site)
+    labelled(&site.site) + &site.remarks()
 }
 
 fn busy_site(site: &BusySite<'_>) -> String {
     labelled(&site.site) + &inside(site.through)
-}
-
-fn inside(dependency: Option<&str>) -> String {
-    dependency.map_or(String::new(), |it| format!(", in {}", plain(it)))
-}
-
-/// The dependency, if every route goes through the same, and whether backtraces were cut.
-fn remarks(site: &Site<'_>) -> String {
-    let is_cut = site.cut_bytes > 0 && site.site.mark.is_none();
-    inside(site.through) + if is_cut { " (outer frames cut)" } else { "" }
 }
 
 /// A line for each route that has anything to say.
@@ -199,37 +170,14 @@ fn write_growth(f: &mut Formatter<'_>, growth: &Growth<'_>, is_estimated: bool) 
         "\n{HEADING}Steady growth{HEADING:#}{}",
         estimates(is_estimated)
     )?;
-    let samples = count(growth.samples as u64, "sample");
-    if !growth.has_enough_samples {
-        return writeln!(f, ": the run is too short to tell, with {samples}");
-    }
-    if growth.sites.is_empty() {
-        let owners = if growth.is_of_largest_owners {
-            " of the largest owners"
-        } else {
-            ""
-        };
-        return writeln!(f, ": none seen in {samples}{owners}");
+    if let Some(reason) = growth.why_none() {
+        return writeln!(f, ": {reason}");
     }
     writeln!(f)?;
     for it in &growth.sites {
-        let function = it.site.site.function_at_location();
-        let function = function.map_or(String::new(), |name| format!(" in {name}"));
-        writeln!(
-            f,
-            "  {CAUTION}{}{CAUTION:#}{function}{}",
-            it.summary,
-            remarks(&it.site)
-        )?;
-        let [from, to] = [&it.from, &it.to].map(|sample| match growth.clock {
-            "frames" => format!("{} B in frame {}", number(sample.bytes), number(sample.at)),
-            _ => format!(
-                "{} B at {:.3} s",
-                number(sample.bytes),
-                sample.at as f64 / 1e6
-            ),
-        });
-        writeln!(f, "    it held {from}, and {to}")?;
+        let (summary, whereabouts) = (&it.summary, it.whereabouts());
+        writeln!(f, "  {CAUTION}{summary}{CAUTION:#}{whereabouts}")?;
+        writeln!(f, "    {}", growth.span(it))?;
         (routes(&it.site).iter()).try_for_each(|route| writeln!(f, "    {route}"))?;
     }
     write_rest(f, "  ", growth.more as u64, 0)
@@ -239,31 +187,18 @@ fn write_churn(f: &mut Formatter<'_>, churn: &Churn<'_>, is_estimated: bool) -> 
     if churn.sites.is_empty() {
         return Ok(());
     }
-    let (all, caveat) = (
-        count(churn.allocations, "allocation"),
-        estimates(is_estimated),
-    );
-    write!(f, "\n{HEADING}Churn{HEADING:#}: {all}")?;
+    let (all, caveat) = (churn.in_all(), estimates(is_estimated));
+    writeln!(f, "\n{HEADING}Churn{HEADING:#}: {all}{caveat}")?;
     let sites = churn.sites.iter();
-    if let Some(mean) = churn.mean_per_frame {
-        writeln!(f, ", {} a frame{caveat}", text::rate(mean))?;
+    if churn.mean_per_frame.is_some() {
         let rows = sites.map(|it| {
-            let bound = if it.most_is_upper_bound { "<=" } else { "" };
-            [
-                number(it.allocations),
-                it.mean_per_frame.map(text::rate).unwrap_or_default(),
-                format!("{bound}{}", text::optional(it.most_in_a_frame)),
-                busy_site(it),
-            ]
+            let [allocations, mean, most] = it.figures();
+            [allocations, mean, most, busy_site(it)]
         });
-        write_columns(
-            f,
-            "  ",
-            [">allocations", ">a frame", ">most in one", "site"],
-            rows,
-        )?;
+        let mean = format!(">{}", churn.clock.each());
+        let headings = [">allocations", &mean, ">most in one", "site"];
+        write_columns(f, "  ", headings, rows)?;
     } else {
-        writeln!(f, "{caveat}")?;
         let rows = sites.map(|it| [number(it.allocations), busy_site(it)]);
         write_columns(f, "  ", [">allocations", "site"], rows)?;
     }

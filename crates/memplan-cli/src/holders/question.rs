@@ -197,6 +197,12 @@ impl<'a> Selection<'a> {
         selection
     }
 
+    /// Every census of a scope, each under the name that `--at` has for it.
+    pub fn every(scope: Scope<'a>, holders: &'a Holders) -> impl Iterator<Item = Self> {
+        (instants(scope, holders).into_iter())
+            .map(move |it| Self::new(scope, it.value.0, &it.label, it.value.1))
+    }
+
     /// What was held at the end and is not in `lost`.
     pub fn reachable(scope: Scope<'a>, lost: &Census) -> Self {
         let mut selection = Self::new(scope, Instant::Reachable, "end", &scope.region.end);

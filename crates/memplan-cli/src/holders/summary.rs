@@ -2,14 +2,19 @@
 
 use serde::Serialize;
 
+use super::advice::{how_to_get_lines, how_to_record};
 use super::backtraces::Backtraces;
 use super::breakdown::{Breakdown, Limits};
 use super::churn::Churn;
 use super::growth::Growth;
 use super::question::{Instant, Question, Selection};
 use super::scope::Scope;
+use super::wording::Clock;
 use crate::capture::Capture;
 use crate::text::{count, number};
+
+/// The one note that is only of use on the command line.
+pub const AT_FAULT: &str = "`--at fault` shows who held the memory at the first fault";
 
 /// How many rows a list has.
 #[derive(Clone, Copy)]
@@ -105,7 +110,7 @@ impl<'a> Summary<'a> {
                     name: scope.id().0,
                     kind: scope.id().1,
                     estimated: scope.region.estimated,
-                    census: Breakdown::of(selection, backtraces, limits),
+                    census: Breakdown::of(selection, backtraces, limits, Clock::of(capture)),
                     run: (question.is_about_the_peak())
                         .then(|| WholeRun::of(capture, scope, backtraces, length)),
                     is_aside,
@@ -123,6 +128,12 @@ impl<'a> Summary<'a> {
         summary
     }
 
+    /// What recording the holders cost.
+    pub fn cost(&self) -> String {
+        let [used, limit] = [self.own_memory, self.own_memory_limit].map(number);
+        format!("Recording this took {used} B of its own {limit} B, outside every budget.")
+    }
+
     fn notes(&self, capture: &Capture, backtraces: &Backtraces<'_>) -> Vec<String> {
         let mut notes = Vec::new();
         if self.regions.iter().any(|it| it.estimated) {
@@ -135,9 +146,8 @@ impl<'a> Summary<'a> {
         }
         let mut rows = self.regions.iter().flat_map(|it| &it.census.sites.rows);
         if rows.any(|row| row.subject.site.lacks_line()) {
-            notes.push(
-                "for lines, build with `debug = \"line-tables-only\"` in Cargo's profile or with `-g`, or pass `--symbols DIR`".to_owned(),
-            );
+            let remedy = how_to_get_lines(capture);
+            notes.push(format!("for lines, {remedy}, or pass `--symbols DIR`"));
         }
         if (backtraces.frames().iter()).any(|it| it.mark == Some("folded")) {
             notes.push(
@@ -147,7 +157,7 @@ impl<'a> Summary<'a> {
         let has_fault =
             |it: &RegionSummary<'_>| !it.census.selection.scope.region.faults.is_empty();
         if (self.regions.first()).is_some_and(|it| it.run.is_some() && has_fault(it)) {
-            notes.push("`--at fault` shows who held the memory at the first fault".to_owned());
+            notes.push(AT_FAULT.to_owned());
         }
         if let omitted @ 1.. = backtraces.holders.moments_omitted {
             notes.push(format!("{} had no census", count(omitted, "later moment")));
@@ -174,21 +184,14 @@ impl<'a> WholeRun<'a> {
             Some(lost) => Selection::reachable(scope, lost),
             None => Selection::new(scope, Instant::End, "end", &scope.region.end),
         };
+        let clock = Clock::of(capture);
         Self {
             growth: Growth::of(scope, backtraces, limits),
-            churn: Churn::of(scope, backtraces, capture.frames, limits.rows),
+            churn: Churn::of(scope, backtraces, capture, limits.rows),
             lost: (lost.map(|it| Selection::new(scope, Instant::Lost, "lost", it)))
-                .map(|lost| Breakdown::of(lost, backtraces, limits)),
-            still_held: Breakdown::of(still_held, backtraces, length.limits(3, 0)),
+                .map(|lost| Breakdown::of(lost, backtraces, limits, clock)),
+            still_held: Breakdown::of(still_held, backtraces, length.limits(3, 0), clock),
             is_of_process: capture.process.is_some(),
         }
-    }
-}
-
-/// What to do for a capture with backtraces, as half a sentence.
-pub fn how_to_record(capture: &Capture) -> &'static str {
-    match capture.process {
-        Some(_) => "record them with `memplan run --backtraces all`",
-        None => "record them with memplan's `backtraces` feature, and MEMPLAN_BACKTRACES not `off`",
     }
 }

@@ -1,48 +1,46 @@
 //! The inspector: one HTML file that shows a capture and needs no network.
+//!
+//! `data` is what Rust works out for it. Of its scripts, `base` knows nothing of captures, `model`
+//! answers questions about the data, and `sections` draws the answers.
 
-const PAGE: &str = include_str!("page.html");
-const STYLES: &str = include_str!("styles.css");
+mod data;
+mod sources;
 
-/// Each module comes after those that it imports. They are joined into one, so their names must differ.
-const MODULES: &[&str] = &[
-    include_str!("capture.js"),
-    include_str!("format.js"),
-    include_str!("dom.js"),
-    include_str!("theme.js"),
-    include_str!("chart.js"),
-    include_str!("table.js"),
-    include_str!("summary.js"),
-    include_str!("map.js"),
-    include_str!("histogram.js"),
-    include_str!("timeline.js"),
-    include_str!("spans.js"),
-    include_str!("blocks.js"),
-    include_str!("tiles.js"),
-    include_str!("slots.js"),
-    include_str!("sites.js"),
-    include_str!("faults.js"),
-    include_str!("main.js"),
-];
+use serde::Serialize;
 
-/// The page for `capture`, which must serialise to the capture format.
-///
-/// # Panics
-///
-/// If `capture` cannot be written as JSON.
-pub fn render(capture: &impl serde::Serialize) -> String {
-    let json = serde_json::to_string(capture).expect("a capture is plain JSON");
-    let scripts: String = MODULES.iter().copied().map(after_imports).collect();
-    // The data goes in last, so that nothing in it can be taken for a placeholder.
-    PAGE.replacen("/* styles */", STYLES, 1)
-        .replacen("/* scripts */", &scripts, 1)
-        .replacen("\"capture goes here\"", &inert(&json), 1)
+use self::data::Data;
+use crate::capture::Capture;
+use crate::holders::Naming;
+
+/// The page for a capture, to which `naming` has already added its symbols.
+pub fn render(capture: &Capture, naming: &Naming) -> String {
+    page(&data(capture, naming), "")
 }
 
-/// A module without its imports, which are there for the reader and the type checker.
-fn after_imports(module: &str) -> &str {
-    module
-        .rsplit_once(".js\";")
-        .map_or(module, |(_, body)| body)
+/// A page with no data, which asks for the relative URL `data` about once a second.
+///
+/// It sends the last `ETag` as `If-None-Match`. The answer is 200 with [`data`], 304 if nothing
+/// has changed, or 204 while there is no capture.
+pub fn live_page() -> String {
+    page("null", " connect-src 'self';")
+}
+
+/// All that the page shows of a capture, as JSON. `naming` has already added its symbols.
+pub fn data(capture: &Capture, naming: &Naming) -> String {
+    json(&Data::of(capture, naming))
+}
+
+fn json(data: &impl Serialize) -> String {
+    serde_json::to_string(data).expect("the page's data is plain JSON")
+}
+
+/// `allowed` is added to a content security policy that lets nothing be fetched.
+fn page(json: &str, allowed: &str) -> String {
+    // The data goes in last, so that nothing in it can be taken for a placeholder.
+    (sources::PAGE.replacen(" /* allowed */", allowed, 1))
+        .replacen("/* styles */", &sources::styles(), 1)
+        .replacen("/* scripts */", &sources::scripts(), 1)
+        .replacen("\"data goes here\"", &inert(json), 1)
 }
 
 /// The same JSON with no `<`, the only character that can end a script element or change how it ends.

@@ -1,0 +1,53 @@
+// What the largest owners of a scope held over time.
+
+/** @import { Group, Grouping } from "./owners.js" */
+/** @import { Scope } from "./scopes.js" */
+import { remembered } from "../base/state.js";
+import { sampleTimes } from "./axis.js";
+import { eachHeld } from "./data.js";
+import { findGroup } from "./owners.js";
+
+/** @typedef {{group?: Group, colour: string, bytes: number[]}} Layer */
+
+const MOST_LAYERS = 8;
+
+/** The layers go from the bottom up, and the last, which has no group, is all the rest. */
+export const historyOf = remembered((/** @type {Scope} */ { owned, tag }, /** @type {Grouping} */ by) => {
+  const times = owned ? sampleTimes(owned) : [];
+  if (!owned?.history || times.length < 2) return null;
+  const { owners, history, findings } = owned;
+
+  /** @type {Map<number, number[]>} */
+  const series = new Map();
+  const totals = history.samples.map(({ held, total }, sample) => {
+    let taken = 0;
+    eachHeld(held, (owner, bytes) => {
+      if (tag !== undefined && owners.tag[owner] !== tag) return;
+      const id = owners[by][owner];
+      const line = series.get(id) ?? Array(times.length).fill(0);
+      series.set(id, line);
+      line[sample] += bytes;
+      taken += bytes;
+    });
+    return tag === undefined ? total : taken;
+  });
+
+  // A leak has a layer even while it is small.
+  const growing = by === "site" ? (findings?.growing ?? []).slice(0, 3).map((it) => findGroup(by, it.site)?.id) : [];
+  const ranked = [...series]
+    .map(([id, bytes]) => ({ id, bytes, most: Math.max(...bytes), grows: Number(growing.includes(id)) }))
+    .filter((it) => it.most > 0)
+    .sort((a, b) => b.grows - a.grows || b.most - a.most)
+    .slice(0, MOST_LAYERS);
+  if (ranked.length === 0) return null;
+
+  /** @type {Layer[]} */
+  const layers = ranked
+    .sort((a, b) => a.grows - b.grows || b.most - a.most)
+    .map(({ id, bytes }, index) => ({ group: { by, id }, colour: `--hue-${index}`, bytes }));
+  const rest = totals.map((total, sample) =>
+    layers.reduce((left, { bytes }) => Math.max(left - bytes[sample], 0), total),
+  );
+  if (rest.some((bytes) => bytes > 0)) layers.push({ colour: "--other", bytes: rest });
+  return { times, totals, layers };
+});
