@@ -11,14 +11,15 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::faults::Faults;
+use super::outcome::{self, Coverage};
 use super::slots::Slots;
 use super::{process, table};
 use crate::capture::{
-    self, Capture, FrameAllocations, Map, Moment, Placement, Process, Region, Site,
+    self, Capture, FrameAllocations, Map, Moment, Placement, Process, Region, Site, Unfinished,
 };
 use crate::console::{self, Format, HEADING};
 use crate::holders::{Length, Naming, Question, Scope, Summary, how_to_record};
-use crate::text::{self, count, number, plain, write_columns, write_rest};
+use crate::text::{self, number, plain, write_columns, write_rest};
 use crate::{export, files, inspector};
 
 /// How many lines each list has in the text.
@@ -180,6 +181,11 @@ struct Report<'a> {
     program: &'a str,
     checked: bool,
     ending: &'a str,
+    unfinished: Option<&'a Unfinished>,
+    #[serde(skip)]
+    summary: String,
+    #[serde(flatten)]
+    coverage: Coverage<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     process: Option<&'a Process>,
     frames: u64,
@@ -216,6 +222,7 @@ struct Figures<'a> {
     name: &'a str,
     kind: &'a str,
     budget: Option<u64>,
+    soft_budget: Option<u64>,
     used: u64,
     peak: u64,
     peak_frame: Option<u64>,
@@ -259,6 +266,9 @@ impl<'a> Report<'a> {
             program: &capture.program,
             checked: capture.checked,
             ending: &capture.ending,
+            unfinished: capture.unfinished.as_ref(),
+            summary: outcome::summary(capture),
+            coverage: Coverage::of(capture),
             process: capture.process.as_ref(),
             frames: capture.frames,
             faults: Faults::of(capture),
@@ -348,9 +358,11 @@ impl fmt::Display for Report<'_> {
             self.write_moments(f)?;
         }
         self.write_sites(f)?;
+        self.coverage.fmt(f)?;
         if let Some(verdict) = &self.verdict {
             writeln!(f, "\n{verdict}")?;
         }
+        self.coverage.write_warnings(f)?;
         if !self.gaps.is_empty() {
             writeln!(f, "\n{}", self.gaps.join("\n"))?;
         }
@@ -364,6 +376,7 @@ impl<'a> Figures<'a> {
             name: &region.name,
             kind: &region.kind,
             budget: region.budget,
+            soft_budget: region.soft_budget,
             used: region.used,
             peak: region.peak,
             peak_frame: region.peak_frame,
