@@ -18,6 +18,7 @@ use crate::capture::{
     self, Capture, FrameAllocations, Map, Moment, Placement, Process, Region, Site, Unfinished,
 };
 use crate::console::{self, Format, HEADING};
+use crate::holders::advice::checked_build;
 use crate::holders::{Length, Naming, Question, Scope, Summary, how_to_record};
 use crate::text::{self, number, plain, write_columns, write_rest};
 use crate::{export, files, inspector};
@@ -196,10 +197,6 @@ struct Report<'a> {
     map: Option<&'a Map>,
     regions: Vec<Figures<'a>>,
     #[serde(skip)]
-    summary: String,
-    #[serde(skip)]
-    held_title: &'static str,
-    #[serde(skip)]
     table: String,
     #[serde(skip)]
     verdict: Option<String>,
@@ -274,8 +271,6 @@ impl<'a> Report<'a> {
             faults: Faults::of(capture),
             map: capture.map.as_ref(),
             regions: capture.regions.iter().map(Figures::of).collect(),
-            summary: summary(capture),
-            held_title: held_title(capture),
             table: table::render(capture),
             verdict: process::verdict(capture),
             slots: Slots::of(capture),
@@ -305,7 +300,7 @@ impl<'a> Report<'a> {
         self.write_site_list(f, title, headings, &self.sites, |it| {
             [it.peak, it.allocations]
         })?;
-        let title = self.held_title;
+        let title = held_title(self.ending);
         self.write_site_list(f, title, [">bytes", ">blocks"], &self.leaks, |it| {
             [it.bytes, it.blocks]
         })
@@ -390,31 +385,9 @@ impl<'a> Figures<'a> {
     }
 }
 
-/// How long the program ran, and how it ended.
-pub fn summary(capture: &Capture) -> String {
-    if let Some(process) = &capture.process {
-        return process::summary(process, capture.frames);
-    }
-    let build = if capture.checked {
-        "checked"
-    } else {
-        "release"
-    };
-    let ending = match capture.ending.as_str() {
-        "fault" => "ended by a fault".to_owned(),
-        "panic" => "ended by a panic".to_owned(),
-        "running" => "still running".to_owned(),
-        other => plain(other),
-    };
-    format!(
-        "{} of a {build} build, {ending}",
-        count(capture.frames, "frame")
-    )
-}
-
 /// The title of the call sites that held anything when the capture was written.
-pub fn held_title(capture: &Capture) -> &'static str {
-    match capture.ending.as_str() {
+pub fn held_title(ending: &str) -> &'static str {
+    match ending {
         "finished" => "What heaps and pools still held at the end",
         _ => "What heaps and pools held when the capture was written",
     }
@@ -427,10 +400,8 @@ pub fn gaps(capture: &Capture) -> Vec<String> {
     }
     let mut gaps = Vec::new();
     if !capture.checked {
-        let build = crate::holders::advice::checked_build(capture);
-        gaps.push(format!(
-            "The call sites of arenas, stacks and pools need {build}."
-        ));
+        let build = checked_build(capture);
+        gaps.push(format!("The call sites of arenas, stacks and pools need {build}."));
     } else if capture.process.is_some() && capture.regions.iter().all(|it| it.sites.is_none()) {
         gaps.push("Call sites and leaks were not recorded.".to_owned());
     }

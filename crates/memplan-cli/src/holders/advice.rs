@@ -13,7 +13,7 @@ enum Recorder {
 
 impl Recorder {
     fn of(capture: &Capture) -> Self {
-        match None::<&str> {
+        match capture.language.as_deref() {
             _ if capture.process.is_some() => Self::Run,
             Some("rust") => Self::Rust,
             Some("c") => Self::C,

@@ -17,6 +17,7 @@ import { faultsSection } from "./sections/faults.js";
 import { findingsSection } from "./sections/findings.js";
 import { holdersSection } from "./sections/holders.js";
 import { mapSection } from "./sections/map.js";
+import { residentSection } from "./sections/resident.js";
 import { heldSection, sitesSection, tagsSection } from "./sections/sites.js";
 import { slotsSection } from "./sections/slots.js";
 import { runSection, summarySection, waitingSection } from "./sections/summary.js";
@@ -40,6 +41,7 @@ const PARTS = [
     sitesSection,
     tagsSection,
     heldSection,
+    residentSection,
   ].map((build) => () => (data ? build() : null)),
 ].map((build) => ({ build }));
 

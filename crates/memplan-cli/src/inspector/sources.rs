@@ -63,6 +63,7 @@ const MODULES: &[&str] = &[
     include_str!("sections/slots.js"),
     include_str!("sections/sites.js"),
     include_str!("sections/faults.js"),
+    include_str!("sections/resident.js"),
     include_str!("main.js"),
 ];
 

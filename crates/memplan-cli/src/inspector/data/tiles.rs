@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::findings::key;
+use super::run::went_wrong;
 use crate::capture::{Capture, Region};
 use crate::holders::wording::{Clock, estimates};
 use crate::holders::{RegionSummary, Summary};
@@ -56,9 +57,8 @@ fn faults(capture: &Capture) -> Tile {
         Clock::Frames => format!("in {}", count(capture.frames, "frame")),
         Clock::Milliseconds => format!("in {} ms", number(capture.frames)),
     };
-    let failed = (capture.process.as_ref()).is_some_and(|it| it.status != Some(0));
     match capture.fault_count() {
-        0 if failed || capture.was_cut_short() => Tile::text("Faults", "None", run),
+        0 if went_wrong(capture) => Tile::text("Faults", "None", run),
         0 => Tile::text("Faults", "None", run).toned("good"),
         faults => Tile::text("Faults", &number(faults), run).toned("bad"),
     }

@@ -17,10 +17,11 @@
  * @property {string} summary
  * @property {string?} summary_if_changing
  * @property {boolean} went_wrong
- * @property {{text: string, tone: string, is_about_ending?: boolean}[]} verdicts
+ * @property {{text: string, tone: string}[]} verdicts
  * @property {string[]} gaps
  * @property {string?} no_owners
  * @property {string} held_title
+ * @property {{heading: string, parts: [string, number][], conclusion: string}?} resident
  */
 
 /**

@@ -21,14 +21,13 @@ export function waitingSection() {
 export function runSection() {
   const { summary, summary_if_changing: ifChanging, went_wrong, verdicts } = data.run;
   const running = isChanging() && ifChanging;
-  const shown = verdicts.filter((verdict) => !(running && verdict.is_about_ending));
   const outcome = el(
     "p",
     went_wrong && !running ? "outcome bad" : "outcome",
     el("b", "", wrapping(capture.program)),
     `: ${running || summary}`,
   );
-  const lines = shown.map(({ text, tone }) => el("p", `verdict ${tone}`, sentence(text)));
+  const lines = verdicts.map(({ text, tone }) => el("p", `verdict ${tone}`, sentence(text)));
   return Object.assign(el("section", "", outcome, ...lines), { id: "run" });
 }
 
