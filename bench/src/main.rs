@@ -7,6 +7,7 @@ mod callgrind;
 mod capture;
 mod contest;
 mod heap;
+mod inspector;
 mod malloc;
 mod offsets;
 mod packs;
@@ -57,6 +58,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("worst-case", worst_case::run),
     ("uploads", uploads::run),
     ("checked", heap::checked::run),
+    ("inspector", inspector::run),
     ("run/churn", run::churn::run),
     ("run/python", run::python::run),
     ("backtraces/programs", backtraces::programs::run),

@@ -401,7 +401,9 @@ pub fn gaps(capture: &Capture) -> Vec<String> {
     let mut gaps = Vec::new();
     if !capture.checked {
         let build = checked_build(capture);
-        gaps.push(format!("The call sites of arenas, stacks and pools need {build}."));
+        gaps.push(format!(
+            "The call sites of arenas, stacks and pools need {build}."
+        ));
     } else if capture.process.is_some() && capture.regions.iter().all(|it| it.sites.is_none()) {
         gaps.push("Call sites and leaks were not recorded.".to_owned());
     }

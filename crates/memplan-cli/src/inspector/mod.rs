@@ -49,3 +49,17 @@ fn page(json: &str, allowed: &str) -> String {
 fn inert(json: &str) -> String {
     json.replace('<', "\\u003c")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The browser's tests make their live page from a saved one in this way.
+    #[test]
+    fn a_live_page_is_a_saved_one_with_no_data_that_may_ask_its_server() {
+        let saved = page("null", "");
+        assert!(!saved.contains("connect-src"));
+        let live = saved.replacen("'none';", "'none'; connect-src 'self';", 1);
+        assert!(live_page() == live);
+    }
+}

@@ -1,6 +1,6 @@
 // Captures for the tests, small enough that every figure in them can be checked by hand.
 
-/** @import { Block, Capture, Fault, Layout, Region } from "../../src/inspector/capture.js" */
+/** @import { Block, Capture, Fault, Layout, Region } from "../../src/inspector/model/capture.js" */
 
 const KIB = 1024;
 const MIB = 1024 * KIB;

@@ -9,8 +9,11 @@ import { showReadout } from "./readout.js";
 /** How many `--hue-N` colours the style sheet has. */
 export const HUES = 10;
 
-/** A piece of a name after which a line may end. A word that no phone has room for is cut in the end. */
-const UNBROKEN = /[^/\\:<(,+.]{0,32}(?:[/\\<(,+]+|::|[:.])?/gu;
+/** Where a line may end in a path or in a function's name. */
+const JOINTS = /(?<=[/\\<]|::)(?![/\\<])/;
+
+/** A word that no phone has room for is cut after an underscore or a dot, or failing that, anywhere. */
+const SHORT_ENOUGH = /\s+|\S{1,32}(?!\S)|\S{8,31}[_.]|\S{1,32}/gu;
 
 /**
  * An element with these classes and children, less those that are absent.
@@ -31,17 +34,9 @@ export function el(tag, classes = "", ...children) {
  * @param {string} name
  */
 export function wrapping(name) {
-  const parts = name.length > 24 ? (name.match(UNBROKEN) ?? []) : [name];
+  const parts = name.split(JOINTS).flatMap((part) => (/\S{33}/.test(part) ? (part.match(SHORT_ENOUGH) ?? []) : part));
   const text = document.createDocumentFragment();
-  let line = "";
-  for (const part of parts) {
-    line += part;
-    // `main.rs:12` stays whole.
-    if (/(\.|[^:]:)$/.test(part) && line.length < 32) continue;
-    text.append(line, el("wbr"));
-    line = "";
-  }
-  text.append(line);
+  for (const [index, part] of parts.entries()) text.append(...(index ? [el("wbr")] : []), part);
   return text;
 }
 

@@ -56,7 +56,8 @@ impl Run {
         gaps.extend(resident.is_none().then(|| coverage.heading()));
 
         let verdict = process::verdict(capture).unwrap_or_default();
-        let warnings = (outcome::warnings(capture).into_iter()).map(|text| Verdict { text, tone: "warn" });
+        let warnings =
+            (outcome::warnings(capture).into_iter()).map(|text| Verdict { text, tone: "warn" });
         let build = checked_build(capture);
         Self {
             summary: outcome::summary(capture),
@@ -64,7 +65,8 @@ impl Run {
             went_wrong: went_wrong(capture),
             verdicts: (verdict.lines().map(Verdict::of).chain(warnings)).collect(),
             gaps,
-            no_owners: (!capture.checked).then(|| format!("The owner of each block needs {build}.")),
+            no_owners: (!capture.checked)
+                .then(|| format!("The owner of each block needs {build}.")),
             held_title: report::held_title(&capture.ending),
             resident,
         }
@@ -76,7 +78,10 @@ pub fn went_wrong(capture: &Capture) -> bool {
 }
 
 fn running(capture: &Capture) -> Option<String> {
-    capture.unfinished.as_ref().filter(|it| it.cause == "unknown")?;
+    capture
+        .unfinished
+        .as_ref()
+        .filter(|it| it.cause == "unknown")?;
     let frames = capture.frames_reached();
     Some(match capture.process {
         Some(_) => format!("running, {} ms so far", number(frames)),

@@ -68,7 +68,7 @@ fn map(capture: &Capture) -> Option<Tile> {
     let total = capture.map.as_ref()?.total;
     let peaks = (capture.placed()).fold(0, |sum: u64, (it, _)| sum.saturating_add(it.peak));
     let regions = count(capture.placed().count() as u64, "region");
-    let detail = format!("the peaks of its {regions} are {}", share(peaks, total));
+    let detail = format!("its {regions} peak at {} in all", share(peaks, total));
     Some(Tile::bytes("Map", total, detail))
 }
 
@@ -109,10 +109,12 @@ fn growth(regions: &[RegionSummary<'_>]) -> Tile {
     if let Some((region, per, it)) = fastest {
         let (about, site) = (if it.exact { "" } else { "about " }, &it.site.site);
         let rate = format!("{about}{} B", text::rate(it.rate));
-        let tile = Tile::text(LABEL, &rate, format!("a {per}, at {}", site.location()));
+        let location = site.location();
+        let line = location.rsplit('/').next().unwrap_or_default();
+        let tile = Tile::text(LABEL, &rate, format!("a {per}, at {line}"));
         return (tile.toned("warn")).linked((region.name, region.kind), "end", Some(key(site)));
     }
-    let Some((_, growth)) = histories.next() else {
+    let Some((region, growth)) = histories.next() else {
         return Tile::text(LABEL, NOT_RECORDED, "it needs the holders".to_owned());
     };
     let value = if growth.has_enough_samples {
@@ -120,7 +122,13 @@ fn growth(regions: &[RegionSummary<'_>]) -> Tile {
     } else {
         "Not known"
     };
-    Tile::text(LABEL, value, growth.why_none().unwrap_or_default())
+    let detail = if growth.has_enough_samples && !region.census.selection.scope.region.global {
+        let regions = count(1 + histories.count() as u64, "region");
+        format!("in the {regions} whose holders were recorded")
+    } else {
+        growth.why_none().unwrap_or_default()
+    };
+    Tile::text(LABEL, value, detail)
 }
 
 /// What was lost, if that was looked for, or else what was still held, which may be meant to be.

@@ -3,23 +3,33 @@
 /** @import { Group, Grouping } from "./owners.js" */
 /** @import { Scope } from "./scopes.js" */
 import { remembered } from "../base/state.js";
-import { sampleTimes } from "./axis.js";
-import { eachHeld } from "./data.js";
+import { runLength, sampleTimes } from "./axis.js";
+import { capture, eachHeld } from "./data.js";
 import { findGroup } from "./owners.js";
 
 /** @typedef {{group?: Group, colour: string, bytes: number[]}} Layer */
 
 const MOST_LAYERS = 8;
 
+/** An owner that never holds this share of the highest total could not be seen. */
+const THINNEST = 0.005;
+
 /** The layers go from the bottom up, and the last, which has no group, is all the rest. */
 export const historyOf = remembered((/** @type {Scope} */ { owned, tag }, /** @type {Grouping} */ by) => {
   const times = owned ? sampleTimes(owned) : [];
   if (!owned?.history || times.length < 2) return null;
-  const { owners, history, findings } = owned;
+  const { owners, findings } = owned;
+  /** @type {{held: number[], total: number}[]} */
+  const samples = [...owned.history.samples];
+  const end = owned.censuses.find((census) => census.kind === "end");
+  if (end && capture.frames > 0 && runLength() > times[times.length - 1]) {
+    times.push(runLength());
+    samples.push(end);
+  }
 
   /** @type {Map<number, number[]>} */
   const series = new Map();
-  const totals = history.samples.map(({ held, total }, sample) => {
+  const totals = samples.map(({ held, total }, sample) => {
     let taken = 0;
     eachHeld(held, (owner, bytes) => {
       if (tag !== undefined && owners.tag[owner] !== tag) return;
@@ -34,9 +44,10 @@ export const historyOf = remembered((/** @type {Scope} */ { owned, tag }, /** @t
 
   // A leak has a layer even while it is small.
   const growing = by === "site" ? (findings?.growing ?? []).slice(0, 3).map((it) => findGroup(by, it.site)?.id) : [];
+  const least = THINNEST * Math.max(...totals);
   const ranked = [...series]
     .map(([id, bytes]) => ({ id, bytes, most: Math.max(...bytes), grows: Number(growing.includes(id)) }))
-    .filter((it) => it.most > 0)
+    .filter((it) => it.grows || it.most > least)
     .sort((a, b) => b.grows - a.grows || b.most - a.most)
     .slice(0, MOST_LAYERS);
   if (ranked.length === 0) return null;

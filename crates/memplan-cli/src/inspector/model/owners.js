@@ -44,6 +44,14 @@ export function groupKey({ by, id }) {
   return holders().names[id] ?? (by === "tag" ? data.words.no_tag : data.words.no_package);
 }
 
+/**
+ * Its name without all but the last folder, for where there is little room.
+ * @param {Group} group
+ */
+export function shortName(group) {
+  return group.by === "site" ? groupName(group).replace(/^.*\/(?=[^/]+\/[^/]+:\d+$)/, "") : groupName(group);
+}
+
 /** @param {Group} group */
 export function groupName(group) {
   return group.by === "site" ? holders().frames[group.id].location : groupKey(group);

@@ -59,7 +59,11 @@ export function globalScope() {
 export function chosenScope() {
   const [name, kind] = [chosen("region"), chosen("kind")];
   const named = findScope({ name, kind }) ?? allScopes().find((scope) => name && scope.name === name);
-  return named ?? globalScope() ?? best(allScopes(), (scope) => scope.peak?.total ?? -1);
+  return (
+    named ??
+    globalScope() ??
+    best(allScopes(), ({ owned }) => (owned?.findings?.growing.length ? Infinity : (owned?.owners.site.length ?? -1)))
+  );
 }
 
 /**

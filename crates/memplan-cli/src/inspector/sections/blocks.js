@@ -152,7 +152,7 @@ function whereBlocksAre(blocks, view) {
  * @param {{damage?: number?, isChosen?: OwnerTest, isAtEnd?: boolean}} options `damage` is an offset to mark
  */
 export function blockPicture(id, scope, layout, { damage, isChosen, isAtEnd }) {
-  if (layout.blocks.length === 0) return el("p", "empty", layout.omitted ? "Its blocks were not recorded." : "Empty.");
+  if (layout.blocks.length === 0) return el("p", "empty", "Its blocks were not recorded.");
   const { spans, ranked, extent } = spansOf(layout, scope?.row?.budget ?? 0);
   const matching = isChosen ? ranked.filter(isChosen) : [];
   const lit = matching.length > 0 ? new Set(matching) : null;

@@ -23,7 +23,9 @@ const HEADLINES = new Map([
  * @param {string} id
  */
 function faultBody(fault, id) {
-  const { message, site, requested, offset, layout } = fault;
+  const { message, site, requested, offset } = fault;
+  // A tag has no blocks of its own, and its layout is empty.
+  const layout = fault.layout?.blocks.length || fault.layout?.omitted ? fault.layout : null;
   const scope = scopeAtFault(fault);
   const mark = scope && marksOf(scope).find((it) => it.fault === fault && it.census);
   const asked = typeof requested === "number" && `, which asked for ${exact(requested)}`;

@@ -87,7 +87,7 @@ function layOut(path, mostRows) {
 function slabName({ box, narrow }, rootName) {
   if (narrow) return `${commas(narrow)} too narrow to draw`;
   const frame = holders().frames[box.frame];
-  return frame?.function ? `${frame.function}  ${frame.location}` : (frame?.location ?? rootName);
+  return frame?.function ? `${frame.function}  ${frame.location.split("/").at(-1)}` : (frame?.location ?? rootName);
 }
 
 /**

@@ -14,7 +14,16 @@ import { countColumn, sortableTable } from "../base/table.js";
 import { data, remainderLabel } from "../model/data.js";
 import { historyOf } from "../model/history.js";
 import { chosenMark, markName, marksOf, timeOf } from "../model/marks.js";
-import { chosenGrouping, chosenOwner, groupingsFor, groupKey, groupName, holders, ownerChoice, sumsOf } from "../model/owners.js";
+import {
+  chosenGrouping,
+  chosenOwner,
+  groupingsFor,
+  groupKey,
+  groupName,
+  holders,
+  ownerChoice,
+  sumsOf,
+} from "../model/owners.js";
 import { allScopes, chosenScope, scopeChoice } from "../model/scopes.js";
 import { chosenSelection, OLD_CAPTURE } from "../model/selection.js";
 import { flameGraph } from "./flame.js";
@@ -142,8 +151,7 @@ function censusTable(selection) {
   /** @type {Column<Sum>} */
   const names = {
     title: heading,
-    value: (row) =>
-      `${groupName(row)} ${groupKey(row)} ${throughOf(row) ?? ""}`,
+    value: (row) => `${groupName(row)} ${groupKey(row)} ${throughOf(row) ?? ""}`,
     cell(row) {
       const toggle = () => choose(ownerChoice(by, row === open ? "" : groupKey(row)));
       const opener = button(ownerName(row, throughOf(row), row.isCut), toggle, { classes: "link opener" });

@@ -10,7 +10,15 @@ export function residentSection() {
   const { heading, parts, conclusion } = data.run.resident;
   const peak = sum(parts, ([, bytes]) => bytes);
   const shares = parts.map(([, bytes], index) => tinted(fill("used", bytes / peak), `--hue-${index}`));
-  const names = parts.map(([name, bytes], index) => el("li", "", swatch(`--hue-${index}`), name, el("b", "", exact(bytes))));
-  const picture = parts.length > 0 && el("div", "resident", el("div", "meter", ...shares), el("ul", "legend", ...names));
-  return section("process", "Process", "", el("div", "card", el("h3", "", heading), picture, el("p", "aside", conclusion)));
+  const names = parts.map(([name, bytes], index) =>
+    el("li", "", swatch(`--hue-${index}`), name, el("b", "", exact(bytes))),
+  );
+  const picture =
+    parts.length > 0 && el("div", "resident", el("div", "meter", ...shares), el("ul", "legend", ...names));
+  return section(
+    "process",
+    "Process",
+    "",
+    el("div", "card", el("h3", "", heading), picture, el("p", "aside", conclusion)),
+  );
 }

@@ -23,23 +23,26 @@ const PRECEDENCE = ["fault", "peak", "end", "moment"];
  * The first of 1, 2, 5, 10, 20 and so on that is at least `least`.
  * @param {number} least
  */
-export function roundStep(least) {
+function roundStep(least) {
   const decade = 10 ** Math.floor(Math.log10(Math.max(least, 1)));
   return decade * ([1, 2, 5].find((factor) => factor * decade >= least) ?? 10);
 }
 
-/** The ruler's width, which is needed before it is laid out. It follows `.lane` in the style sheet. */
-function rulerWidth() {
+/**
+ * The ruler's width, which is needed before it is laid out. It follows `.lane` in the style sheet.
+ * @param {boolean} hasHistograms
+ */
+function rulerWidth(hasHistograms) {
   const page = Number(chosen(".width"));
-  return page < 900 ? page - 66 : Math.min(page - 32, 1200) - 432;
+  return page < 900 ? page - 66 : Math.min(page - 32, 1200) - (hasHistograms ? 432 : 246);
 }
 
 /**
  * @param {Scope} scope
  * @param {Range} range
+ * @param {number} width
  */
-function markButtons(scope, range) {
-  const width = rulerWidth();
+function markButtons(scope, range, width) {
   const pressed = [chosenMark("at"), chosenMark("since")];
   const rank = (/** @type {Mark} */ mark) => (pressed.includes(mark) ? -1 : PRECEDENCE.indexOf(mark.kind));
   const shown = marksOf(scope)
@@ -74,8 +77,9 @@ function markButtons(scope, range) {
 /**
  * @param {Scope | undefined} scope
  * @param {Range} range
+ * @param {boolean} hasHistograms
  */
-export function ruler(scope, range) {
+export function ruler(scope, range, hasHistograms) {
   const picture = chart("ruler track", (pen, width, height) => {
     const step = roundStep(((range.to - range.from) * 80) / width);
     pen.fillStyle = ink("--muted");
@@ -85,6 +89,6 @@ export function ruler(scope, range) {
       if (x + pen.measureText(commas(time)).width + 3 < width) pen.fillText(commas(time), x + 3, height - 3);
     }
   });
-  if (scope) picture.append(...markButtons(scope, range));
+  if (scope) picture.append(...markButtons(scope, range, rulerWidth(hasHistograms)));
   return picture;
 }

@@ -13,7 +13,7 @@ import { ink } from "../base/theme.js";
 import { across, showTime, when } from "../model/axis.js";
 import { data } from "../model/data.js";
 import { historyOf } from "../model/history.js";
-import { chosenGrouping, chosenOwner, groupKey, groupName } from "../model/owners.js";
+import { chosenGrouping, chosenOwner, groupKey, groupName, shortName } from "../model/owners.js";
 import { marksPainter, peakButton, ZOOM_KEYS } from "./lanes.js";
 import { regionName, showOwner } from "./names.js";
 
@@ -25,8 +25,9 @@ const layerName = (/** @type {Layer} */ { group }) => (group ? groupName(group) 
 /**
  * @param {Scope} scope
  * @param {Range} range
+ * @param {boolean} hasLane whether the scope has a lane of its own too
  */
-export function stackLane(scope, range) {
+export function stackLane(scope, range, hasLane) {
   const history = historyOf(scope, chosenGrouping(scope));
   if (!history) return null;
   const { times, totals, layers } = history;
@@ -111,7 +112,12 @@ export function stackLane(scope, range) {
   });
 
   const entries = layers.toReversed().map((layer) => {
-    const name = el("span", "entry", swatch(layer.colour), layer.group ? code(layerName(layer)) : layerName(layer));
+    const name = el(
+      "span",
+      "entry",
+      swatch(layer.colour),
+      layer.group ? code(shortName(layer.group)) : layerName(layer),
+    );
     const entry = layer.group ? button(name, () => pick(layer), { classes: "link", pressed: layer === lit }) : name;
     return keyed(layer.group ? groupKey(layer.group) : "", el("li", "", entry));
   });
@@ -120,7 +126,7 @@ export function stackLane(scope, range) {
     "div",
     "who",
     regionName(scope),
-    peakButton(scope),
+    !hasLane && peakButton(scope),
     el("small", "", `Its largest owners${caveat} in ${plural(times.length, "sample")}, which may miss the peak.`),
   );
   return keyed("stack", el("div", "lane stacked", who, picture, el("ul", "legend layers", ...entries)));

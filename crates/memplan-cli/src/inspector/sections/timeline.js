@@ -72,17 +72,25 @@ function timeToolbar(scope, range) {
 export function timelineSection() {
   const [scope, range] = [chosenScope(), shownRange()];
   const timed = capture.frames > 0 ? capture.regions.filter((region) => region.timeline?.length) : [];
-  const stack = scope && runLength() > 0 && stackLane(scope, range);
+  const stack =
+    scope &&
+    runLength() > 0 &&
+    stackLane(
+      scope,
+      range,
+      timed.some((it) => it === scope.row),
+    );
   const moments = scope && momentList(scope);
   if (timed.length === 0 && !stack)
     return moments ? section("time", "Moments", "", el("div", "card footer", moments)) : null;
 
+  const hasHistograms = timed.some((region) => region.histogram);
   const scale = el(
     "div",
     "lane header",
     el("span", "", countsFrames() ? "Frame" : "Milliseconds"),
-    ruler(scope, range),
-    el("span", "", timed.some((region) => region.histogram) && "Frames by their peak"),
+    ruler(scope, range, hasHistograms),
+    hasHistograms && el("span", "", "Frames by their peak"),
   );
   const kinds = new Set(scope && marksOf(scope).flatMap((mark) => (timeOf(mark) === undefined ? [] : mark.kind)));
   /** @type {[string, string, boolean][]} */
@@ -98,7 +106,7 @@ export function timelineSection() {
   );
   const card = el(
     "div",
-    "card",
+    hasHistograms ? "card with-histograms" : "card",
     el("div", "sticky", timeToolbar(scope, range), scale),
     ...timed.map((region) => lane(region, range)),
     stack || null,

@@ -1,0 +1,2 @@
+process.env.INSPECTOR_BROWSER = "chromium";
+await import("./suite.js");

@@ -1,0 +1,2 @@
+process.env.INSPECTOR_BROWSER = "firefox";
+await import("./suite.js");
