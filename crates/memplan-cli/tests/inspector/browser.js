@@ -25,10 +25,11 @@ let [files, address] = [0, ""];
 /** @type {string[]} */
 const surprises = [];
 page.on("console", (message) => address.startsWith("file:") && surprises.push(message.text()));
-page.on("pageerror", (error) => surprises.push(String(error)));
+// Firefox looks for a server's icon unasked, and complains when the page's policy stops it.
+page.on("pageerror", (error) => /favicon/.test(String(error)) || surprises.push(String(error)));
 page.on("request", (request) => {
   const own = address.startsWith("file:") ? address : new URL(address).origin;
-  if (!request.url().startsWith(own)) surprises.push(request.url());
+  if (![own, "data:", "about:"].some((it) => request.url().startsWith(it))) surprises.push(request.url());
 });
 after(async () => {
   await browser.close();

@@ -90,16 +90,20 @@ impl<'a> Region<'a> {
         let censuses = (Selection::every(scope, holders).chain(reachable))
             .map(&mut describe)
             .collect();
-        let tags = (Scope::all(holders).into_iter())
-            .filter(|it| std::ptr::eq(it.region, region))
-            .filter_map(|it| {
-                let census = it.own_peak().unwrap_or(&region.peak);
-                Some(Tag {
-                    name: it.tag?,
-                    peak: describe(Selection::new(it, Instant::Peak, "peak", census)),
-                })
+        let tags = (region
+            .global
+            .then(|| Scope::all(holders))
+            .into_iter()
+            .flatten())
+        .filter(|it| std::ptr::eq(it.region, region))
+        .filter_map(|it| {
+            let census = it.own_peak().unwrap_or(&region.peak);
+            Some(Tag {
+                name: it.tag?,
+                peak: describe(Selection::new(it, Instant::Peak, "peak", census)),
             })
-            .collect();
+        })
+        .collect();
 
         let mut owners = Owners::default();
         for (owner, is_counted) in region.owners.iter().zip(is_counted) {

@@ -89,7 +89,8 @@ impl<'a> Holders<'a> {
         let mut names = Names::default();
         let mut trees = Trees::new(backtraces);
         let regions = Scope::regions(backtraces.holders).map(|scope| {
-            let summary = (summary.regions.iter()).find(|it| (it.name, it.kind) == scope.id());
+            let summary = (summary.regions.iter())
+                .find(|it| std::ptr::eq(it.census.selection.scope.region, scope.region));
             let findings = summary.and_then(Findings::of);
             Region::of(scope, backtraces, &mut trees, &mut names, findings, clock)
         });

@@ -10,9 +10,11 @@ import { holders } from "./owners.js";
 /** @typedef {"whole" | "folded"} Depth */
 
 /**
- * The root has no frame, and -1 in its place. The children come largest first.
- * @typedef {{frame: number, bytes: number, blocks: number, children: () => Box[]}} Box
+ * The root has no frame, and -1 in its place. `start` is where the search for its children begins.
+ * @typedef {{frame: number, bytes: number, blocks: number, start: number, children: Box[]?}} Box
  */
+
+/** @typedef {{root: Box, childrenOf: (box: Box) => Box[]}} Flame */
 
 /**
  * The distinct backtraces that hold anything, or in a comparison have grown, by the nodes at which they end.
@@ -40,24 +42,6 @@ const weightsOf = remembered((/** @type {Selection} */ selection, /** @type {Dep
   weighed(selection, depth),
 );
 
-/**
- * @param {number} frame
- * @param {number} bytes
- * @param {number} blocks
- * @param {() => Box[]} findChildren
- * @returns {Box}
- */
-function lazyBox(frame, bytes, blocks, findChildren) {
-  /** @type {Box[] | undefined} */
-  let found;
-  return {
-    frame,
-    bytes,
-    blocks,
-    children: () => (found ??= findChildren().sort((a, b) => b.bytes - a.bytes || a.frame - b.frame)),
-  };
-}
-
 const childLinks = cached((/** @type {Tree} */ { steps }) => {
   const [firstChild, nextSibling] = [new Int32Array(steps.length), new Int32Array(steps.length)];
   for (let node = 1; node < steps.length; node++) {
@@ -67,7 +51,7 @@ const childLinks = cached((/** @type {Tree} */ { steps }) => {
   return { firstChild, nextSibling };
 });
 
-/** @type {(tree: Tree, weights: Weights) => Box} */
+/** @type {(tree: Tree, weights: Weights) => Flame} */
 function callersFirst(tree, { nodes, bytesAt, blocksAt }) {
   const { steps, frames } = tree;
   const { firstChild, nextSibling } = childLinks(tree);
@@ -81,49 +65,64 @@ function callersFirst(tree, { nodes, bytesAt, blocksAt }) {
     blocks[node - steps[node]] += blocks[node];
   }
   /** @type {(node: number) => Box} */
-  const boxOf = (node) =>
-    lazyBox(node ? frames[node] : -1, bytes[node], blocks[node], () => {
-      const children = [];
-      for (let child = firstChild[node]; child; child = nextSibling[child])
-        if (bytes[child]) children.push(boxOf(child));
-      return children;
-    });
-  return boxOf(0);
+  const boxOf = (node) => ({
+    frame: node ? frames[node] : -1,
+    bytes: bytes[node],
+    blocks: blocks[node],
+    start: node,
+    children: null,
+  });
+
+  /** @param {number} node */
+  function split(node) {
+    const children = [];
+    for (let child = firstChild[node]; child; child = nextSibling[child]) if (bytes[child]) children.push(boxOf(child));
+    return children;
+  }
+  return { root: boxOf(0), childrenOf: (box) => (box.children ??= split(box.start)) };
 }
 
-/** @type {(tree: Tree, weights: Weights) => Box} */
+/** @type {(tree: Tree, weights: Weights) => Flame} */
 function calleesFirst({ steps, frames }, { nodes, bytesAt, blocksAt }) {
   // A box has a linked list of backtraces, each with the node that it has got to. Making its children moves each on to
   // its caller and into a child's list, which is safe because that is done only once.
   const reached = Int32Array.from(nodes);
-  const next = reached.map((_, index) => (index + 1 < nodes.length ? index + 1 : -1));
-  const [bytes, blocks] = [bytesAt, blocksAt].map((at) => Float64Array.from(nodes.map((node) => at[node])));
-  /** @type {({first: number, bytes: number, blocks: number} | undefined)[]} */
-  const lists = Array(holders().frames.length).fill(undefined);
+  const next = new Int32Array(nodes.length);
+  const [bytes, blocks] = [new Float64Array(nodes.length), new Float64Array(nodes.length)];
+  /** @type {Box} */
+  const root = { frame: -1, bytes: 0, blocks: 0, start: nodes.length - 1, children: null };
+  for (let index = 0; index < nodes.length; index++) {
+    next[index] = index - 1;
+    bytes[index] = bytesAt[nodes[index]];
+    blocks[index] = blocksAt[nodes[index]];
+    root.bytes += bytes[index];
+    root.blocks += blocks[index];
+  }
+  /** By frame, while one box is being split. @type {(Box | null)[]} */
+  const boxes = Array(holders().frames.length).fill(null);
 
-  /** @type {(first: number) => Box[]} */
-  function split(first) {
-    const met = [];
-    for (let index = first, after = 0; index >= 0; index = after) {
+  /** @param {number} start */
+  function split(start) {
+    const children = [];
+    for (let index = start, after = 0; index >= 0; index = after) {
       const node = reached[index];
       after = next[index];
       if (node === 0) continue;
-      let list = lists[frames[node]];
-      if (!list) {
-        list = lists[frames[node]] = { first: -1, bytes: 0, blocks: 0 };
-        met.push({ frame: frames[node], list });
+      let box = boxes[frames[node]];
+      if (!box) {
+        box = boxes[frames[node]] = { frame: frames[node], bytes: 0, blocks: 0, start: -1, children: null };
+        children.push(box);
       }
       reached[index] = node - steps[node];
-      next[index] = list.first;
-      list.first = index;
-      list.bytes += bytes[index];
-      list.blocks += blocks[index];
+      next[index] = box.start;
+      box.start = index;
+      box.bytes += bytes[index];
+      box.blocks += blocks[index];
     }
-    for (const { frame } of met) lists[frame] = undefined;
-    return met.map(({ frame, list }) => lazyBox(frame, list.bytes, list.blocks, () => split(list.first)));
+    for (const { frame } of children) boxes[frame] = null;
+    return children;
   }
-  const [allBytes, allBlocks] = [bytes, blocks].map((figures) => figures.reduce((total, it) => total + it, 0));
-  return lazyBox(-1, allBytes, allBlocks, () => split(nodes.length > 0 ? 0 : -1));
+  return { root, childrenOf: (box) => (box.children ??= split(box.start)) };
 }
 
 export const flameOf = remembered(

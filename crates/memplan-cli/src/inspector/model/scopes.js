@@ -11,6 +11,8 @@ import { data } from "./data.js";
  * @typedef {object} Scope
  * @property {string} name
  * @property {string} kind
+ * @property {number} namesakes how many earlier ones have the same name and kind
+ * @property {string} id
  * @property {string} colour stands for it all over the page
  * @property {Region} [row]
  * @property {Owned} [owned] has its owners, among those of other tags if it is a tag
@@ -18,52 +20,61 @@ import { data } from "./data.js";
  * @property {Census} [peak]
  */
 
+/** @type {(name: string, kind: string, namesakes: number) => string} */
+const scopeId = (name, kind, namesakes) => JSON.stringify([name, kind, namesakes]);
+
 const scopesOf = cached((/** @type {Data} */ { capture, holders }) => {
   /** @type {Map<string, Scope>} */
   const byId = new Map();
-  /** @type {(name: string, kind: string, more: Partial<Scope>) => void} */
-  function add(name, kind, more) {
-    const id = JSON.stringify([name, kind]);
-    byId.set(id, { name, kind, colour: `--hue-${byId.size % HUES}`, ...byId.get(id), ...more });
+  /** @type {(name: string, kind: string, part: "row" | "owned") => Scope} the first of that name that lacks this part */
+  function vacant(name, kind, part) {
+    let namesakes = 0;
+    while (byId.get(scopeId(name, kind, namesakes))?.[part]) namesakes++;
+    const id = scopeId(name, kind, namesakes);
+    const scope = byId.get(id) ?? { name, kind, namesakes, id, colour: `--hue-${byId.size % HUES}` };
+    byId.set(id, scope);
+    return scope;
   }
-  for (const row of capture.regions) add(row.name, row.kind, { row });
+  const byRow = new Map(capture.regions.map((row) => [row, Object.assign(vacant(row.name, row.kind, "row"), { row })]));
   const numbers = new Map(holders?.names.map((name, number) => [name, number]));
   for (const owned of holders?.regions ?? []) {
-    add(owned.name, owned.kind, { owned, peak: owned.censuses[0] });
-    for (const { name, peak } of owned.tags) add(name, "tag", { owned, peak, tag: numbers.get(name) ?? -1 });
+    Object.assign(vacant(owned.name, owned.kind, "owned"), { owned, peak: owned.censuses[0] });
+    for (const { name, peak } of owned.tags) {
+      Object.assign(vacant(name, "tag", "owned"), { owned, peak, tag: numbers.get(name) ?? -1 });
+    }
   }
-  return byId;
+  const all = [...byId.values()];
+  const globals = all.filter((scope) => scope.owned?.global && scope.tag === undefined);
+  const global = globals.find((scope) => scope.kind === "global") ?? globals.at(0);
+  const interest = (/** @type {Scope} */ { owned }) =>
+    owned?.findings?.growing.length ? Infinity : (owned?.owners.site.length ?? -1);
+  return { all, byId, byRow, global, first: global ?? best(all, interest) };
 });
 
 export function allScopes() {
-  return [...scopesOf(data).values()];
+  return scopesOf(data).all;
 }
 
-/** @param {{name: string, kind: string}} region */
-export function findScope({ name, kind }) {
-  return scopesOf(data).get(JSON.stringify([name, kind]));
+/** @param {{name: string, kind: string, namesakes?: number}} region */
+export function findScope({ name, kind, namesakes = 0 }) {
+  return scopesOf(data).byId.get(scopeId(name, kind, namesakes));
 }
 
 /** @param {Region} row */
 export function scopeOf(row) {
-  return /** @type {Scope} */ (findScope(row));
+  return /** @type {Scope} */ (scopesOf(data).byRow.get(row));
 }
 
 /** The whole global allocator, or `malloc`. */
 export function globalScope() {
-  const globals = allScopes().filter((scope) => scope.owned?.global && scope.tag === undefined);
-  return globals.find((scope) => scope.kind === "global") ?? globals.at(0);
+  return scopesOf(data).global;
 }
 
 /** The one that the reader chose, or else the one with most to say. */
 export function chosenScope() {
   const [name, kind] = [chosen("region"), chosen("kind")];
-  const named = findScope({ name, kind }) ?? allScopes().find((scope) => name && scope.name === name);
-  return (
-    named ??
-    globalScope() ??
-    best(allScopes(), ({ owned }) => (owned?.findings?.growing.length ? Infinity : (owned?.owners.site.length ?? -1)))
-  );
+  const named = findScope({ name, kind, namesakes: Number(chosen("namesakes")) });
+  return named ?? (name ? allScopes().find((scope) => scope.name === name) : undefined) ?? scopesOf(data).first;
 }
 
 /**
@@ -74,6 +85,7 @@ export function scopeChoice(scope) {
   return {
     region: scope.name,
     kind: scope.kind,
+    namesakes: scope.namesakes || "",
     ...(scope !== chosenScope() && { zoom: "", site: "", package: "", tag: "" }),
   };
 }

@@ -157,7 +157,7 @@ export function blockPicture(id, scope, layout, { damage, isChosen, isAtEnd }) {
   const matching = isChosen ? ranked.filter(isChosen) : [];
   const lit = matching.length > 0 ? new Set(matching) : null;
 
-  const key = `.blocks ${id} ${scope?.kind} ${scope?.name}`;
+  const key = `.blocks ${id} ${scope?.id}`;
   const [start, length = extent] = chosen(key).split(" ").map(Number);
   const view = new View(extent, clamp(Math.ceil(Math.sqrt(spans.length) / 3), 2, 14), start, length);
   const inView = (/** @type {number} */ offset) => view.start <= offset && offset <= view.end;

@@ -9,7 +9,7 @@ import { keyed } from "../base/patch.js";
 import { sortableTable } from "../base/table.js";
 import { data } from "../model/data.js";
 import { findGroup } from "../model/owners.js";
-import { chosenScope, findScope } from "../model/scopes.js";
+import { allScopes, chosenScope } from "../model/scopes.js";
 import { ownerName, showOwner } from "./names.js";
 
 /** @typedef {Findings["busy"][0]} Busy */
@@ -63,7 +63,7 @@ function churnCard(scope, { churn, each, busy, more_busy }, caveat) {
 
 export function findingsSection() {
   const owned = chosenScope()?.owned;
-  const scope = owned && findScope(owned);
+  const scope = allScopes().find((it) => it.owned === owned);
   if (!owned?.findings || !scope) return null;
   const { findings, estimated } = owned;
   const caveat = estimated ? data.words.estimates : "";

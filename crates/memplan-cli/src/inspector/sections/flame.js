@@ -1,7 +1,7 @@
 // The chosen census as a flame graph. It hangs from its root, so that zooming moves nothing above it.
 
 /** @import { Painter } from "../base/chart.js" */
-/** @import { Box, Depth } from "../model/flames.js" */
+/** @import { Box, Depth, Flame } from "../model/flames.js" */
 /** @import { Selection } from "../model/selection.js" */
 import { chart, explore, forgetItem } from "../base/chart.js";
 import { button, searchField, switcher } from "../base/controls.js";
@@ -35,12 +35,12 @@ export function chosenDepth() {
 
 /**
  * The boxes from the root to the one that fills the width, or as far that way as this census has any.
- * @param {Box} root
+ * @param {Flame} flame
  */
-function zoomPath(root) {
+function zoomPath({ root, childrenOf }) {
   const path = [root];
   for (const token of chosen("zoom").split(".").filter(Boolean)) {
-    const next = path[path.length - 1].children().find((box) => frameToken(holders().frames[box.frame]) === token);
+    const next = childrenOf(path[path.length - 1]).find((box) => frameToken(holders().frames[box.frame]) === token);
     if (!next) break;
     path.push(next);
   }
@@ -49,36 +49,40 @@ function zoomPath(root) {
 
 /**
  * Row by row, from left to right.
+ * @param {Flame} flame
  * @param {Box[]} path
  * @param {number} mostRows
  */
-function layOut(path, mostRows) {
+function layOut({ childrenOf }, path, mostRows) {
   const top = path.filter((_, index) => index === 0 || index >= path.length - 1 - ANCESTORS);
   /** @type {Slab[]} */
   const slabs = top.map((box, row) => ({ box, row, x: 0, width: 1, parent: row - 1, isAbove: row < top.length - 1 }));
   const whole = path[path.length - 1].bytes;
   let isDeeper = false;
   for (let parent = top.length - 1; parent < slabs.length; parent++) {
-    let { box, row, x, narrow } = slabs[parent];
-    if (narrow) continue;
-    if (++row === mostRows) {
-      isDeeper ||= box.children().length > 0;
+    if (slabs[parent].narrow) continue;
+    const [children, row] = [childrenOf(slabs[parent].box), slabs[parent].row + 1];
+    if (row === mostRows) {
+      isDeeper ||= children.length > 0;
       continue;
     }
-    const rest = { frame: -1, bytes: 0, blocks: 0, children: () => [] };
-    narrow = 0;
-    for (const child of box.children()) {
-      const width = child.bytes / whole;
-      if (width >= NARROWEST) {
-        slabs.push({ box: child, row, x, width, parent });
-        x += width;
-      } else {
+    /** @type {Box} */
+    const rest = { frame: -1, bytes: 0, blocks: 0, start: -1, children: [] };
+    const wide = [];
+    for (const child of children) {
+      if (child.bytes >= NARROWEST * whole) wide.push(child);
+      else {
         rest.bytes += child.bytes;
         rest.blocks += child.blocks;
-        narrow++;
       }
     }
-    if (rest.bytes / whole >= NARROWEST) slabs.push({ box: rest, row, x, width: rest.bytes / whole, parent, narrow });
+    let { x } = slabs[parent];
+    for (const box of wide.sort((a, b) => b.bytes - a.bytes || a.frame - b.frame)) {
+      slabs.push({ box, row, x, width: box.bytes / whole, parent });
+      x += box.bytes / whole;
+    }
+    const narrow = children.length - wide.length;
+    if (rest.bytes >= NARROWEST * whole) slabs.push({ box: rest, row, x, width: rest.bytes / whole, parent, narrow });
   }
   return { slabs, isDeeper, rows: Math.max(slabs[slabs.length - 1].row + 1, FEWEST_ROWS) };
 }
@@ -192,11 +196,12 @@ function flameChart({ scope, before, total, owned }, path, { slabs, rows }, isFo
 export function flameGraph(selection) {
   if (!holders().has_backtraces) return null;
   const [depth, isCalleesFirst] = [chosenDepth(), chosen("first") === "callees"];
-  const root = flameOf(selection, depth, isCalleesFirst);
+  const flame = flameOf(selection, depth, isCalleesFirst);
+  const { root } = flame;
   if (root.bytes === 0) return null;
-  const path = zoomPath(root);
+  const path = zoomPath(flame);
   const mostRows = Number(chosen(".rows")) || ROWS_AT_A_TIME;
-  const layout = layOut(path, mostRows);
+  const layout = layOut(flame, path, mostRows);
 
   const matches = matcher(chosen("find"));
   const isFound = matches && holders().frames.map((frame) => matches(`${frame.full} ${frame.package ?? ""}`));

@@ -53,9 +53,9 @@ function question(scope) {
     scopes.length > 1 &&
       menu(
         "Region",
-        scopes.map(({ name, kind }) => [`${kind} ${name}`, `${name} (${kind})`]),
-        `${scope.kind} ${scope.name}`,
-        (id) => choose(scopeChoice(scopes.find(({ name, kind }) => `${kind} ${name}` === id) ?? scope)),
+        scopes.map(({ id, name, kind }) => [id, `${name} (${kind})`]),
+        scope.id,
+        (id) => choose(scopeChoice(scopes.find((it) => it.id === id) ?? scope)),
       ),
     menu("At", options(marks), at?.key ?? "", (key) =>
       chooseMark(scope, marks.find((it) => it.key === key) ?? marks[0]),

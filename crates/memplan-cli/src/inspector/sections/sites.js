@@ -25,7 +25,7 @@ const callSitesOf = cached((/** @type {Data} */ { capture, holders }) =>
     .sort((a, b) => b.peak - a.peak),
 );
 
-const callSiteKey = (/** @type {CallSite} */ { site, region }) => `${region.kind} ${region.name} ${site}`;
+const callSiteKey = (/** @type {CallSite} */ { site, region }) => `${scopeOf(region).id} ${site}`;
 
 /**
  * Goes to a call site's holders, or without those, to its blocks.

@@ -7,6 +7,7 @@ import { el, legend, section, wrapping } from "../base/dom.js";
 import { commas, plural } from "../base/format.js";
 import { scaled, zoomable } from "../base/gestures.js";
 import { keyed } from "../base/patch.js";
+import { choose, chosen } from "../base/state.js";
 import { across, countsFrames, runLength, SHORTEST_RANGE, shownRange, showRange, timeName } from "../model/axis.js";
 import { capture } from "../model/data.js";
 import { chosenMark, markName, marksOf, timeOf } from "../model/marks.js";
@@ -15,6 +16,9 @@ import { lane } from "./lanes.js";
 import { chooseMark, goToChoice } from "./names.js";
 import { ruler } from "./ruler.js";
 import { stackLane } from "./stack.js";
+
+/** A run may have a thousand processes or tags, and every lane is painted again at each step of a drag. */
+const LANES_AT_A_TIME = 32;
 
 const GESTURES = "Drag across a lane, pinch, or hold Ctrl and scroll to zoom. Shift and a click compares two marks.";
 
@@ -104,11 +108,20 @@ export function timelineSection() {
   const key = legend(
     ...keys.flatMap(([classes, text, isUsed]) => (isUsed ? [/** @type {[string, string]} */ ([classes, text])] : [])),
   );
+  const mostLanes = Number(chosen(".lanes")) || LANES_AT_A_TIME;
+  const moreLanes = () => choose({ ".lanes": mostLanes + LANES_AT_A_TIME });
   const card = el(
     "div",
     hasHistograms ? "card with-histograms" : "card",
     el("div", "sticky", timeToolbar(scope, range), scale),
-    ...timed.map((region) => lane(region, range)),
+    ...timed.filter((region, index) => index < mostLanes || region === scope?.row).map((region) => lane(region, range)),
+    timed.length > LANES_AT_A_TIME &&
+      el(
+        "div",
+        "tally",
+        `${Math.min(mostLanes, timed.length)} of ${plural(timed.length, "lane")}`,
+        button("Show more", moreLanes, { idle: timed.length <= mostLanes }),
+      ),
     stack || null,
     el("div", "footer", el("div", "caption", key, el("small", "", GESTURES)), moments),
   );

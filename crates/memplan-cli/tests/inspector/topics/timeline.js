@@ -115,3 +115,15 @@ test("a leak is a wedge that leads to its line", async (t) => {
   assert.match(await reader.text("tr.open"), /^src\/npc.rs:17 game::spawn 10,000 /);
   assert.match((await reader.focused()) ?? "", /src\/npc.rs:17/);
 });
+
+test("regions that share a name are told apart, and any of very many can have its lane", async (t) => {
+  const capture = game();
+  const worker = { name: "worker", kind: "arena", used: 0, failures: 0 };
+  capture.regions.push(...Array.from({ length: 40 }, (_, at) => ({ ...worker, peak: at + 1, timeline: [0, at + 1] })));
+  const reader = await inspect(t, capture);
+  assert.equal(await reader.count(".timeline"), 32);
+  await reader.pressAt("#map .rows:last-child .row:last-child button", 0.5, 0.5);
+  assert.deepEqual(await reader.texts(".lane.lit .who"), ["worker arena peak 40 B in frame 1"]);
+  await reader.press("Show more", "#time");
+  assert.equal(await reader.count(".timeline"), 44);
+});

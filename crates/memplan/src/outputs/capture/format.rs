@@ -139,12 +139,18 @@ pub fn write_capture<'a>(
             regions(&mut Regions { items, has_nulls })
         })?;
         // A capture from `memplan run` is not of this process.
-        let mut unenforced = unenforced_budgets().filter(|_| head.process.is_none()).peekable();
+        let mut unenforced = unenforced_budgets()
+            .filter(|_| head.process.is_none())
+            .peekable();
         if unenforced.peek().is_some() {
-            list(fields.key("unenforced_budgets")?, (unenforced, 0), |fields, (tag, budget)| {
-                fields.field("tag", Text(tag))?;
-                fields.field("budget", budget)
-            })?;
+            list(
+                fields.key("unenforced_budgets")?,
+                (unenforced, 0),
+                |fields, (tag, budget)| {
+                    fields.field("tag", Text(tag))?;
+                    fields.field("budget", budget)
+                },
+            )?;
         }
         let omitted = list(fields.key("moments")?, moments, |fields, (frame, name)| {
             fields.field("frame", frame)?;
