@@ -7,18 +7,22 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::capture;
 use crate::compare::{self, GrownBacktraces, RegionChange, Status, write_site_changes};
-use crate::console::{Format, HEADING};
+use crate::console::{self, Format, HEADING};
 use crate::holders::Naming;
+use crate::inspector::{self, Changes, Table};
 use crate::text::{change, number, optional, plain, write_columns};
+use crate::{capture, files};
 
 const SITES_SHOWN: usize = 20;
+
+const REGION_HEADINGS: [&str; 6] = ["region", "kind", ">old peak", ">new peak", ">change", ""];
 
 const EXAMPLES: &str = "\
 Examples:
   memplan diff before.json after.json
-  memplan diff before.json after.json --json";
+  memplan diff before.json after.json --json
+  memplan diff before.json after.json --html diff.html";
 
 /// Show what grew, shrank, came and went, by region, call site and backtrace
 #[derive(clap::Args)]
@@ -30,6 +34,9 @@ pub struct Args {
     new: PathBuf,
     #[command(flatten)]
     naming: Naming,
+    /// Write the inspector for the later capture, with what changed
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     #[command(flatten)]
     format: Format,
 }
@@ -57,45 +64,102 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     });
     let mut regions = compare::regions(&old, &new);
     regions.retain(|region| region.old != region.new || !region.sites.is_empty());
-    args.format.print(&Diff {
+    let diff = Diff {
         regions,
         backtraces,
         old_faults: old.fault_count(),
         new_faults: new.fault_count(),
         notes,
-    })?;
+    };
+    if let Some(path) = args.html.as_deref() {
+        files::ensure_writable(&[path], &args.old)?;
+        files::ensure_writable(&[path], &args.new)?;
+        let page = inspector::render_changes(&new, &args.naming, &diff.changes());
+        files::write(path, page.as_bytes())?;
+    }
+    args.format.print(&diff)?;
+    if let Some(path) = &args.html {
+        console::print_aside(format_args!("wrote {}", plain(&path.to_string_lossy())));
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+impl Diff<'_> {
+    fn backtraces(&self) -> &[GrownBacktraces<'_>] {
+        self.backtraces.as_deref().unwrap_or_default()
+    }
+
+    fn faults(&self) -> Option<String> {
+        let [old, new] = [self.old_faults, self.new_faults].map(number);
+        (self.old_faults > 0 || self.new_faults > 0)
+            .then(|| format!("Faults: {old} then, {new} now."))
+    }
+
+    /// What stands in place of the table of regions, if that is empty.
+    fn no_regions(&self) -> Option<&'static str> {
+        self.regions
+            .is_empty()
+            .then_some(if self.backtraces().is_empty() {
+                "No region changed."
+            } else {
+                "No row of the table changed."
+            })
+    }
+
+    /// The same as the text, for the inspector.
+    fn changes(&self) -> Changes<'_> {
+        let mut tables = Vec::new();
+        if !self.regions.is_empty() {
+            tables.push(Table::new(
+                "Regions".to_owned(),
+                REGION_HEADINGS,
+                self.regions.iter().map(row),
+            ));
+        }
+        let sites = self.regions.iter().filter(|it| !it.sites.is_empty());
+        tables.extend(sites.map(|it| Table::of_sites(sites_title(it), &it.sites)));
+        let backtraces = self.backtraces();
+        tables.extend(
+            backtraces
+                .iter()
+                .map(|it| Table::of_backtraces(backtraces_title(it), it)),
+        );
+        Changes {
+            sentences: (self
+                .faults()
+                .into_iter()
+                .chain(self.no_regions().map(str::to_owned)))
+            .collect(),
+            tables,
+            notes: self.notes.iter().map(|it| plain(it)).collect(),
+            backtraces,
+        }
+    }
+}
+
+fn sites_title(region: &RegionChange<'_>) -> String {
+    format!("Call sites in `{}`", plain(region.name))
+}
+
+fn backtraces_title(backtraces: &GrownBacktraces<'_>) -> String {
+    format!("Backtraces that grew in `{}`", plain(backtraces.region))
 }
 
 impl fmt::Display for Diff<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.old_faults > 0 || self.new_faults > 0 {
-            let [old, new] = [self.old_faults, self.new_faults].map(number);
-            writeln!(f, "Faults: {old} then, {new} now.\n")?;
+        if let Some(faults) = self.faults() {
+            writeln!(f, "{faults}\n")?;
         }
-        let backtraces = self.backtraces.as_deref().unwrap_or_default();
-        if self.regions.is_empty() && !backtraces.is_empty() {
-            writeln!(f, "No row of the table changed.")?;
-        } else if self.regions.is_empty() {
-            writeln!(f, "No region changed.")?;
-        } else {
-            let headings = ["region", "kind", ">old peak", ">new peak", ">change", ""];
-            write_columns(f, "", headings, self.regions.iter().map(row))?;
+        match self.no_regions() {
+            Some(sentence) => writeln!(f, "{sentence}")?,
+            None => write_columns(f, "", REGION_HEADINGS, self.regions.iter().map(row))?,
         }
         for region in self.regions.iter().filter(|it| !it.sites.is_empty()) {
-            writeln!(
-                f,
-                "\n{HEADING}Call sites in `{}`{HEADING:#}",
-                plain(region.name)
-            )?;
+            writeln!(f, "\n{HEADING}{}{HEADING:#}", sites_title(region))?;
             write_site_changes(f, &region.sites, SITES_SHOWN)?;
         }
-        for it in backtraces {
-            let region = plain(it.region);
-            writeln!(
-                f,
-                "\n{HEADING}Backtraces that grew in `{region}`{HEADING:#}"
-            )?;
+        for it in self.backtraces() {
+            writeln!(f, "\n{HEADING}{}{HEADING:#}", backtraces_title(it))?;
             it.write(f, SITES_SHOWN)?;
         }
         if !self.notes.is_empty() {

@@ -39,6 +39,7 @@ struct Holding<'a> {
     print: Fingerprint,
     /// Any one of them.
     owner: &'a Owner,
+    index: u32,
     site: &'a Frame<'a>,
     at_peak: u64,
     at_end: u64,
@@ -57,17 +58,20 @@ pub struct GrownBacktraces<'a> {
 
 #[derive(Serialize)]
 pub struct Grown<'a> {
-    site: Frame<'a>,
+    /// Any one of its owners in the new capture.
+    #[serde(skip)]
+    pub owner: u32,
+    pub site: Frame<'a>,
     /// Its line in the old capture, if that was another.
     old_line: Option<u32>,
     /// Nearest first.
     callers: Vec<Frame<'a>>,
     through: Option<&'a str>,
     status: Status,
-    old_at_peak: u64,
-    new_at_peak: u64,
-    old_at_end: u64,
-    new_at_end: u64,
+    pub old_at_peak: u64,
+    pub new_at_peak: u64,
+    pub old_at_end: u64,
+    pub new_at_end: u64,
 }
 
 impl<'a> Build<'a> {
@@ -113,6 +117,7 @@ impl<'a> Build<'a> {
             let holding = holdings.entry(print).or_insert(Holding {
                 print,
                 owner,
+                index,
                 site,
                 at_peak: 0,
                 at_end: 0,
@@ -132,6 +137,7 @@ impl<'a> Build<'a> {
         let backtraces = &self.backtraces;
         let blame = backtraces.blame(new.owner);
         (new.at_peak > old_at_peak || new.at_end > old_at_end).then(|| Grown {
+            owner: new.index,
             site: backtraces.frame(blame.site),
             old_line: (old.and_then(|it| it.site.line)).filter(|&it| Some(it) != new.site.line),
             callers: (backtraces.callers(blame).take(CALLERS))
@@ -173,32 +179,43 @@ impl<'a> GrownBacktraces<'a> {
         }
     }
 
-    /// Writes the first `shown` as an indented table.
-    pub fn write(&self, f: &mut fmt::Formatter<'_>, shown: usize) -> fmt::Result {
-        let rows = self.grown.iter().take(shown).flat_map(|it| {
-            let from = (!it.callers.is_empty()).then(|| format!("  from {}", chain(&it.callers)));
-            let figures = [
-                number(it.new_at_peak),
-                change(it.old_at_peak, it.new_at_peak),
-                number(it.new_at_end),
-                change(it.old_at_end, it.new_at_end),
-                it.label(),
-            ];
-            let below = from.map(|from| ["", "", "", "", &from].map(str::to_owned));
-            [figures].into_iter().chain(below)
-        });
-        let title = if self.estimated {
+    pub fn heading(&self) -> &'static str {
+        if self.estimated {
             "backtrace (estimates)"
         } else {
             "backtrace"
-        };
-        let headings = [">at peak", ">change", ">at end", ">change", title];
+        }
+    }
+
+    /// Writes the first `shown` as an indented table.
+    pub fn write(&self, f: &mut fmt::Formatter<'_>, shown: usize) -> fmt::Result {
+        let rows = self.grown.iter().take(shown).flat_map(|it| {
+            let below =
+                (it.route()).map(|it| ["", "", "", "", &format!("  {it}")].map(str::to_owned));
+            [it.cells()].into_iter().chain(below)
+        });
+        let headings = [">at peak", ">change", ">at end", ">change", self.heading()];
         write_columns(f, "  ", headings, rows)?;
         write_rest(f, "  ", self.grown.len() as u64, shown)
     }
 }
 
 impl Grown<'_> {
+    /// What it held at the peak and at the end, each with its change, and then its name.
+    pub fn cells(&self) -> [String; 5] {
+        [
+            number(self.new_at_peak),
+            change(self.old_at_peak, self.new_at_peak),
+            number(self.new_at_end),
+            change(self.old_at_end, self.new_at_end),
+            self.label(),
+        ]
+    }
+
+    pub fn route(&self) -> Option<String> {
+        (!self.callers.is_empty()).then(|| format!("from {}", chain(&self.callers)))
+    }
+
     fn label(&self) -> String {
         let mut label = self.site.location();
         match self.old_line {

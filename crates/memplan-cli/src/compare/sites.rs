@@ -30,6 +30,23 @@ impl SiteChange<'_> {
         self.growth().into_iter().any(|bytes| bytes > 0)
     }
 
+    /// Its peak and what it held at the end, each with its change, and then its name.
+    pub fn cells(&self) -> [String; 5] {
+        let remark = match (self.status, self.moved_from) {
+            (Status::New, _) => " (new)".to_owned(),
+            (Status::Gone, _) => " (gone)".to_owned(),
+            (_, Some(old)) => format!(" (was {})", text::plain(old)),
+            _ => String::new(),
+        };
+        [
+            number(self.new_peak),
+            change(self.old_peak, self.new_peak),
+            number(self.new_leaked),
+            change(self.old_leaked, self.new_leaked),
+            text::site(self.site) + &remark,
+        ]
+    }
+
     fn growth(&self) -> [i128; 2] {
         [
             [self.old_peak, self.new_peak],
@@ -103,21 +120,7 @@ pub fn write_site_changes(
     if changes.is_empty() {
         return Ok(());
     }
-    let rows = changes.iter().take(shown).map(|it| {
-        let remark = match (it.status, it.moved_from) {
-            (Status::New, _) => " (new)".to_owned(),
-            (Status::Gone, _) => " (gone)".to_owned(),
-            (_, Some(old)) => format!(" (was {})", text::plain(old)),
-            _ => String::new(),
-        };
-        [
-            number(it.new_peak),
-            change(it.old_peak, it.new_peak),
-            number(it.new_leaked),
-            change(it.old_leaked, it.new_leaked),
-            text::site(it.site) + &remark,
-        ]
-    });
+    let rows = changes.iter().take(shown).map(SiteChange::cells);
     write_columns(
         f,
         "  ",

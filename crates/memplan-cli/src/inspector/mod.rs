@@ -9,12 +9,18 @@ mod sources;
 use serde::Serialize;
 
 use self::data::Data;
+pub use self::data::{Changes, Table};
 use crate::capture::Capture;
 use crate::holders::Naming;
 
 /// The page for a capture, to which `naming` has already added its symbols.
 pub fn render(capture: &Capture, naming: &Naming) -> String {
     page(&data(capture, naming), "")
+}
+
+/// The page for the newer of two captures, with what changed since the older.
+pub fn render_changes(new: &Capture, naming: &Naming, changes: &Changes<'_>) -> String {
+    page(&json(&Data::of(new, naming, Some(changes))), "")
 }
 
 /// A page with no data, which asks for the relative URL `data` about once a second.
@@ -27,7 +33,7 @@ pub fn live_page() -> String {
 
 /// All that the page shows of a capture, as JSON. `naming` has already added its symbols.
 pub fn data(capture: &Capture, naming: &Naming) -> String {
-    json(&Data::of(capture, naming))
+    json(&Data::of(capture, naming, None))
 }
 
 fn json(data: &impl Serialize) -> String {

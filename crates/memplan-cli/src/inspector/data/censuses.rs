@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::BLANKS;
+use super::changes::Grown;
 use super::findings::Findings;
 use super::frames::Names;
 use super::trees::Trees;
@@ -22,6 +23,8 @@ pub struct Region<'a> {
     tags: Vec<Tag<'a>>,
     history: Option<History<'a>>,
     findings: Option<Findings>,
+    /// Since an older capture.
+    grown: Option<Vec<Grown>>,
 }
 
 /// A column for each thing that is known of an owner.
@@ -34,7 +37,7 @@ struct Owners {
     stretch: Vec<u32>,
     /// 1 if its backtrace lacks the outer frames.
     cut: Vec<u8>,
-    /// Its nodes in the two trees, or 0 if it is in no census.
+    /// Its nodes in the two trees, or 0 if the page can never show it.
     whole: Vec<u32>,
     folded: Vec<u32>,
 }
@@ -78,10 +81,12 @@ impl<'a> Region<'a> {
         trees: &mut Trees<'_, 'a>,
         names: &mut Names<'a>,
         findings: Option<Findings>,
+        grown: Option<Vec<Grown>>,
         clock: Clock,
     ) -> Self {
         let (holders, region) = (backtraces.holders, scope.region);
         let mut is_counted = vec![false; region.owners.len()];
+        (grown.iter().flatten()).for_each(|&[owner, ..]| is_counted[owner as usize] = true);
         let mut describe = |selection: Selection<'_>| {
             (selection.held.iter()).for_each(|it| is_counted[it.owner as usize] = true);
             Census::of(&selection, backtraces, clock)
@@ -138,6 +143,7 @@ impl<'a> Region<'a> {
             tags,
             history,
             findings,
+            grown,
         }
     }
 }

@@ -4,6 +4,7 @@
 //! The page only adds up what the reader chooses. `model/data.js` has these types again.
 
 mod censuses;
+mod changes;
 mod findings;
 mod frames;
 mod run;
@@ -13,6 +14,7 @@ mod trees;
 use serde::Serialize;
 
 use self::censuses::Region;
+pub use self::changes::{Changes, Table};
 use self::findings::Findings;
 use self::frames::{FrameText, Names};
 use self::run::Run;
@@ -36,6 +38,7 @@ pub struct Data<'a> {
     tiles: Vec<Tile>,
     holders: Option<Holders<'a>>,
     words: Words,
+    changes: Option<&'a Changes<'a>>,
 }
 
 #[derive(Serialize)]
@@ -64,7 +67,7 @@ struct Words {
 }
 
 impl<'a> Data<'a> {
-    pub fn of(capture: &'a Capture, naming: &Naming) -> Self {
+    pub fn of(capture: &'a Capture, naming: &Naming, changes: Option<&'a Changes<'a>>) -> Self {
         let recorded = capture.holders.as_ref().filter(|it| !it.regions.is_empty());
         let backtraces = recorded.map(|it| naming.backtraces(it));
         let summary = backtraces.as_ref().map(|backtraces| {
@@ -77,22 +80,31 @@ impl<'a> Data<'a> {
             run: Run::of(capture),
             tiles: tiles::of(capture, summary.as_ref()),
             holders: (backtraces.zip(summary)).map(|(backtraces, summary)| {
-                Holders::of(&backtraces, &summary, Clock::of(capture))
+                Holders::of(&backtraces, &summary, changes, Clock::of(capture))
             }),
             words: Words::new(),
+            changes,
         }
     }
 }
 
 impl<'a> Holders<'a> {
-    fn of(backtraces: &Backtraces<'a>, summary: &Summary<'a>, clock: Clock) -> Self {
+    fn of(
+        backtraces: &Backtraces<'a>,
+        summary: &Summary<'a>,
+        changes: Option<&Changes<'_>>,
+        clock: Clock,
+    ) -> Self {
         let mut names = Names::default();
         let mut trees = Trees::new(backtraces);
         let regions = Scope::regions(backtraces.holders).map(|scope| {
             let summary = (summary.regions.iter())
                 .find(|it| std::ptr::eq(it.census.selection.scope.region, scope.region));
             let findings = summary.and_then(Findings::of);
-            Region::of(scope, backtraces, &mut trees, &mut names, findings, clock)
+            let grown = changes.and_then(|it| it.grown_in(scope.id()));
+            Region::of(
+                scope, backtraces, &mut trees, &mut names, findings, grown, clock,
+            )
         });
         let regions = regions.collect();
         let notes = summary.notes.iter().filter(|it| *it != AT_FAULT);

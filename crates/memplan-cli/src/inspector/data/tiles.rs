@@ -28,7 +28,7 @@ enum Value {
 }
 
 #[derive(Serialize)]
-struct Link {
+pub struct Link {
     region: String,
     kind: String,
     at: &'static str,
@@ -191,14 +191,20 @@ impl Tile {
         Self { tone, ..self }
     }
 
-    fn linked(self, (name, kind): (&str, &str), at: &'static str, site: Option<String>) -> Self {
+    fn linked(self, region: (&str, &str), at: &'static str, site: Option<String>) -> Self {
+        let link = Some(Link::new(region, at, site));
+        Self { link, ..self }
+    }
+}
+
+impl Link {
+    pub fn new((name, kind): (&str, &str), at: &'static str, site: Option<String>) -> Self {
         let (region, kind) = (name.to_owned(), kind.to_owned());
-        let link = Some(Link {
+        Self {
             region,
             kind,
             at,
             site,
-        });
-        Self { link, ..self }
+        }
     }
 }

@@ -20,11 +20,11 @@ function changeTable({ title, headings, rows, more }, index) {
   const columns = headings.map((heading, column) => {
     const numeric = heading.startsWith(">");
     return {
-      title: heading.replace(">", ""),
+      title: heading.replace(/^>?(.?)/, (_, first) => first.toUpperCase()) || "Besides",
       numeric,
       value: (/** @type {ChangeRow} */ { cells }) =>
         numeric ? Number(cells[column].replaceAll(",", "")) || 0 : cells[column],
-      cell({ cells, link } = rows[0]) {
+      cell(/** @type {ChangeRow} */ { cells, link }) {
         const [first, ...rest] = cells[column].split("\n");
         const text = el("span", "", wrapping(first), ...rest.map((line) => el("small", "below", wrapping(line))));
         return link && column === 0 ? button(text, () => followLink(link, OLD_CAPTURE), { classes: "link" }) : text;

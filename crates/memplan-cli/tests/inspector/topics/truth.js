@@ -5,6 +5,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { command, inspect, visit } from "../browser.js";
 import { bare } from "../captures.js";
+import { traced } from "../holders.js";
 
 const squeezed = (/** @type {string} */ text) => text.replaceAll("`", "").replace(/\s+/g, " ").trim();
 
@@ -117,4 +118,32 @@ test("what was not recorded is said to be so, and has no section", async (t) => 
   assert.match(page, /Still held 512 B in heaps and pools .* need a library from install --checked/);
   assert.match(page, /No frames were recorded; call memplan_end_frame once a frame/);
   assert.equal(await reader.read("#blocks .blocks", 0.5, 0.25), "Owner unknown Size 512 B Offset 0");
+});
+
+test("two captures are compared as `diff` compares them, and a backtrace that grew leads to its flame graph", async (t) => {
+  for (const sources of [
+    ["levels", "refused"],
+    ["backtraces", "dungeon"],
+    [traced(), traced({ frames: 150, isReversed: true })],
+  ]) {
+    const { text, url } = command(sources);
+    const reader = await visit(t, url);
+    const page = await reader.text("#changes");
+    const lines = [...text.matchAll(/^(?:note: (.*)|([A-Z].*))$/gm)].map(([, note, line]) => note ?? line);
+    const rows = [...text.matchAll(/^ +((?:[-+]?[\d,]+ +){4})(.*)/gm)]
+      .slice(0, 5)
+      .map(([, figures, name]) => [name, figures]);
+    assert(lines.length > 0 && rows.length > 0);
+    for (const part of [...lines, ...rows.flat()]) assert(page.includes(squeezed(part)), `the page lacks "${part}"`);
+    if (typeof sources[0] === "string") continue;
+
+    assert.match(page, /scripts heap 20,016 20,016 0 used at the end 12,016 -> 17,016/);
+    await reader.press("src/npc.rs:17", "#changes");
+    assert.equal(
+      await reader.text("#holders h3"),
+      "Backtraces that grew in scripts since the old capture, at the end: +5,000 B",
+    );
+    assert.equal(await reader.text("tr.open"), "src/npc.rs:17 game::spawn +5,000 10,000 15,000");
+    assert.match(await reader.read(".flame", 0.9, 2.5 / 4), /^game::spawn .* Gained 5,000 B/);
+  }
 });
