@@ -7,7 +7,7 @@ pub mod fit;
 pub mod moment;
 pub mod outcome;
 pub mod pack;
-mod process;
+pub mod process;
 pub mod report;
 pub mod run;
 mod slots;
