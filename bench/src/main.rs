@@ -20,6 +20,7 @@ mod targets;
 mod threads;
 mod trace;
 mod uploads;
+mod watch;
 mod worst_case;
 
 use std::collections::BTreeSet;
@@ -61,6 +62,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("inspector", inspector::run),
     ("run/churn", run::churn::run),
     ("run/python", run::python::run),
+    ("watch", watch::run),
     ("backtraces/programs", backtraces::programs::run),
     ("backtraces/rust", backtraces::rust::run),
     ("backtraces/many", backtraces::many::run),

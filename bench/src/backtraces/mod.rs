@@ -10,7 +10,7 @@ use std::time::Duration;
 use crate::table::Table;
 
 /// Prints the times of some ways to run one program, and gives each over the first.
-fn print_times(title: &str, names: &[&str], times: &[Duration]) -> Vec<f64> {
+pub fn print_times(title: &str, names: &[&str], times: &[Duration]) -> Vec<f64> {
     let ratios: Vec<_> = times
         .iter()
         .map(|it| it.div_duration_f64(times[0]))

@@ -16,6 +16,7 @@ mod margin;
 mod run;
 mod sizing;
 mod text;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -29,6 +30,7 @@ const EXAMPLES: &str = "\
 Examples:
   MEMPLAN_CAPTURE=run.json cargo run            record a capture
   memplan report run.json --html run.html       see where the memory went
+  memplan watch run.json                        see it live, while the game runs
   memplan fit run.json                          learn what each budget should be
   memplan check run.json --baseline good.json   fail CI when a change eats more
   memplan run --budget 8M -- ./game             hold an unmodified program to a budget
@@ -47,6 +49,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Report(Box<report::Args>),
+    Watch(commands::watch::Args),
     Fit(fit::Args),
     Diff(diff::Args),
     Check(check::Args),
@@ -59,6 +62,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Report(args) => report::run(&args),
+        Command::Watch(args) => commands::watch::run(&args),
         Command::Fit(args) => fit::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Check(args) => check::run(&args),

@@ -13,3 +13,4 @@ pub mod run;
 mod slots;
 mod table;
 pub mod unpack;
+pub mod watch;

@@ -11,7 +11,7 @@ use crate::capture::Capture;
 use crate::capture::holders::{Holders, Module, StoredFrame};
 use crate::text::count;
 
-#[derive(Default, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct Naming {
     /// Blame the caller of any frame that has this in its function, file or crate; * stands for any text
     #[arg(long, value_name = "PATTERN", value_parser = clap::builder::NonEmptyStringValueParser::new())]
@@ -35,14 +35,22 @@ impl Naming {
     /// Applies `--symbols`, if it was given, and says what came of it. An unfinished capture has
     /// no names, so those are looked for in any case.
     pub fn add_symbols(&self, capture: &mut Capture) -> Result<Option<String>> {
+        Ok(self.add_symbols_with(&mut self.namer()?, capture))
+    }
+
+    pub fn namer(&self) -> Result<Namer> {
         for folder in &self.symbols {
             ensure!(folder.is_dir(), "{}: not a folder", folder.display());
         }
+        Ok(Namer::new(self.symbols.clone()))
+    }
+
+    pub fn add_symbols_with(&self, namer: &mut Namer, capture: &mut Capture) -> Option<String> {
         let is_asked = !self.symbols.is_empty();
         let holders =
             (capture.holders.as_mut()).filter(|_| is_asked || capture.unfinished.is_some());
-        let note = holders.map(|it| name_places(it, &mut Namer::new(self.symbols.clone())));
-        Ok(note.filter(|_| is_asked))
+        let note = holders.map(|it| name_places(it, namer));
+        note.filter(|_| is_asked)
     }
 }
 

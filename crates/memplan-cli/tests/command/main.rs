@@ -12,3 +12,4 @@ mod packs;
 mod report;
 mod slots;
 mod support;
+mod watch;
