@@ -7,6 +7,7 @@ mod callgrind;
 mod capture;
 mod contest;
 mod heap;
+mod inspector;
 mod malloc;
 mod offsets;
 mod packs;
@@ -19,6 +20,7 @@ mod targets;
 mod threads;
 mod trace;
 mod uploads;
+mod watch;
 mod worst_case;
 
 use std::collections::BTreeSet;
@@ -57,8 +59,10 @@ const SECTIONS: &[(&str, Section)] = &[
     ("worst-case", worst_case::run),
     ("uploads", uploads::run),
     ("checked", heap::checked::run),
+    ("inspector", inspector::run),
     ("run/churn", run::churn::run),
     ("run/python", run::python::run),
+    ("watch", watch::run),
     ("backtraces/programs", backtraces::programs::run),
     ("backtraces/rust", backtraces::rust::run),
     ("backtraces/many", backtraces::many::run),

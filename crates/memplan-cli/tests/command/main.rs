@@ -13,3 +13,4 @@ mod packs;
 mod report;
 mod slots;
 mod support;
+mod watch;
