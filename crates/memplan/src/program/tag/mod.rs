@@ -97,7 +97,8 @@ impl Tag {
     /// takes the tag over `bytes`. That request is met, and so are later ones, up to any hard budget.
     ///
     /// The handler gets a [`Problem::Overflow`](crate::Problem::Overflow) with
-    /// [`Shortage::SoftBudget`](crate::Shortage::SoftBudget).
+    /// [`Shortage::SoftBudget`](crate::Shortage::SoftBudget). It runs inside that request, so it must
+    /// not wait for a lock that the program may hold while it allocates, such as a logger's.
     ///
     /// ```standalone_crate
     /// use std::alloc::System;
