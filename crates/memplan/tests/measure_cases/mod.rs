@@ -96,6 +96,13 @@ fn what_the_system_serves_is_left_out_and_never_reads_as_zero() {
 }
 
 #[test]
+fn its_own_bookkeeping_breaks_no_ban() {
+    let idle = || memplan::without_system_allocator(|| measure(|| ()));
+    let measured = with_system_allocator(|| memplan::assert_no_allocation(idle));
+    assert_eq!(figures(&measured), [0, 0, 0]);
+}
+
+#[test]
 fn measurements_side_by_side_match_a_model() {
     let model = |seed| {
         let mut random = fastrand::Rng::with_seed(seed);

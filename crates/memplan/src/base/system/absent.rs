@@ -27,6 +27,10 @@ pub(crate) fn with_system_allocator<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 
+pub(crate) fn is_uncounted() -> bool {
+    false
+}
+
 /// Whether this code is exempt from the budgets of tags.
 #[inline]
 pub(crate) fn is_excused() -> bool {

@@ -89,6 +89,11 @@ pub(crate) fn without_counting<R>(body: impl FnOnce() -> R) -> R {
     result
 }
 
+/// Whether this code runs under [`without_counting`].
+pub(crate) fn is_uncounted() -> bool {
+    IS_UNCOUNTED.get()
+}
+
 /// [`without_counting`], for the recorder's thread.
 pub(crate) fn uncounted<R>(body: impl FnOnce() -> R) -> R {
     // Elsewhere the thread is std's, which frees some blocks before its closure runs.

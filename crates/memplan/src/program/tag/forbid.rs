@@ -108,7 +108,9 @@ fn catch(by: Global, guard: Site, layout: Layout) -> ControlFlow<()> {
             HEARD.store(by as u8, Relaxed);
             return ControlFlow::Break(());
         }
-        if caught == 0 && (context.forbids_excused.load(Relaxed) || !system::is_excused()) {
+        let is_forbidden = context.forbids_excused.load(Relaxed) || !system::is_excused();
+        // An uncounted request is our own, and may be made under a lock that a report needs.
+        if caught == 0 && is_forbidden && !system::is_uncounted() {
             context.caught.store(layout.size(), Relaxed);
             let forbidden = Forbidden::new(guard, layout, current().map(|(tag, _)| tag.name()));
             fault::report_forbidden(context.payer(), forbidden);
