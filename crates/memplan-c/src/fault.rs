@@ -109,7 +109,8 @@ pub unsafe extern "C" fn memplan_set_fault_handler(handler: FaultFn, user: *mut 
         call: handler,
         user,
     };
-    memplan::set_fault_handler(tell);
+    // SAFETY: by the crate's contract a callback changes nothing that it interrupts.
+    unsafe { memplan::foreign::set_fault_handler(tell) };
 }
 
 fn tell(fault: &memplan::Fault<'_>) {

@@ -365,6 +365,18 @@ pub fn is_system_in_charge() -> bool {
     system::is_in_charge()
 }
 
+/// Like [`set_fault_handler`](crate::set_fault_handler), for a handler that runs even inside a `malloc`
+/// that is met.
+///
+/// # Safety
+///
+/// `handler` must touch nothing that the code which called `malloc` may be changing.
+pub unsafe fn set_fault_handler(handler: fn(&crate::base::fault::Fault<'_>)) {
+    crate::base::fault::handler::FOREIGN
+        .store(handler as *mut (), core::sync::atomic::Ordering::Relaxed);
+    crate::base::fault::set_fault_handler(handler);
+}
+
 /// Has captures say that the program is in C, so that the command gives advice that suits it.
 pub fn record_for_c() {
     crate::outputs::capture::IS_FOR_C.store(true, core::sync::atomic::Ordering::Relaxed);

@@ -10,3 +10,16 @@ pub(crate) mod stacks;
 mod system;
 
 pub use self::system::*;
+
+/// Has `handler` called when the program exits, where there is a C library. Unlike the rest here, it
+/// may call `malloc`.
+pub fn at_exit(handler: extern "C" fn()) {
+    #[cfg(all(hosted, any(unix, windows), not(miri)))]
+    {
+        unsafe extern "C" {
+            safe fn atexit(handler: extern "C" fn()) -> core::ffi::c_int;
+        }
+        unnoticed(|| atexit(handler));
+    }
+    let _ = handler;
+}

@@ -1,6 +1,7 @@
 //! The end of a frame.
 
 use super::{call_stack, tag};
+use crate::base::fault::postponed;
 use crate::base::report::external;
 use crate::base::{frame, hooks};
 
@@ -14,6 +15,7 @@ use crate::base::{frame, hooks};
 /// ```
 #[track_caller]
 pub fn end_frame() {
+    postponed::tell_all();
     tag::end_frame();
     external::end_frame();
     call_stack::check_frame();

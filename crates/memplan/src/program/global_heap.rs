@@ -10,6 +10,7 @@ use memplan_engine::caches::Caches;
 use memplan_engine::optimiser::conceal;
 
 use crate::base::fault::Unmet;
+use crate::base::fault::postponed;
 use crate::base::region::{Region, region_by_field};
 use crate::base::site::Call;
 use crate::base::sync::{self, AtomicBool, DefaultLock, Lock, Ordering};
@@ -134,18 +135,18 @@ impl<L: Lock> GlobalHeap<L> {
             return unsafe { Apart.alloc(layout) };
         }
         measure::allocate(layout.size(), || {
-            self.or_null(source::allocate(&self.locked, layout, Call::Trait))
+            self.or_null(postponed::in_global_heap(|| {
+                source::allocate(&self.locked, layout, Call::Trait)
+            }))
         })
     }
 
     /// Call it only once `is_ready` has been seen.
     #[inline(never)]
     fn alloc_in_heap(&self, layout: Layout) -> *mut u8 {
-        self.or_null(source::allocate(
-            &self.set_up_heap().locked,
-            layout,
-            Call::Trait,
-        ))
+        self.or_null(postponed::in_global_heap(|| {
+            source::allocate(&self.set_up_heap().locked, layout, Call::Trait)
+        }))
     }
 
     /// # Safety
@@ -272,13 +273,9 @@ unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
             }
             measure::resize(block, layout.size(), new_size, || {
                 let block = NonNull::new_unchecked(block);
-                self.or_null(source::resize(
-                    &self.locked,
-                    block,
-                    layout,
-                    new,
-                    Call::Trait,
-                ))
+                self.or_null(postponed::in_global_heap(|| {
+                    source::resize(&self.locked, block, layout, new, Call::Trait)
+                }))
             })
         }
     }

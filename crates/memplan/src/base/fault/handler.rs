@@ -3,7 +3,7 @@
 use core::fmt;
 use core::ptr;
 
-use super::{Corruption, Forbidden, Full, Shortage, TooDeep};
+use super::{Corruption, Forbidden, Full, Shortage, TooDeep, postponed};
 use crate::base::hooks;
 use crate::base::region::Region;
 use crate::base::report::{External, Monitor, Unmapped};
@@ -141,8 +141,12 @@ static HANDLER: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
 /// Replaces [`print_fault`] as the function that hears of every fault, on every thread.
 ///
 /// It hears of failed plain verbs, failed requests through an allocator trait, soft budgets and damage.
-/// A `try_` verb only returns its error. The handler runs with no lock held. Under std it may
-/// allocate, since the system serves it; without std it must not use a full global heap.
+/// A `try_` verb only returns its error. The handler runs with none of memplan's locks held. Under std
+/// it may allocate, since the system serves it; without std it must not use a full global heap.
+///
+/// Under std it never runs inside a global allocation that is met, where std's own code is not ready
+/// for it. It hears of those when the thread leaves a tag or `assert_no_allocation`, when a frame or
+/// the recording ends, or at exit.
 ///
 /// ```
 /// memplan::set_fault_handler(|fault| {
@@ -166,11 +170,39 @@ pub fn print_fault(fault: &Fault<'_>) {
     let _ = fault;
 }
 
+/// The handler that calls C's, once C has set one.
+pub(crate) static FOREIGN: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
+
+pub(crate) fn is_foreign() -> bool {
+    HANDLER.load(Ordering::Relaxed) == FOREIGN.load(Ordering::Relaxed)
+}
+
 pub(super) fn is_default() -> bool {
     HANDLER.load(Ordering::Relaxed).is_null()
 }
 
 pub(crate) fn tell(fault: &Fault<'_>) {
+    record(fault);
+    call(fault);
+}
+
+/// Like [`tell`], from inside a global allocation that is being met.
+pub(crate) fn tell_of_met(fault: &Fault<'_>) {
+    record(fault);
+    if is_default() {
+        aside(|| print_fault(fault));
+    } else {
+        aside(|| postponed::add(fault));
+    }
+}
+
+fn record(fault: &Fault<'_>) {
+    if let Some(record) = hooks::RECORD_FAULT.get() {
+        aside(|| record(fault));
+    }
+}
+
+pub(super) fn call(fault: &Fault<'_>) {
     let stored = HANDLER.load(Ordering::Acquire);
     let handler = if stored.is_null() {
         print_fault
@@ -178,12 +210,7 @@ pub(crate) fn tell(fault: &Fault<'_>) {
         // SAFETY: only `set_fault_handler` stores to it, and it stores this type.
         unsafe { core::mem::transmute::<*mut (), fn(&Fault<'_>)>(stored) }
     };
-    aside(|| {
-        if let Some(record) = hooks::RECORD_FAULT.get() {
-            record(fault);
-        }
-        handler(fault);
-    });
+    aside(|| handler(fault));
 }
 
 /// std is about to abort because of this thread's last refusal, which may only have been counted.

@@ -8,6 +8,8 @@ mod full;
 pub(crate) mod handler;
 mod largest;
 mod not_checked;
+#[cfg_attr(not(feature = "std"), path = "never_postponed.rs")]
+pub(crate) mod postponed;
 #[cfg(feature = "std")]
 pub(crate) mod print;
 #[cfg(feature = "std")]
@@ -55,7 +57,7 @@ pub(crate) fn report_tag_overflow(
         };
         let full = Full::brief(usage, unmet, site.map_or(Call::Trait, Call::Direct));
         let problem = Problem::Overflow(full.with_largest_sites(tag));
-        handler::tell(&Fault::unmapped(tag, problem, false));
+        handler::tell_of_met(&Fault::unmapped(tag, problem, false));
     });
 }
 
@@ -63,7 +65,7 @@ pub(crate) fn report_tag_overflow(
 pub(crate) fn report_forbidden(tag: &dyn Region, forbidden: Forbidden) {
     abort_on_unwind(|| {
         let problem = Problem::Forbidden(forbidden.with_culprits());
-        handler::tell(&Fault::unmapped(tag, problem, true));
+        handler::tell_of_met(&Fault::unmapped(tag, problem, true));
     });
 }
 

@@ -34,7 +34,7 @@ use self::layout::Layout;
 use self::locks::Sinks;
 use self::sampler::{PastFault, Sampler};
 use self::stream::{Detail, Occasion};
-use crate::base::fault::Fault;
+use crate::base::fault::{Fault, postponed};
 use crate::base::holders;
 use crate::base::hooks;
 use crate::base::region::Region;
@@ -174,6 +174,7 @@ impl Recorder {
         checks::count_sites(false);
         locks::remove();
         IS_FOR_C.store(false, Relaxed);
+        postponed::tell_all();
     }
 }
 

@@ -20,7 +20,7 @@ pub(super) fn status(process: Option<u32>) -> Option<Status> {
             _ => {}
         }
     })?;
-    // An ended first thread still counts, but has no figures. The recorder has two threads.
+    // An ended first thread still counts, but has no figures. In C, the recorder has two.
     let is_abandoned = is_zombie && threads <= 3;
     (peak > 0 || is_abandoned).then_some(Status {
         resident,

@@ -46,8 +46,8 @@ impl Global {
 
 /// Runs `body`, and panics afterwards if it allocated from the global allocator on this thread.
 ///
-/// The [fault handler](crate::set_fault_handler) hears of the first request while it is being made,
-/// so a backtrace taken there shows the culprit. The request is then served as usual. Resizing a
+/// The [fault handler](crate::set_fault_handler) hears of the first request, which is served as
+/// usual. With the feature `backtraces`, the fault names the line that made it. Resizing a
 /// block counts. Freeing one does not, and nor does code under `with_system_allocator`.
 ///
 /// ```standalone_crate
@@ -141,6 +141,7 @@ struct Ban {
     line: Option<Site>,
     forbids_excused: bool,
     caught: usize,
+    is_probe: bool,
 }
 
 impl Ban {
@@ -152,6 +153,7 @@ impl Ban {
                 line: context.forbidden_at(),
                 forbids_excused: context.forbids_excused.load(Relaxed),
                 caught: context.caught.load(Relaxed),
+                is_probe: caught == PROBING,
             };
             context.forbids_excused.store(system::is_excused(), Relaxed);
             context.caught.store(caught, Relaxed);
@@ -175,5 +177,9 @@ impl Drop for Ban {
                 context.caught.store(self.caught, Relaxed);
             }
         });
+        // The probe may be made from inside anything.
+        if !self.is_probe {
+            fault::postponed::tell_own();
+        }
     }
 }

@@ -22,6 +22,7 @@ pub use self::forbid::assert_no_allocation;
 pub(crate) use self::forbid::{Global, notice};
 pub use self::tagged::Tagged;
 pub(crate) use self::unenforced::unenforced_budgets;
+use crate::base::fault::postponed;
 use crate::base::region::{Region, Usage};
 use crate::base::site::Site;
 use crate::base::sync::{AtomicBool, Link};
@@ -97,8 +98,8 @@ impl Tag {
     /// takes the tag over `bytes`. That request is met, and so are later ones, up to any hard budget.
     ///
     /// The handler gets a [`Problem::Overflow`](crate::Problem::Overflow) with
-    /// [`Shortage::SoftBudget`](crate::Shortage::SoftBudget). It runs inside that request, so it must
-    /// not wait for a lock that the program may hold while it allocates, such as a logger's.
+    /// [`Shortage::SoftBudget`](crate::Shortage::SoftBudget). A handler of your own hears of it
+    /// [once the thread leaves a tag, or a frame ends](crate::set_fault_handler).
     ///
     /// ```standalone_crate
     /// use std::alloc::System;
@@ -211,6 +212,7 @@ impl Drop for TagGuard {
                 unenforced::check(left);
             }
         });
+        postponed::tell_own();
     }
 }
 

@@ -40,7 +40,7 @@ pub(super) fn check_first_entry(tag: &'static Tag) {
         return;
     }
     if hooks::WRITE_UNENFORCED.fill(&(write_all as fn(&mut fmt::Formatter<'_>) -> _)) {
-        check_at_exit();
+        memplan_engine::os::at_exit(check_all);
     }
     tag.is_unchecked.store(true, Relaxed);
     if Global::found() == Some(Global::Heap) && !entered::are_counted() {
@@ -75,16 +75,6 @@ pub(super) fn check(tag: &Tag) {
 pub(super) extern "C" fn check_all() {
     if system::EXISTS && hooks::WRITE_UNENFORCED.get().is_some() {
         entered::all().for_each(check);
-    }
-}
-
-fn check_at_exit() {
-    #[cfg(all(feature = "std", any(unix, windows), not(miri)))]
-    {
-        unsafe extern "C" {
-            safe fn atexit(handler: extern "C" fn()) -> core::ffi::c_int;
-        }
-        memplan_engine::os::unnoticed(|| atexit(check_all));
     }
 }
 

@@ -20,8 +20,9 @@ use memplan_engine::fork;
 use self::system::{Listener, Thread};
 use self::writer::Writer;
 pub(super) use self::writer::note_fault;
+use super::IS_FOR_C;
 use super::opening::Cause;
-use crate::base::sync::Guarded;
+use crate::base::sync::{Guarded, Ordering::Relaxed};
 use crate::base::system::{environment, uncounted};
 
 /// How often the thread looks at the run.
@@ -72,13 +73,16 @@ pub(super) fn start(path: &Path) -> io::Result<()> {
         };
         // Any that is there is a copy of the parent's.
         core::mem::forget(RUNNING.lock().replace(running));
+    } else if cfg!(any(unix, windows)) {
+        let warning = "memplan: the recorder has no thread, so the capture is written only at a fault or the end";
+        crate::base::fault::print::line(warning);
     }
     Ok(())
 }
 
 fn work(mut writer: Writer, listener: &Listener, stop: &Stop) {
     let mut is_exiting = false;
-    system::with_own_descriptors(&mut || {
+    let mut follow_the_run = || {
         while !is_exiting && !stop.comes_within(TICK) {
             match listener.request() {
                 None => is_exiting = !writer.tick(),
@@ -89,7 +93,12 @@ fn work(mut writer: Writer, listener: &Listener, stop: &Stop) {
                 }
             }
         }
-    });
+    };
+    // Rust closes only its own descriptors, and its global allocator may be one that uses some.
+    match IS_FOR_C.load(Relaxed) {
+        true => system::with_own_descriptors(&mut follow_the_run),
+        false => follow_the_run(),
+    }
     // Naming uses the descriptors that the program holds of its libraries.
     if is_exiting {
         writer.write_last(Cause::Exit);

@@ -12,7 +12,7 @@ use std::time::Instant;
 
 use libc::{SIG_DFL, SIG_IGN, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use memplan_engine::fork::Output;
-use memplan_engine::os::unnoticed;
+use memplan_engine::os::{at_exit, unnoticed};
 
 use crate::base::sync::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::base::sync::{AtomicBool, AtomicUsize, claim_once};
@@ -139,8 +139,7 @@ fn install_handlers() {
             }
         }
     }
-    // SAFETY: the C library also calls it if this code is unloaded, and then forgets it.
-    unsafe { libc::atexit(on_exit) };
+    at_exit(on_exit);
 }
 
 fn earlier(index: usize) -> *mut libc::sigaction {
