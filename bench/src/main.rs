@@ -6,6 +6,7 @@ mod c;
 mod callgrind;
 mod capture;
 mod contest;
+mod fit;
 mod heap;
 mod malloc;
 mod offsets;
@@ -47,6 +48,8 @@ const SECTIONS: &[(&str, Section)] = &[
     ("threads/global", threads::global::run),
     ("threads/malloc", threads::malloc::run),
     ("threads/footprint", threads::footprint::run),
+    ("fit/replayed", fit::replayed),
+    ("fit/global", fit::global),
     ("packs", packs::run),
     // Before the tags, which a recorder would follow too once they have been entered.
     ("capture", capture::run),

@@ -37,7 +37,9 @@ pub fn build_with(profile: &str, package: &str, binary: &str, options: &[&str]) 
     cargo.args(options).arg("--target-dir").arg(target);
     cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
     ensure!(cargo.status()?.success(), "cannot build `{binary}`");
-    let path = target.join(profile).join(binary);
+    let path = target
+        .join(if profile == "dev" { "debug" } else { profile })
+        .join(binary);
     let path = path
         .to_str()
         .context("the target folder's name is not UTF-8")?;

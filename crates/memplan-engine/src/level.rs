@@ -42,6 +42,12 @@ impl Share {
         }
     }
 
+    /// The bytes that it has not passed on to the level.
+    #[inline(always)]
+    pub(crate) fn held(&self) -> usize {
+        self.held.load(Relaxed)
+    }
+
     /// Counts `bytes`, at most `isize::MAX`, unless that is a matter for [`Level::add`].
     #[inline(always)]
     pub fn try_add(&self, bytes: usize) -> bool {

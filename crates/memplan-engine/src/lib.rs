@@ -13,12 +13,15 @@ extern crate std;
 pub mod caches;
 pub mod fork;
 pub mod heap;
+#[cfg(all(hosted, not(preload)))]
+pub mod journal;
 pub mod level;
 pub mod malloc;
 pub mod optimiser;
 pub mod os;
 pub mod owners;
 pub mod poison;
+pub mod swing;
 pub mod sync;
 pub mod threads;
 

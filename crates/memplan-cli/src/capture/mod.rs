@@ -93,6 +93,20 @@ pub struct Region {
     pub sites: Option<Vec<Site>>,
     pub layout: Option<Layout>,
     pub slots: Option<Vec<Slot>>,
+    /// The inspector does not show it, and it may be most of the file.
+    #[serde(skip_serializing)]
+    pub journal: Option<Journal>,
+}
+
+/// A heap's calls, as `docs/fit.md` defines them.
+#[derive(Debug, Deserialize)]
+pub struct Journal {
+    pub complete: bool,
+    pub skewed: bool,
+    pub threads: u64,
+    pub swings: u64,
+    pub reach: u64,
+    pub calls: String,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::capture::{self, Capture};
 use crate::console::{CAUTION, Format, HEADING};
 use crate::margin::Margin;
-use crate::sizing::{self, Advice, Basis, layout, paste};
+use crate::sizing::{self, Advice, Basis, Doubt, layout, paste};
 use crate::text::{change, count, number, optional, plain, write_columns};
 
 const EXAMPLES: &str = "\
@@ -21,7 +21,7 @@ Examples:
 
 To size a region that is too small, record a checked build with MEMPLAN_OVERFLOW=1.";
 
-/// Recommend each budget from the peaks of one or more runs
+/// Recommend each budget from one or more runs
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -97,7 +97,7 @@ impl<'a> Fit<'a> {
                 .filter_map(|(it, _)| paste::line(it))
                 .collect(),
             warnings,
-            notes: regions.iter().filter_map(note).collect(),
+            notes: regions.iter().flat_map(notes).collect(),
             regions,
         }
     }
@@ -115,7 +115,12 @@ fn run_warnings(paths: &[PathBuf], captures: &[Capture]) -> Vec<String> {
                 "{path} is of a different map from the last capture, whose map is the one shown"
             ));
         }
-        if capture.was_cut_short() {
+        if capture.unfinished.is_some() {
+            let frames = count(capture.frames_reached(), "frame");
+            warnings.push(format!(
+                "{path} is of a run that did not finish, after {frames}, so any of its peaks may be low"
+            ));
+        } else if capture.was_cut_short() {
             let ending = &capture.ending;
             warnings.push(format!(
                 "{path} ended in a {ending}, so any of its peaks may be low"
@@ -156,17 +161,33 @@ fn warning(advice: &Advice<'_>) -> Option<String> {
     }
 }
 
+fn notes(advice: &Advice<'_>) -> impl Iterator<Item = String> {
+    let doubts = advice.estimated_because.iter().map(|doubt| {
+        let why = match doubt {
+            Doubt::Threads => {
+                "threads shared it, and their timing differs from run to run; give `fit` several runs"
+            }
+            Doubt::Cut => "a capture has only some of its calls; a shorter run, played to its end, has them all",
+            Doubt::Alignment => {
+                "its over-aligned blocks were tried with it at only some addresses; `#[align]` on the region settles that"
+            }
+            Doubt::NoJournal => "a capture has none of its calls, so it is sized from the furthest byte it reached, with slack",
+            Doubt::OnlyPeak => {
+                "a capture has none of its calls, so it is given 1.25 times its peak plus its tables, which may be too little; set MEMPLAN_CAPTURE before the program starts, or record a release build"
+            }
+            Doubt::Damaged => "its journal in a capture is damaged, and was not used",
+            Doubt::TooLarge => "there was not the memory to replay it",
+        };
+        format!("the size of `{}` is an estimate: {why}", advice.name)
+    });
+    note(advice).into_iter().chain(doubts)
+}
+
 fn note(advice: &Advice<'_>) -> Option<String> {
     let name = advice.name;
     match advice.basis {
         Basis::Estimate if advice.kind != "heap" => Some(format!(
             "`{name}` is estimated as 1.25 times its peak, for its holes; confirm it with a run"
-        )),
-        Basis::Estimate => Some(format!(
-            "`{name}` is estimated as 1.25 times its peak plus its tables; confirm it with a release build, which measures its holes"
-        )),
-        Basis::HighWater => Some(format!(
-            "`{name}` is sized from the furthest byte it reached, with slack, as a resized heap leaves different holes"
         )),
         Basis::Sampled => Some(format!(
             "the peak of `{name}` was sampled, so it is a lower bound"
@@ -227,6 +248,7 @@ fn row(advice: &Advice<'_>) -> [String; 7] {
     let basis = match advice.basis {
         Basis::Peak => "peak",
         Basis::Overflow => "counted overflow",
+        Basis::Replay => "replay",
         Basis::HighWater => "high water",
         Basis::Estimate => "estimate",
         Basis::Sampled => "samples",

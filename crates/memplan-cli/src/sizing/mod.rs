@@ -1,14 +1,17 @@
 //! From what runs used to what the budgets should be.
 
+mod calls;
 mod heap;
 pub mod layout;
 pub mod paste;
+mod search;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use memplan::{KIB, MIB};
 use serde::Serialize;
 
+pub use self::heap::Doubt;
 #[cfg(can_preload)]
 pub use self::heap::from_high_water;
 use crate::capture::{Capture, Region};
@@ -27,6 +30,10 @@ pub struct Advice<'a> {
     /// The recommendation for a pool.
     pub slots: Option<u64>,
     pub basis: Basis,
+    /// Whether the recommendation rests on a guess at a heap's holes.
+    pub is_estimate: bool,
+    /// What kept a heap's runs from being replayed exactly.
+    pub estimated_because: BTreeSet<Doubt>,
     /// The region in the last capture that has it.
     #[serde(skip)]
     pub region: &'a Region,
@@ -39,8 +46,11 @@ pub enum Basis {
     Peak,
     /// A peak above the budget, which the run was let through to reach.
     Overflow,
+    /// A heap's calls, played in a release heap of the recommended size.
+    Replay,
+    /// The furthest byte that a release heap reached, with slack.
     HighWater,
-    /// A heap's peak, with a guess at its holes and tables.
+    /// A heap's figures, with a guess at its holes and tables.
     Estimate,
     Sampled,
     /// It refused requests, so its need is unknown.
@@ -54,6 +64,8 @@ struct Run<'a> {
     region: &'a Region,
     /// The largest request that it raised a fault for refusing.
     refused: u64,
+    /// Whether it is of `memplan run`.
+    is_process: bool,
 }
 
 /// Advice for each region that can have a budget, in the order of the last capture.
@@ -68,7 +80,11 @@ pub fn advise(captures: &[Capture], headroom: Margin) -> Vec<Advice<'_>> {
                 order.push(region);
                 Vec::new()
             });
-            runs.push(Run { region, refused });
+            runs.push(Run {
+                region,
+                refused,
+                is_process: capture.process.is_some(),
+            });
         }
     }
     (order.into_iter())
@@ -96,25 +112,31 @@ impl<'a> Advice<'a> {
     fn of(region: &'a Region, runs: &[Run<'_>], headroom: Margin) -> Self {
         let budget = region.budget.unwrap_or(0);
         let peak = runs.iter().fold(0, |most, run| run.region.peak.max(most));
-        let needs = runs.iter().map(|run| run.need(region));
-        let (need, basis) = needs
-            .max_by_key(|&(need, _)| need)
-            .unwrap_or((0, Basis::Unused));
+        let has_failed = runs.iter().any(Run::has_failed);
+        let floor = if has_failed { budget } else { 0 };
+        let mut estimated_because = BTreeSet::new();
         let (recommended, basis) = if region.kind == "reserved" {
             (budget, Basis::Reserved)
-        } else if runs.iter().any(Run::has_failed) {
-            (
-                round(headroom.added_to(need).max(budget), region),
-                Basis::Failed,
-            )
-        } else if peak == 0 {
+        } else if peak == 0 && !has_failed {
             (budget, Basis::Unused)
-        } else if basis == Basis::Sampled {
-            // Samples can show that a budget is too small, never that it is too large.
-            (round(headroom.added_to(need), region).max(budget), basis)
+        } else if region.kind == "heap" {
+            let sized = heap::size(region, runs, |need| headroom.added_to(need).max(floor));
+            estimated_because = sized.doubts;
+            (sized.budget, sized.basis)
         } else {
-            (round(headroom.added_to(need), region), basis)
+            let needs = runs.iter().map(|run| run.need(region));
+            let (need, basis) = needs
+                .max_by_key(|&(need, _)| need)
+                .unwrap_or((0, Basis::Unused));
+            let rounded = round(headroom.added_to(need).max(floor), region);
+            match basis {
+                // Samples can show that a budget is too small, never that it is too large.
+                Basis::Sampled => (rounded.max(budget), basis),
+                _ => (rounded, basis),
+            }
         };
+        let is_estimate = matches!(basis, Basis::HighWater | Basis::Estimate);
+        let basis = if has_failed { Basis::Failed } else { basis };
         Self {
             name: &region.name,
             kind: &region.kind,
@@ -124,6 +146,8 @@ impl<'a> Advice<'a> {
             recommended,
             slots: region.slot_size.map(|size| recommended / size),
             basis,
+            is_estimate,
+            estimated_because,
             region,
         }
     }
@@ -135,12 +159,16 @@ impl Run<'_> {
         self.region.failures > 0 && self.region.kind != "calls"
     }
 
-    /// The least budget that this run is known to need, for the region as it is `now`.
+    /// What it asked for beyond what it got.
+    fn unmet(&self) -> u64 {
+        if self.has_failed() { self.refused } else { 0 }
+    }
+
+    /// The least budget that this run is known to need, for the region as it is `now`. Not for a heap.
     fn need(&self, now: &Region) -> (u64, Basis) {
         let region = self.region;
         let budget = region.budget.unwrap_or(u64::MAX);
-        let refused = if self.has_failed() { self.refused } else { 0 };
-        let held = region.peak.saturating_add(refused);
+        let held = region.peak.saturating_add(self.unmet());
         let basis = match region.peak > budget {
             _ if region.is_sampled() => Basis::Sampled,
             true if region.kind != "calls" => Basis::Overflow,
@@ -148,16 +176,6 @@ impl Run<'_> {
         };
         if let (Some(then), Some(now)) = (region.slot_size, now.slot_size) {
             (held.div_ceil(then).saturating_mul(now), basis)
-        } else if let Some(high_water) = region.high_water {
-            let reached = high_water.saturating_add(refused).max(held);
-            let proven = if self.has_failed() {
-                u64::MAX
-            } else {
-                budget.max(reached)
-            };
-            (heap::from_high_water(reached).min(proven), Basis::HighWater)
-        } else if region.kind == "heap" {
-            (heap::from_peak(held), Basis::Estimate)
         } else if matches!(region.kind.as_str(), "gpu-heap" | "atlas") {
             (heap::with_holes(held), Basis::Estimate)
         } else {

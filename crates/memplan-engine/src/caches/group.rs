@@ -11,6 +11,7 @@ use super::sole::SoleUser;
 use super::stock::{Packing, Stock};
 use crate::heap::{GRANULE, RawHeap};
 use crate::level::{Level, Share};
+use crate::swing::Swing;
 use crate::sync::Ordering::{Acquire, Relaxed};
 use crate::sync::{AtomicBool, AtomicU32, AtomicUsize, Patience};
 use crate::threads::{self, SLOTS};
@@ -41,6 +42,8 @@ pub struct Cache {
     is_orphan: AtomicBool,
     /// Its thread's, inside the gate or under the heap's lock. The lock's, while the gate is closed.
     pub(super) stock: UnsafeCell<Stock>,
+    /// It hears only of what leaves the share.
+    pub(super) swing: Swing,
 }
 
 impl AsRef<Share> for Cache {
@@ -87,6 +90,7 @@ impl Group {
                 },
                 is_orphan: AtomicBool::new(false),
                 stock: UnsafeCell::new(Stock::EMPTY),
+                swing: Swing::new(),
             }
         }; SLOTS];
         Self {
@@ -105,6 +109,25 @@ impl Group {
     /// The bytes in live blocks, and their peak.
     pub fn level(&self) -> &Level<impl AsRef<Share>, SLOTS> {
         &self.level
+    }
+
+    /// The sum of its threads' [swings](crate::swing). Each can be too low by what a share holds.
+    pub fn swings(&self) -> usize {
+        let swings = self.level.all().iter().map(|cache| cache.swing.widest());
+        swings.fold(0, usize::saturating_add)
+    }
+
+    /// Runs `count`, which changes the level by `bytes` for this thread, whose slot is `slot`.
+    #[inline(always)]
+    pub(super) fn counting<R>(&self, slot: usize, bytes: isize, count: impl FnOnce() -> R) -> R {
+        let Some(cache) = self.level.get(slot) else {
+            return count();
+        };
+        let before = cache.share.held();
+        let result = count();
+        let released = before.wrapping_sub(cache.share.held()) as isize;
+        cache.swing.note(bytes.wrapping_add(released));
+        result
     }
 
     /// Whether the depot had a batch of blocks of `len`, a small length, a moment ago.
@@ -155,6 +178,7 @@ impl Group {
             cache.gate.set_open(false);
             // SAFETY: the caller's promise.
             unsafe { *cache.stock.get() = Stock::EMPTY };
+            cache.swing.restart();
         }
         // SAFETY: the caller's promise.
         unsafe { *self.depot.get() = Depot::EMPTY };

@@ -361,8 +361,14 @@ impl Caches {
     #[inline]
     fn add(&self, cache: &Cache, len: usize) {
         if !self.group.level.try_rise(&cache.share, len * GRANULE) {
-            self.group.level.add(threads::slot(), len * GRANULE);
+            self.add_slowly(len);
         }
+    }
+
+    #[inline(never)]
+    fn add_slowly(&self, len: usize) {
+        let (slot, bytes) = (threads::slot(), len * GRANULE);
+        (self.group).counting(slot, bytes as isize, || self.group.level.add(slot, bytes));
     }
 
     /// Returns a lower bound of the bytes left in use, once for every few KiB that this thread frees
@@ -373,17 +379,24 @@ impl Caches {
         if cache.is_some_and(|cache| cache.share.try_subtract(len * GRANULE)) {
             return None;
         }
+        Some(self.subtract_slowly(slot, len))
+    }
+
+    #[inline(never)]
+    fn subtract_slowly(&self, slot: usize, len: usize) -> isize {
         let interval = match self.group.is_glutted.load(Relaxed) {
             true => MERGE_STEP / 2,
             false => self.group.allowance.load(Relaxed).max(MERGE_STEP * 8) / 8,
         };
-        Some((self.group.level).subtract(slot, len * GRANULE, interval * GRANULE))
+        let bytes = len * GRANULE;
+        let subtract = || self.group.level.subtract(slot, bytes, interval * GRANULE);
+        self.group.counting(slot, -(bytes as isize), subtract)
     }
 
     fn count_resize(&self, old_size: usize, new_size: usize) {
         let (old, new) = (granules_for(old_size), granules_for(new_size));
         match new.checked_sub(old) {
-            Some(more) => _ = self.group.level.add(threads::slot(), more * GRANULE),
+            Some(more) => self.add_slowly(more),
             None => _ = self.subtract(threads::slot(), None, old - new),
         }
     }

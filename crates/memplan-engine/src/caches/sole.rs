@@ -75,6 +75,12 @@ impl Caches {
         self.group.sole_user.keep_out();
     }
 
+    /// Whether a second thread has used the heap.
+    #[inline]
+    pub fn is_shared(&self) -> bool {
+        self.group.sole_user.slot.load(Relaxed) == SEVERAL
+    }
+
     /// Runs `change` with the heap to itself, if no other thread has used that. Otherwise it returns
     /// `None`, and the caller must go through the caches. `is_new` tells whether it makes a block.
     ///
@@ -126,8 +132,13 @@ impl Caches {
     #[inline(never)]
     fn admit(&self, central: &impl Central, slot: Option<usize>) -> bool {
         let sole = &self.group.sole_user;
-        central.with(|_| {
-            let user = slot.filter(|&slot| [NOBODY, slot].contains(&sole.slot.load(Relaxed)));
+        central.with(|heap| {
+            let before = sole.slot.load(Relaxed);
+            let user = slot.filter(|&slot| [NOBODY, slot].contains(&before));
+            if let Some(first) = self.group.level.get(before).filter(|_| user.is_none()) {
+                first.swing.restart();
+                first.swing.note(heap.used() as isize);
+            }
             sole.slot.store(user.unwrap_or(SEVERAL), Release);
             sole.gate.set_open(user.is_some());
             user.is_some()

@@ -21,13 +21,16 @@ const HEAP_FRACTION: usize = 64;
 /// first word links to the next.
 pub(super) struct Lists {
     /// Lengths `1..=longest` have a list.
-    longest: usize,
+    longest: u16,
+    /// What `has_list` goes by: `longest`, or 0 while the lists are hidden.
+    #[cfg(hosted)]
+    longest_shown: usize,
     run_start: usize,
     run_end: usize,
     /// The length of a fresh run; at least `longest`.
     run_len: usize,
     /// The list that `evict` last took from.
-    hand: usize,
+    hand: u16,
 }
 
 impl Lists {
@@ -40,7 +43,9 @@ impl Lists {
             granules / HEAP_FRACTION
         };
         Self {
-            longest: share.min(MAX_LISTED),
+            longest: share.min(MAX_LISTED) as u16,
+            #[cfg(hosted)]
+            longest_shown: share.min(MAX_LISTED),
             run_start: NONE,
             run_end: NONE,
             run_len: share.min(MAX_RUN),
@@ -50,12 +55,26 @@ impl Lists {
 
     /// The word after the heads.
     pub(super) fn end(&self) -> usize {
-        self.longest + 1
+        self.longest() + 1
+    }
+
+    #[inline]
+    fn longest(&self) -> usize {
+        self.longest.into()
     }
 
     #[inline]
     pub(super) fn has_list(&self, len: usize) -> bool {
-        len <= self.longest
+        #[cfg(hosted)]
+        return len <= self.longest_shown;
+        #[cfg(not(hosted))]
+        return len <= self.longest();
+    }
+
+    #[cfg(hosted)]
+    #[inline]
+    pub(super) fn set_hidden(&mut self, is_hidden: bool) {
+        self.longest_shown = if is_hidden { 0 } else { self.longest() };
     }
 
     #[inline]
@@ -88,13 +107,13 @@ impl Lists {
     /// Each call starts at a new list, so a long list cannot keep the others from coalescing.
     #[inline]
     pub(super) fn evict(&mut self, words: Words, most: usize, mut each: impl FnMut(Span)) -> usize {
-        let mut evicted = 0;
-        for len in (self.hand + 1..self.longest + 1).chain(1..self.hand + 1) {
+        let (mut evicted, next) = (0, usize::from(self.hand) + 1);
+        for len in (next..self.end()).chain(1..next) {
             while let Some(block) = self.pop(words, len) {
                 each(block);
                 evicted += 1;
                 if evicted == most {
-                    self.hand = len;
+                    self.hand = len as u16;
                     return evicted;
                 }
             }
@@ -140,7 +159,7 @@ impl Lists {
     ) -> Result<(), Damage> {
         let run = self.run();
         let mut missing = expected.saturating_sub(run.len);
-        for len in 1..=self.longest {
+        for len in 1..=self.longest() {
             let mut link = len;
             while words.get(link) != NONE {
                 let start = words.get(link);

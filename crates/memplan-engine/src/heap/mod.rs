@@ -26,6 +26,8 @@ mod spans;
 mod supply;
 #[cfg(test)]
 mod tests;
+#[cfg(hosted)]
+mod watch;
 mod words;
 
 use core::alloc::Layout;
@@ -70,7 +72,10 @@ pub struct RawHeap {
     lists: Lists,
     spans: Spans,
     /// The bytes skipped to align `words`.
-    skipped_bytes: usize,
+    skipped_bytes: u8,
+    /// See [`watcher`](Self::watcher).
+    #[cfg(hosted)]
+    watcher: u8,
 }
 
 impl RawHeap {
@@ -108,7 +113,9 @@ impl RawHeap {
             cache_floor: 0,
             lists,
             spans,
-            skipped_bytes,
+            skipped_bytes: skipped_bytes as u8,
+            #[cfg(hosted)]
+            watcher: 0,
         }
     }
 
@@ -219,18 +226,39 @@ impl RawHeap {
         old_size: usize,
         new: Layout,
     ) -> Option<NonNull<u8>> {
+        // SAFETY: the caller's promise.
+        unsafe { self.grow_downwards_keeping::<true>(block, old_size, new) }
+    }
+
+    /// Like [`grow_downwards`](Self::grow_downwards), but the contents are lost unless `CONTENTS`.
+    ///
+    /// # Safety
+    ///
+    /// As for `grow_downwards`.
+    #[inline(always)]
+    pub(crate) unsafe fn grow_downwards_keeping<const CONTENTS: bool>(
+        &mut self,
+        block: NonNull<u8>,
+        old_size: usize,
+        new: Layout,
+    ) -> Option<NonNull<u8>> {
         let old = self.words.span_of(block, old_size);
         let len = granules_for(new.size());
         if new.size() < old_size || len > self.spans.capacity() - self.used + old.len {
             return None;
         }
         self.drain();
-        self.slide(old, len, new.align())
+        self.slide::<CONTENTS>(old, len, new.align())
     }
 
     /// Moves the live block `old` to the lowest aligned granule of the free space round it, where it
     /// gets `len` granules, which is no fewer than it has.
-    fn slide(&mut self, old: Span, len: usize, align: usize) -> Option<NonNull<u8>> {
+    fn slide<const CONTENTS: bool>(
+        &mut self,
+        old: Span,
+        len: usize,
+        align: usize,
+    ) -> Option<NonNull<u8>> {
         let words = self.words;
         let below = self.spans.ending_at(words, old.start);
         let start = below.start.checked_add(padding(words, below, align))?;
@@ -245,8 +273,10 @@ impl RawHeap {
         let (from, to) = (words.pointer_to(old.start), words.pointer_to(start));
         poison::allow(from, old.len * GRANULE);
         poison::allow(to, old.len * GRANULE);
-        // SAFETY: both stretches lie in the old block and the space that has just been taken.
-        unsafe { to.copy_from(from, old.len * GRANULE) };
+        if CONTENTS {
+            // SAFETY: both stretches lie in the old block and the space that has just been taken.
+            unsafe { to.copy_from(from, old.len * GRANULE) };
+        }
         for (from, to) in [(below.start, start), (new.end(), old.end())] {
             if from < to {
                 poison::forbid(words.pointer_to(from), (to - from) * GRANULE);
@@ -308,7 +338,7 @@ impl RawHeap {
     /// The offsets of the first free span that starts at or after the offset `from`. It sees all
     /// the free space only after a [`drain`](Self::drain).
     pub fn next_free_span(&self, from: usize) -> Option<Range<usize>> {
-        let from = from.saturating_sub(self.skipped_bytes).div_ceil(GRANULE);
+        let from = from.saturating_sub(self.offset_of(0)).div_ceil(GRANULE);
         let top = Some(self.spans.above_top()).filter(|top| top.len > 0 && top.start >= from);
         let span = self.spans.next_from(self.words, from).or(top)?;
         Some(self.offset_of(span.start)..self.offset_of(span.end()))
@@ -324,7 +354,7 @@ impl RawHeap {
         self.spans
             .verify(self.words)
             .and_then(|()| self.lists.verify(self.words, self.cached(), plausible))
-            .map_err(|Damage(word)| self.skipped_bytes + word * WORD)
+            .map_err(|Damage(word)| self.offset_of(0) + word * WORD)
     }
 
     #[inline(always)]
@@ -352,7 +382,7 @@ impl RawHeap {
     }
 
     pub(crate) fn offset_of(&self, granule: usize) -> usize {
-        self.skipped_bytes + granule * GRANULE
+        usize::from(self.skipped_bytes) + granule * GRANULE
     }
 }
 
@@ -362,13 +392,21 @@ pub fn tables_for(bytes: u64) -> u64 {
     // Larger tables make a larger heap, which needs larger tables, and so on a few times.
     let mut tables = 1;
     loop {
-        let granules = blocks + tables;
-        match Spans::new(Lists::new(granules).end(), granules).first() {
+        match table_granules(blocks + tables) {
             needed if needed > tables => tables = needed,
             _ if blocks == 0 => return 0,
             _ => return tables as u64 * GRANULE as u64,
         }
     }
+}
+
+/// The bytes of tables in a heap of `budget` bytes.
+pub fn tables_in(budget: u64) -> u64 {
+    table_granules((budget.min(MAX_BYTES) / GRANULE as u64) as usize) as u64 * GRANULE as u64
+}
+
+fn table_granules(granules: usize) -> usize {
+    Spans::new(Lists::new(granules).end(), granules).first()
 }
 
 /// The granules that hold `size` bytes. A size of 0 wraps to more than any heap has.

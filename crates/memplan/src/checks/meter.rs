@@ -102,6 +102,15 @@ impl<'m> Meter<'m> {
         !matches!(self.outlet, Outlet::Nowhere)
     }
 
+    /// Where its map reads its figures.
+    #[cfg(feature = "std")]
+    pub(crate) fn gauge(&self) -> Option<&Gauge> {
+        match self.outlet {
+            Outlet::Map(gauge) => Some(gauge),
+            _ => None,
+        }
+    }
+
     pub(crate) fn count_failure(&self) {
         self.failures.fetch_add(1, Relaxed);
         match self.outlet {

@@ -148,6 +148,8 @@ struct Filling<'a, T, S: Source> {
     items: NonNull<T>,
     len: usize,
     capacity: usize,
+    /// How it grows depends on where it lies, so a journal must hear of every item.
+    is_journaled: bool,
 }
 
 impl<'a, T, S: Source> Filling<'a, T, S> {
@@ -159,6 +161,7 @@ impl<'a, T, S: Source> Filling<'a, T, S> {
             items: NonNull::dangling(),
             len: 0,
             capacity: 0,
+            is_journaled: false,
         }
     }
 
@@ -180,6 +183,7 @@ impl<'a, T, S: Source> Filling<'a, T, S> {
     #[inline(always)]
     fn reserve(&mut self, more: usize) -> Result<(), Unmet> {
         if more <= self.capacity - self.len {
+            self.note_need(Some((self.len + more) * size_of::<T>()));
             return Ok(());
         }
         let needed = self
@@ -187,6 +191,10 @@ impl<'a, T, S: Source> Filling<'a, T, S> {
             .checked_add(more)
             .ok_or(Unmet::oversized(usize::MAX))?;
         let new_size = array::<T>(needed)?.size();
+        if !self.is_journaled && self.size() > 0 {
+            self.is_journaled = (self.source).note_filling(self.items.cast(), Some(self.size()));
+        }
+        self.note_need(Some(new_size));
         // Growing in place takes only what is needed, so that the peak stays exact.
         // SAFETY: `items` is a live block of this size, and the new size is a layout's.
         match unsafe {
@@ -203,6 +211,13 @@ impl<'a, T, S: Source> Filling<'a, T, S> {
             None => self.move_to_fit(needed)?,
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn note_need(&self, bytes: Option<usize>) {
+        if self.is_journaled {
+            self.source.note_filling(self.items.cast(), bytes);
+        }
     }
 
     /// Doubles, so that a slice which is interrupted again and again is not copied each time.
@@ -230,6 +245,7 @@ impl<'a, T, S: Source> Filling<'a, T, S> {
         if self.len < self.capacity {
             self.set_capacity(self.len)?;
         }
+        self.note_need(None);
         let items = NonNull::slice_from_raw_parts(self.items, self.len);
         mem::forget(self);
         Ok(items)

@@ -55,6 +55,13 @@ pub unsafe trait Source: Metered {
         None
     }
 
+    /// Tells a heap's journal that the slice being built in `block` needs this many bytes, or with
+    /// `None` that it is complete. Returns whether there is a journal to tell.
+    #[inline(always)]
+    fn note_filling(&self, _block: NonNull<u8>, _needed: Option<usize>) -> bool {
+        false
+    }
+
     /// A short cut for the whole of [`resize`], moving included, which goes round the checks. On
     /// `None` the block is unchanged, and the resize takes its separate steps.
     ///

@@ -51,6 +51,8 @@ pub struct RegionEntry<'a, S> {
     pub(super) histogram: Option<&'a Histogram>,
     pub(super) layout: Option<LayoutEntry<'a>>,
     pub(super) slots: Option<&'a dyn Region>,
+    #[cfg(feature = "std")]
+    pub(super) journal: Option<super::journal::JournalEntry>,
 }
 
 pub struct SiteEntry<S> {
@@ -101,6 +103,8 @@ impl<'a, S> RegionEntry<'a, S> {
             histogram: None,
             layout: None,
             slots: None,
+            #[cfg(feature = "std")]
+            journal: None,
         }
     }
 }
@@ -206,6 +210,8 @@ impl Regions<'_, '_> {
                 list(out, (sites, 0), write_site).map(drop)
             })?;
             fields.optional_object("layout", region.layout, write_layout)?;
+            #[cfg(feature = "std")]
+            fields.optional_object("journal", region.journal, super::journal::write)?;
             fields.optional_with("slots", region.slots, |out, region| {
                 array(out, |items| region.write_slots(&mut SlotWriter::new(items)))
             })

@@ -10,6 +10,8 @@
 mod file;
 pub(super) mod fixed_vec;
 pub(crate) mod format;
+#[cfg(feature = "std")]
+mod journal;
 pub(super) mod label;
 mod layout;
 pub(super) mod locks;
@@ -131,6 +133,8 @@ impl Recorder {
         }
         #[cfg(feature = "std")]
         hooks::RECORD_ABORT.set(Some(&(file::save_before_abort as fn())));
+        #[cfg(feature = "std")]
+        crate::regions::heap::journal::read_variable();
         hooks::RECORD_FRAME.set(Some(&(record_frame as fn())));
         hooks::RECORD_FAULT.set(Some(&(record_fault as fn(&Fault<'_>))));
         checks::count_sites(true);
@@ -157,6 +161,8 @@ impl Recorder {
     fn stop(self) {
         let _ = ManuallyDrop::new(self);
         checks::count_sites(false);
+        #[cfg(feature = "std")]
+        crate::regions::heap::journal::expect_capture(false);
         locks::remove();
     }
 }

@@ -178,6 +178,8 @@ impl Stream<'_> {
             histogram: history.as_ref().map(|(.., track)| &track.histogram),
             layout: layout.map(|layout| self.layout(layout, scratch)),
             slots: lent.filter(|_| has_slots),
+            #[cfg(feature = "std")]
+            journal: super::journal::entry(&usage, mapped, self.head.ending),
         })
     }
 

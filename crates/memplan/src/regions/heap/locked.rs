@@ -10,6 +10,7 @@ use memplan_engine::fork::HeapLock;
 use memplan_engine::heap::{GRANULE, RawHeap};
 use memplan_engine::threads;
 
+use super::journal::{self, Journaled};
 use crate::base::CHECKED;
 use crate::base::fault::{Corruption, Damage, NotChecked, Trouble};
 use crate::base::holders::HeapOwners;
@@ -49,6 +50,7 @@ impl<'m, L: Lock> Locked<'m, L> {
         let start = grant.bytes.addr().get();
         // SAFETY: the grant lends these bytes for `'m`, which outlasts the heap.
         let mut heap = unsafe { RecordedHeap::new(&grant, meter.checks.overdraft(), skew) };
+        journal::offer(&mut heap);
         let engine_lock = Self::HAS_ENGINE_LOCK
             .then(HeapLock::lease)
             .unwrap_or_default();
@@ -82,6 +84,16 @@ impl<'m, L: Lock> Locked<'m, L> {
         let group = self.caches().map(Caches::group);
         (self.owners).begin(self.meter.name, self.addresses.clone(), group, is_global);
         self.note_level();
+        #[cfg(feature = "std")]
+        if is_global {
+            self.with(|heap| self.journaled(heap).begin_on_trial());
+        }
+    }
+
+    /// The way to make any change that moves blocks or holes.
+    #[inline(always)]
+    fn journaled<'a>(&'a self, heap: &'a mut RecordedHeap) -> Journaled<'a> {
+        Journaled::new(heap, &self.meter, L::IS_SHARED)
     }
 
     /// For a block that goes straight to or from the caches, which never make a new peak that way.
@@ -193,6 +205,7 @@ impl<'m, L: Lock> Locked<'m, L> {
                 // SAFETY: they are this heap's, and its lock is held.
                 unsafe { caches.drain(heap.raw()) };
             }
+            self.journaled(heap).note_merge();
             section(heap)
         })
     }
@@ -255,7 +268,11 @@ impl<'m, L: Lock> Locked<'m, L> {
 unsafe impl<L: Lock> Central for Locked<'_, L> {
     #[inline]
     fn with<R>(&self, section: impl FnOnce(&mut RawHeap) -> R) -> R {
-        Locked::with(self, |heap| section(heap.raw()))
+        Locked::with(self, |heap| {
+            let result = section(heap.raw());
+            self.journaled(heap).note_caches(self.caches());
+            result
+        })
     }
 }
 
@@ -267,7 +284,7 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
         let taken = self.change(
             true,
             #[inline(always)]
-            move |heap| heap.alloc(layout, call),
+            move |heap| self.journaled(heap).alloc(layout, call),
             #[inline(always)]
             |caches| {
                 // SAFETY: they are this heap's.
@@ -293,7 +310,7 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
             self.change(
                 false,
                 #[inline(always)]
-                move |heap| heap.free(block, size),
+                move |heap| self.journaled(heap).free(block, size),
                 #[inline(always)]
                 |caches| {
                     if !caches.try_free(block, size, || ()) {
@@ -329,7 +346,10 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
                     self.change(
                         true,
                         #[inline(always)]
-                        |heap| heap.resize_in_place(block, size, new_size, owner),
+                        |heap| {
+                            self.journaled(heap)
+                                .resize_in_place(block, size, new_size, owner)
+                        },
                         |caches| Ok(caches.resize_in_place(self, block, size, new_size)),
                     )
                 };
@@ -351,10 +371,15 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
         self.note_resized((block, old.size()), (new.size(), call), || unsafe {
             self.change(
                 true,
-                |heap| heap.grow_downwards(block, old, new, call),
+                |heap| self.journaled(heap).grow_downwards(block, old, new, call),
                 |caches| caches.grow_downwards(self, block, old.size(), new),
             )
         })
+    }
+
+    #[cfg(feature = "std")]
+    fn note_filling(&self, block: NonNull<u8>, needed: Option<usize>) -> bool {
+        journal::is_any_open() && self.with(|heap| self.journaled(heap).note_filling(block, needed))
     }
 
     /// Takes the lock at most once. Only short copies are made under it, so that no thread waits long.
@@ -381,7 +406,7 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
                 self.change(
                     true,
                     #[inline(always)]
-                    move |heap| heap.resize(block, old, new),
+                    move |heap| self.journaled(heap).resize(block, old, new),
                     |caches| caches.try_resize(block, old, new),
                 )
             },
@@ -392,6 +417,7 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
 impl<L: Lock> Drop for Locked<'_, L> {
     fn drop(&mut self) {
         self.publish();
+        journal::close(self.heap.get_mut());
         if let Some(level) = self.caches().map(|caches| caches.group().level()) {
             let used = level.used();
             self.meter.record(level.peak(), used);

@@ -1,5 +1,8 @@
 //! Memory for anything, freed in any order.
 
+#[cfg_attr(feature = "std", path = "journal/mod.rs")]
+#[cfg_attr(not(feature = "std"), path = "no_journal.rs")]
+pub(crate) mod journal;
 pub(crate) mod locked;
 
 use core::alloc::Layout;

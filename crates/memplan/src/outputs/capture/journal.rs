@@ -1,0 +1,42 @@
+//! A heap's `journal` in a capture, as `docs/fit.md` defines it.
+
+use core::fmt;
+
+use super::format::Ending;
+use crate::base::region::{Kind, Usage};
+use crate::base::report::Entry;
+use crate::base::report::json::Members;
+use crate::regions::heap::journal::Journal;
+
+pub(super) struct JournalEntry {
+    journal: &'static Journal,
+    has_calls: bool,
+}
+
+/// A capture of a run that goes on may be written again and again, so it is spared the calls.
+pub(super) fn entry(
+    usage: &Usage<'static>,
+    mapped: Option<&Entry>,
+    ending: Ending,
+) -> Option<JournalEntry> {
+    (usage.kind == Kind::Heap).then_some(())?;
+    Some(JournalEntry {
+        journal: Journal::find(usage.name, mapped.map(|it| &it.gauge))?,
+        has_calls: !matches!(ending, Ending::Running),
+    })
+}
+
+pub(super) fn write(fields: &mut Members<'_>, entry: JournalEntry) -> fmt::Result {
+    let JournalEntry { journal, has_calls } = entry;
+    fields.field("complete", has_calls && !journal.is_cut())?;
+    fields.field("skewed", journal.is_skewed())?;
+    fields.field("threads", journal.callers.threads())?;
+    fields.field("swings", journal.callers.swings())?;
+    fields.field("reach", journal.reach())?;
+    let out = fields.key("calls")?;
+    out.write_char('"')?;
+    if has_calls {
+        journal.write_text(out)?;
+    }
+    out.write_char('"')
+}
