@@ -103,6 +103,7 @@ pub struct Region {
 pub struct Journal {
     pub complete: bool,
     pub skewed: bool,
+    pub on_page: bool,
     pub threads: u64,
     pub swings: u64,
     pub reach: u64,

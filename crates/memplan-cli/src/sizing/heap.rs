@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use memplan_engine::heap::{tables_for, tables_in};
+use memplan_engine::caches::SMALLEST_HEAP_BYTES;
+use memplan_engine::heap::{GRANULE, tables_for, tables_in};
+use memplan_engine::journal::PAGE;
 use memplan_engine::journal::replay::{Player, TooLarge};
 use serde::Serialize;
 
@@ -12,8 +14,10 @@ use crate::capture::{Journal, Region};
 
 /// The least budget gets this fraction more, since the sizes just above it often fail again.
 const MARGIN: u64 = 50;
+/// If the next size that fits is more than this fraction above the least, it gets no margin.
+const WIDEST_MARGIN: u64 = 16;
 
-/// What each thread's cache may pin, and its share of the count hide from the peak.
+/// For the holes that each thread's cache leaves, which a replay has none of.
 const BYTES_PER_THREAD: u64 = 64 << 10;
 
 /// Why a heap's budget is an estimate.
@@ -38,10 +42,11 @@ pub(super) struct Sizing {
     pub doubts: BTreeSet<Doubt>,
 }
 
-/// The budget for `region` that is enough for all `runs`, with what `add_headroom` adds.
+/// The budget for `region` that is enough for all `runs`, the last first, with what `add_headroom` adds.
 pub(super) fn size(region: &Region, runs: &[Run<'_>], add_headroom: impl Fn(u64) -> u64) -> Sizing {
     let (mut player, mut trials) = (Player::default(), Vec::new());
     let (mut need, mut doubts) = (0, BTreeSet::new());
+    let known_align = runs.first().map_or(1, known_align);
     // An idle heap may have made no call, and so have no journal.
     for run in runs
         .iter()
@@ -49,7 +54,7 @@ pub(super) fn size(region: &Region, runs: &[Run<'_>], add_headroom: impl Fn(u64)
     {
         let journal = run.region.journal.as_ref();
         let replayed = journal.map(|journal| {
-            let trial = Trial::new(calls::read(journal).ok_or(Doubt::Damaged)?, region);
+            let trial = Trial::new(calls::read(journal).ok_or(Doubt::Damaged)?, known_align);
             let least = trial.least(&mut player).map_err(|_| Doubt::TooLarge)?;
             doubts.extend(doubt_of(journal, &trial));
             trials.push(trial);
@@ -64,12 +69,8 @@ pub(super) fn size(region: &Region, runs: &[Run<'_>], add_headroom: impl Fn(u64)
             None => from_figures(run, &mut doubts),
         });
     }
-    let mut settle = |start| first_that_fits(&mut trials, &mut player, start, round_finely);
     let tried = match runs.iter().any(|run| run.region.journal.is_some()) {
-        true => settle(need).and_then(|need| match add_headroom(need) {
-            wanted if wanted == need => Ok(need),
-            wanted => settle(wanted),
-        }),
+        true => settle(&mut trials, &mut player, need, &add_headroom),
         false => Ok(round(add_headroom(need), region)),
     };
     let budget = tried.unwrap_or_else(|TooLarge| {
@@ -88,6 +89,36 @@ pub(super) fn size(region: &Region, runs: &[Run<'_>], add_headroom: impl Fn(u64)
     }
 }
 
+/// A budget for `need` and its headroom, in which every trial has been played.
+fn settle(
+    trials: &mut [Trial],
+    player: &mut Player,
+    need: u64,
+    add_headroom: impl Fn(u64) -> u64,
+) -> Result<u64, TooLarge> {
+    let above = |fraction| need.saturating_add(need / fraction);
+    let mut enough = first_that_fits(trials, player, above(MARGIN), round_finely)?;
+    if enough > above(WIDEST_MARGIN) {
+        let granule = GRANULE as u64;
+        let round = |bytes: u64| bytes.div_ceil(granule).saturating_mul(granule);
+        enough = enough.min(first_that_fits(trials, player, need, round)?);
+    }
+    match add_headroom(enough) {
+        wanted if wanted == enough => Ok(enough),
+        wanted => first_that_fits(trials, player, wanted, round_finely),
+    }
+}
+
+/// What the heap's address will be a multiple of, once the budgets have changed and the program has
+/// been built again.
+fn known_align(last: &Run<'_>) -> u64 {
+    let region = last.region;
+    let stays = (region.placement).is_none_or(|it| it.pinned || it.start == last.map_origin);
+    let is_on_page = stays && region.journal.as_ref().is_some_and(|it| it.on_page);
+    let declared = region.placement.map_or(1, |it| it.align);
+    declared.max(if is_on_page { PAGE as u64 } else { 1 })
+}
+
 fn doubt_of(journal: &Journal, trial: &Trial) -> Option<Doubt> {
     if journal.threads > 1 {
         Some(Doubt::Threads)
@@ -102,22 +133,22 @@ fn doubt_of(journal: &Journal, trial: &Trial) -> Option<Doubt> {
 fn from_journal(run: &Run<'_>, journal: &Journal, least: u64) -> u64 {
     let (region, least) = (run.region, least.saturating_add(run.unmet()));
     if journal.complete && journal.threads <= 1 {
-        return least.saturating_add(least / MARGIN);
-    }
-    let mut blocks = region.peak.max(least - tables_in(least));
-    if !journal.complete {
-        blocks = blocks.max(journal.reach).max(reach(run).unwrap_or(0));
-    }
-    if journal.threads <= 1 {
-        return with_tables(with_holes(blocks));
+        return least;
     }
     // With other timing, every thread may hold its most at the same moment.
     let together = (region.used.saturating_add(journal.swings))
         .min(region.peak.saturating_mul(journal.threads));
-    let blocks = with_holes(blocks.saturating_add(together.saturating_sub(region.peak)));
-    // A small heap has no caches.
-    let for_caches = journal.threads.saturating_mul(BYTES_PER_THREAD).min(blocks);
-    with_tables(blocks.saturating_add(for_caches))
+    let more = together.saturating_sub(region.peak);
+    let replayed = with_holes((region.peak.max(least - tables_in(least))).saturating_add(more));
+    with_tables(if !journal.complete {
+        // What was measured includes any caches.
+        let reached = journal.reach.saturating_add(run.unmet());
+        replayed.max(from_high_water(reached.saturating_add(more)))
+    } else if replayed >= SMALLEST_HEAP_BYTES as u64 {
+        replayed.saturating_add(journal.threads.saturating_mul(BYTES_PER_THREAD))
+    } else {
+        replayed
+    })
 }
 
 /// The need of a run with no journal to go by.

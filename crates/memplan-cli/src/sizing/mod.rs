@@ -66,6 +66,7 @@ struct Run<'a> {
     refused: u64,
     /// Whether it is of `memplan run`.
     is_process: bool,
+    map_origin: u64,
 }
 
 /// Advice for each region that can have a budget, in the order of the last capture.
@@ -84,6 +85,7 @@ pub fn advise(captures: &[Capture], headroom: Margin) -> Vec<Advice<'_>> {
                 region,
                 refused,
                 is_process: capture.process.is_some(),
+                map_origin: capture.map.as_ref().map_or(0, |map| map.origin),
             });
         }
     }

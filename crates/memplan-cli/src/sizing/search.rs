@@ -6,13 +6,11 @@
 use memplan_engine::heap::{GRANULE, MAX_BYTES, tables_for};
 use memplan_engine::journal::replay::{Calls, Player, TooLarge};
 
-use crate::capture::Region;
-
 /// About how many calls may be played to look below a size that fits, or to try one at every address.
 const EFFORT: usize = 24_000_000;
 
 /// The finest step between sizes, as a fraction of them.
-const STEP: u64 = 256;
+const STEP: u64 = 1024;
 
 /// One run of a heap.
 pub struct Trial {
@@ -23,16 +21,15 @@ pub struct Trial {
 }
 
 impl Trial {
-    /// For `region` as it is declared now. It moves when the budgets before it change.
-    pub fn new(calls: Calls, region: &Region) -> Self {
+    /// For a heap whose address is known only to be a multiple of `known`.
+    pub fn new(calls: Calls, known: u64) -> Self {
         let align = calls.largest_align.max(GRANULE);
-        let known = region.placement.map_or(1, |it| it.align);
         let stride = known.clamp(GRANULE as u64, align as u64) as usize;
         let (all, affordable) = (align / stride, rounds(&calls, 4, 256));
         // An odd multiple visits each address once, and the first few are spread out.
         let scattered = (0..all.min(affordable)).map(|index| index * 157 % all * stride);
         let mut offsets: Vec<_> = scattered.collect();
-        if region.placement.is_none() {
+        if known < GRANULE as u64 {
             // A buffer of the program's own may not be aligned, and then holds a granule less.
             offsets.push(1);
         }
@@ -57,7 +54,7 @@ impl Trial {
         }
         // That is one of perhaps many sizes at which it starts to fit.
         let lowest = floor.max(high - high / 4);
-        let step = ((high - lowest) / rounds(&self.calls, 8, 64) as u64).max(high / STEP);
+        let step = ((high - lowest) / rounds(&self.calls, 8, 256) as u64).max(high / STEP);
         let mut budget = lowest.next_multiple_of(GRANULE as u64);
         while budget < high && !fits(budget)? {
             budget = above(budget, step).unwrap_or(high);
@@ -84,7 +81,7 @@ pub fn first_that_fits(
     start: u64,
     round: impl Fn(u64) -> u64,
 ) -> Result<u64, TooLarge> {
-    let (mut budget, mut step) = (round(start), start / STEP);
+    let (mut budget, mut step) = (round(start), start / STEP * 2);
     'sizes: loop {
         for trial in &mut *trials {
             if !trial.fits_everywhere(player, budget.min(MAX_BYTES))? {

@@ -1,6 +1,8 @@
 use std::mem::MaybeUninit;
 
 use memplan::{ArenaPair, Plan, Pool, Spec};
+use memplan_engine::heap::tables_in;
+use memplan_engine::journal::{Cursor, Entry};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -66,10 +68,6 @@ fn an_arena_pair_fits_without_headroom() {
 #[test]
 fn a_heap_gets_its_holes_and_tables() {
     let heap = |peak| region("heap", "Heap", MIB, peak);
-    assert_eq!(
-        recommended(with(heap(20_000), json!({"high_water": 32 * KIB})), "0"),
-        40 * KIB
-    );
     for (size, tables) in [(KIB, 112), (16 * KIB, 480), (64 * KIB, 1376), (MIB, 9400)] {
         let budget = recommended(heap(size * 4 / 5), "0");
         assert!((size + tables..size * 4 / 3).contains(&budget), "{budget}");
@@ -77,6 +75,132 @@ fn a_heap_gets_its_holes_and_tables() {
     Folder::of(&[&capture([heap(500)])])
         .run("fit a")
         .says(0, &["1.25 times its peak"]);
+}
+
+#[test]
+fn an_estimate_leaves_the_old_budgets_tables_behind() {
+    for budget in [MIB, 64 * MIB, 1024 * MIB] {
+        let high_water = tables_in(budget) + 48 * KIB;
+        let fields = json!({"budget": budget, "high_water": high_water});
+        let heap = with(outside("heap", "heap", 40 * KIB), fields);
+        assert_eq!(recommended(heap.clone(), "0"), 62 * KIB);
+        let folder = Folder::of(&[&capture([heap])]);
+        assert_eq!(folder.json("fit a")["regions"][0]["is_estimate"], true);
+        (folder.run("fit a")).says(0, &["high water", "`heap` is an estimate"]);
+    }
+}
+
+/// A heap that made `entries`, and whose journal has `fields` too.
+fn journaled(entries: &[Entry], fields: Value) -> Value {
+    let (mut calls, mut cursor) = (String::new(), Cursor::default());
+    for &entry in entries {
+        cursor.write(entry, |character| calls.push(character.into()));
+    }
+    let journal = json!({
+        "complete": true, "skewed": false, "on_page": false,
+        "threads": 1, "swings": 0, "reach": 0, "calls": calls,
+    });
+    let heap = region("heap", "Heap", MIB, 100 * KIB);
+    with(heap, json!({"journal": with(journal, fields)}))
+}
+
+fn alloc(at: u64, bytes: u64) -> Entry {
+    Entry::Alloc {
+        at,
+        len: bytes / 16,
+        align_log2: 4,
+    }
+}
+
+/// A small block keeps a hole of 99 KiB from a request for 100.
+fn pinned_hole() -> [Entry; 4] {
+    [
+        alloc(1, 99 * KIB),
+        alloc(2, 2 * KIB),
+        Entry::Free { at: 1 },
+        alloc(3, 100 * KIB),
+    ]
+}
+
+#[test]
+fn a_replay_sees_the_holes_of_every_run() {
+    let [holed, plain] = [&pinned_hole()[..], &[alloc(1, 100 * KIB)]]
+        .map(|entries| capture([journaled(entries, json!({}))]));
+    let folder = Folder::of(&[&holed, &plain]);
+    let budget = |arguments| {
+        folder.json(arguments)["regions"][0]["recommended"]
+            .as_u64()
+            .unwrap()
+    };
+    assert!((100..106).contains(&(budget("fit b --headroom 0") / KIB)));
+    assert!((201..212).contains(&(budget("fit a b --headroom 0") / KIB)));
+    assert!((301..318).contains(&(budget("fit a b --headroom 50%") / KIB)));
+    folder.run("fit a b").omits("estimate").says(0, &["replay"]);
+}
+
+#[test]
+fn a_cut_journal_or_threads_make_it_a_larger_estimate() {
+    for (fields, reason, least) in [
+        (json!({"complete": false}), "cut", 250 * KIB),
+        (
+            json!({"complete": false, "reach": 400 * KIB}),
+            "cut",
+            425 * KIB,
+        ),
+        (json!({"threads": 4}), "threads", 250 * KIB),
+        (
+            json!({"threads": 4, "swings": 400 * KIB}),
+            "threads",
+            625 * KIB,
+        ),
+    ] {
+        let folder = Folder::of(&[&capture([journaled(&pinned_hole(), fields)])]);
+        let heap = &folder.json("fit a --headroom 0")["regions"][0];
+        assert_eq!(heap["estimated_because"], json!([reason]));
+        let budget = heap["recommended"].as_u64().unwrap();
+        assert!((least..least + least / 10).contains(&budget), "{heap}");
+        folder.run("fit a").says(0, &["`heap` is an estimate"]);
+    }
+}
+
+#[test]
+fn a_damaged_journal_is_named_and_not_used() {
+    let free = Entry::Free { at: 1 };
+    let aligned = Entry::Alloc {
+        at: 1,
+        len: 1,
+        align_log2: 64,
+    };
+    for heap in [
+        journaled(&[], json!({"calls": "é"})),
+        journaled(&[], json!({"calls": "~".repeat(20)})),
+        journaled(&[], json!({"calls": "4"})),
+        journaled(&[alloc(1, 16), free, free], json!({})),
+        journaled(&[alloc(1, 16), alloc(1, 16)], json!({})),
+        journaled(&[alloc(1, 0)], json!({})),
+        journaled(&[alloc(1, 1 << 60)], json!({})),
+        journaled(&[aligned], json!({})),
+    ] {
+        (Folder::of(&[&capture([heap])]).run("fit a")).says(
+            0,
+            &["1.25 times its peak", "its journal in a capture is damaged"],
+        );
+    }
+    let most = u64::MAX;
+    let absurd = json!({"complete": false, "threads": most, "swings": most, "reach": most});
+    for heap in [
+        journaled(&[], absurd),
+        journaled(&[alloc(1, 16 << 30)], json!({})),
+    ] {
+        (Folder::of(&[&capture([heap])]).run("fit a")).says(0, &["is an estimate"]);
+    }
+}
+
+#[test]
+fn warns_of_a_run_that_did_not_finish() {
+    let fields = json!({"ending": "running", "unfinished": {"frames": 104, "cause": "unknown"}});
+    let folder = Folder::of(&[&with(capture([region("room", "Arena", KIB, 5)]), fields)]);
+    (folder.run("fit a")).says(0, &["warning", "did not finish, after 104 frames"]);
 }
 
 #[test]

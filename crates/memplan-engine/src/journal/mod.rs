@@ -29,6 +29,9 @@ pub enum Entry {
 /// The alignment that every block has.
 pub const PLAIN_ALIGN_LOG2: u64 = crate::heap::GRANULE.ilog2() as u64;
 
+/// Memory from the system starts at a multiple of this.
+pub const PAGE: usize = 4096;
+
 /// No entry has more characters.
 pub const LONGEST_ENTRY: usize = 4 * u64::BITS.div_ceil(DIGIT_BITS) as usize;
 

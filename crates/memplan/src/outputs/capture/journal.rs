@@ -30,6 +30,7 @@ pub(super) fn write(fields: &mut Members<'_>, entry: JournalEntry) -> fmt::Resul
     let JournalEntry { journal, has_calls } = entry;
     fields.field("complete", has_calls && !journal.is_cut())?;
     fields.field("skewed", journal.is_skewed())?;
+    fields.field("on_page", journal.is_on_page())?;
     fields.field("threads", journal.callers.threads())?;
     fields.field("swings", journal.callers.swings())?;
     fields.field("reach", journal.reach())?;

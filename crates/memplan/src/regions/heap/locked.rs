@@ -50,7 +50,7 @@ impl<'m, L: Lock> Locked<'m, L> {
         let start = grant.bytes.addr().get();
         // SAFETY: the grant lends these bytes for `'m`, which outlasts the heap.
         let mut heap = unsafe { RecordedHeap::new(&grant, meter.checks.overdraft(), skew) };
-        journal::offer(&mut heap);
+        journal::offer(&mut heap, grant.start);
         let engine_lock = Self::HAS_ENGINE_LOCK
             .then(HeapLock::lease)
             .unwrap_or_default();

@@ -8,7 +8,7 @@ use crate::checks::RecordedHeap;
 use crate::checks::meter::Meter;
 
 #[inline(always)]
-pub(super) fn offer(_: &mut RecordedHeap) {}
+pub(super) fn offer(_: &mut RecordedHeap, _start: usize) {}
 
 #[inline(always)]
 pub(super) fn close(_: &mut RecordedHeap) {}

@@ -12,7 +12,7 @@ use core::ptr::NonNull;
 
 use memplan_engine::caches::Caches;
 use memplan_engine::heap::GRANULE;
-use memplan_engine::journal::Entry;
+use memplan_engine::journal::{Entry, PAGE};
 
 pub(crate) use self::table::Journal;
 pub(super) use self::table::is_any_open;
@@ -28,6 +28,7 @@ use crate::checks::meter::Meter;
 /// The watchers that are not a journal's number.
 const NOBODY: u8 = 0;
 const UNDECIDED: u8 = u8::MAX;
+const UNDECIDED_ON_PAGE: u8 = UNDECIDED - 1;
 
 /// How much a global heap writes before it must know that a capture is wanted: some 8,000 calls.
 const TRIAL_BYTES: usize = 32 * crate::base::KIB;
@@ -52,12 +53,17 @@ fn is_wanted() -> bool {
     VARIABLE_NAMES_PATH.load(Relaxed) || RECORDER_HAS_PATH.load(Relaxed)
 }
 
-/// Sends a new heap's first call here.
-pub(super) fn offer(heap: &mut RecordedHeap) {
+/// Sends a new heap's first call here. `start` is its address in a release build.
+pub(super) fn offer(heap: &mut RecordedHeap, start: usize) {
     if !HAS_READ_VARIABLE.load(Acquire) {
         read_variable();
     }
-    heap.raw().set_watcher(UNDECIDED);
+    let is_on_page = start.is_multiple_of(PAGE);
+    heap.raw().set_watcher(if is_on_page {
+        UNDECIDED_ON_PAGE
+    } else {
+        UNDECIDED
+    });
     heap.raw().set_lists_hidden(true);
 }
 
@@ -175,7 +181,7 @@ impl<'a> Journaled<'a> {
 
     /// Lets a global heap start before `main`, when no recorder can have been given a path yet.
     pub(super) fn begin_on_trial(mut self) {
-        if self.heap.raw().watcher() == UNDECIDED {
+        if self.is_undecided() {
             self.begin(true);
         }
     }
@@ -252,6 +258,11 @@ impl<'a> Journaled<'a> {
     }
 
     #[inline(always)]
+    fn is_undecided(&mut self) -> bool {
+        matches!(self.heap.raw().watcher(), UNDECIDED | UNDECIDED_ON_PAGE)
+    }
+
+    #[inline(always)]
     fn journal(&mut self) -> Option<&'static Journal> {
         Journal::numbered(self.heap.raw().watcher())
     }
@@ -261,7 +272,7 @@ impl<'a> Journaled<'a> {
     fn before(&mut self) -> Option<&'static Journal> {
         self.is_watched().then_some(())?;
         self.heap.raw().set_lists_hidden(false);
-        if self.heap.raw().watcher() == UNDECIDED {
+        if self.is_undecided() {
             self.begin(is_wanted());
         }
         self.journal()
@@ -270,7 +281,9 @@ impl<'a> Journaled<'a> {
     #[inline(always)]
     fn begin(&mut self, is_wanted: bool) {
         let raw = self.heap.raw();
-        let number = is_wanted.then(|| Journal::open(self.meter, raw.skew(), self.is_shared));
+        let is_on_page = raw.watcher() == UNDECIDED_ON_PAGE;
+        let number =
+            is_wanted.then(|| Journal::open(self.meter, raw.skew(), is_on_page, self.is_shared));
         raw.set_watcher(number.flatten().unwrap_or(NOBODY));
         if raw.watcher() == NOBODY {
             raw.set_lists_hidden(false);
@@ -296,7 +309,8 @@ fn after(heap: &mut RecordedHeap, journal: &Journal, entry: Option<Entry>) {
         false => heap.raw().high_water(),
     };
     journal.note_reach(reach);
-    heap.raw().set_lists_hidden(CHECKED || !journal.is_cut());
+    // Even a full journal goes on hearing of calls, for its reach.
+    heap.raw().set_lists_hidden(!journal.callers.has_caches());
 }
 
 #[cold]

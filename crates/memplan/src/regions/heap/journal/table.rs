@@ -43,6 +43,7 @@ pub(crate) struct Journal {
     name: AtomicUsize,
     gauge: AtomicUsize,
     is_skewed: AtomicBool,
+    is_on_page: AtomicBool,
     /// Mapped when it is first opened, and kept for its later heaps.
     text: Link<[AtomicU8; TEXT_BYTES]>,
     len: AtomicUsize,
@@ -59,6 +60,7 @@ impl Journal {
             name: AtomicUsize::new(0),
             gauge: AtomicUsize::new(0),
             is_skewed: AtomicBool::new(false),
+            is_on_page: AtomicBool::new(false),
             text: Link::empty(),
             len: AtomicUsize::new(0),
             cursor: AtomicUsize::new(0),
@@ -71,7 +73,12 @@ impl Journal {
     /// Starts one, and gives its number, which is from 1. `None` if there is none or no memory left.
     #[cold]
     #[inline(never)]
-    pub(super) fn open(meter: &Meter<'_>, skew: usize, is_shared: bool) -> Option<u8> {
+    pub(super) fn open(
+        meter: &Meter<'_>,
+        skew: usize,
+        is_on_page: bool,
+        is_shared: bool,
+    ) -> Option<u8> {
         let gauge = address_of(meter.gauge());
         // A new map has taken the place of an old one.
         for old in JOURNALS.iter().filter(|it| it.gauge.load(Relaxed) == gauge) {
@@ -97,6 +104,7 @@ impl Journal {
         journal.name.store(meter.name.as_ptr().addr(), Relaxed);
         journal.gauge.store(gauge, Relaxed);
         journal.is_skewed.store(skew != 0, Relaxed);
+        journal.is_on_page.store(is_on_page, Relaxed);
         journal.state.store(OPEN, Release);
         IS_ANY_OPEN.store(true, Relaxed);
         Some(number)
@@ -166,6 +174,11 @@ impl Journal {
     /// The most that live blocks and the holes between them have covered, in bytes.
     pub(crate) fn reach(&self) -> usize {
         self.reach.load(Relaxed)
+    }
+
+    /// Whether its heap starts at a multiple of [`PAGE`](memplan_engine::journal::PAGE).
+    pub(crate) fn is_on_page(&self) -> bool {
+        self.is_on_page.load(Relaxed)
     }
 
     pub(crate) fn is_skewed(&self) -> bool {
