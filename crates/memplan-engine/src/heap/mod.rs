@@ -139,6 +139,12 @@ impl RawHeap {
         if !self.lists.has_list(len) {
             return self.alloc_large(len);
         }
+        self.alloc_listed(len)
+    }
+
+    /// `len` must have a list.
+    #[inline(always)]
+    fn alloc_listed(&mut self, len: usize) -> Option<NonNull<u8>> {
         // Read once, since the optimiser cannot tell that writing a link leaves it alone.
         let words = self.words;
         match self.lists.pop(words, len).or_else(|| self.lists.cut(len)) {
@@ -374,11 +380,17 @@ impl RawHeap {
     #[inline(always)]
     fn take_back(&mut self, block: Span) {
         self.used -= block.len;
-        if self.lists.has_list(block.len) && self.used >= self.cache_floor {
+        if self.may_list(block) {
             self.lists.push(self.words, block);
         } else {
             self.release_freed(block);
         }
+    }
+
+    /// For a block that has just been taken off `used`.
+    #[inline(always)]
+    fn may_list(&self, block: Span) -> bool {
+        self.lists.has_list(block.len) && self.used >= self.cache_floor
     }
 
     pub(crate) fn offset_of(&self, granule: usize) -> usize {

@@ -148,8 +148,9 @@ struct Filling<'a, T, S: Source> {
     items: NonNull<T>,
     len: usize,
     capacity: usize,
-    /// How it grows depends on where it lies, so a journal must hear of every item.
-    is_journaled: bool,
+    /// How it grows depends on where it lies, so a journal must hear of every item. `None` until it
+    /// first outgrows a block.
+    is_journaled: Option<bool>,
 }
 
 impl<'a, T, S: Source> Filling<'a, T, S> {
@@ -161,7 +162,7 @@ impl<'a, T, S: Source> Filling<'a, T, S> {
             items: NonNull::dangling(),
             len: 0,
             capacity: 0,
-            is_journaled: false,
+            is_journaled: None,
         }
     }
 
@@ -191,8 +192,9 @@ impl<'a, T, S: Source> Filling<'a, T, S> {
             .checked_add(more)
             .ok_or(Unmet::oversized(usize::MAX))?;
         let new_size = array::<T>(needed)?.size();
-        if !self.is_journaled && self.size() > 0 {
-            self.is_journaled = (self.source).note_filling(self.items.cast(), Some(self.size()));
+        if self.is_journaled.is_none() && self.size() > 0 {
+            let is_journaled = (self.source).note_filling(self.items.cast(), Some(self.size()));
+            self.is_journaled = Some(is_journaled);
         }
         self.note_need(Some(new_size));
         // Growing in place takes only what is needed, so that the peak stays exact.
@@ -215,7 +217,7 @@ impl<'a, T, S: Source> Filling<'a, T, S> {
 
     #[inline(always)]
     fn note_need(&self, bytes: Option<usize>) {
-        if self.is_journaled {
+        if self.is_journaled == Some(true) {
             self.source.note_filling(self.items.cast(), bytes);
         }
     }

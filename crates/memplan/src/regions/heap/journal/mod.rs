@@ -101,29 +101,29 @@ impl<'a> Journaled<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn alloc(mut self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
-        let is_listed = layout.align() <= GRANULE && self.heap.raw().lists_serve(layout.size());
-        match is_listed || !self.is_watched() {
-            true => self.heap.alloc(layout, call),
-            false if CHECKED => self.alloc_noted(layout, call),
-            false => alloc_out_of_line(self.heap, self.meter, self.is_shared, layout)
-                .ok_or(Trouble::FULL),
+    pub(super) fn alloc(self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
+        if CHECKED {
+            return self.alloc_noted(layout, call);
         }
+        match self.heap.raw().alloc_unwatched(layout) {
+            Some(block) => block,
+            None => alloc_out_of_line(self.heap, self.meter, self.is_shared, layout),
+        }
+        .ok_or(Trouble::FULL)
     }
 
     #[inline(always)]
-    pub(super) unsafe fn free(mut self, block: NonNull<u8>, size: usize) -> Result<(), Corruption> {
-        // SAFETY: the caller's promise.
+    pub(super) unsafe fn free(self, block: NonNull<u8>, size: usize) -> Result<(), Corruption> {
+        // SAFETY: the caller's promise, and without the checks a block is the algorithm's own.
         unsafe {
-            match self.heap.raw().lists_serve(size) || !self.is_watched() {
-                true => self.heap.free(block, size),
-                false if CHECKED => self.free_noted(block, size),
-                false => {
-                    free_out_of_line(self.heap, self.meter, self.is_shared, block, size);
-                    Ok(())
-                }
+            if CHECKED {
+                return self.free_noted(block, size);
+            }
+            if let Some((block, size)) = self.heap.raw().free_unwatched(block, size) {
+                free_out_of_line(self.heap, self.meter, self.is_shared, block, size);
             }
         }
+        Ok(())
     }
 
     #[inline(always)]
@@ -137,14 +137,13 @@ impl<'a> Journaled<'a> {
         let journal = self.before();
         // SAFETY: the caller's promise.
         let outcome = unsafe { self.heap.resize_in_place(block, size, new_size, owner) };
-        if let Some(journal) = journal {
-            after_resize(
-                self.heap,
-                journal,
-                block,
-                *outcome.as_ref().unwrap_or(&None),
-                new_size,
-            );
+        match (journal, &outcome) {
+            (Some(journal), &Ok(resized)) => {
+                after_resize(self.heap, journal, block, resized, new_size)
+            }
+            // The block may be none of the heap's.
+            (Some(journal), Err(_)) => after(self.heap, journal, None),
+            (None, _) => {}
         }
         outcome
     }
@@ -157,10 +156,9 @@ impl<'a> Journaled<'a> {
         new_size: usize,
     ) -> Option<NonNull<u8>> {
         // Declining leaves a watched heap to the separate steps, which place the block in the same way.
-        let is_listed = self.heap.raw().lists_serve(new_size);
+        (!self.is_watched()).then_some(())?;
         // SAFETY: the caller's promise.
-        (is_listed || !self.is_watched())
-            .then(|| unsafe { self.heap.resize(block, size, new_size) })?
+        unsafe { self.heap.resize(block, size, new_size) }
     }
 
     pub(super) unsafe fn grow_downwards(
@@ -292,7 +290,7 @@ impl<'a> Journaled<'a> {
 }
 
 /// Notes a change, and makes sure that the next comes here if it should.
-#[inline(always)]
+#[inline(never)]
 fn after(heap: &mut RecordedHeap, journal: &Journal, entry: Option<Entry>) {
     if journal.len() > TRIAL_BYTES && !is_wanted() {
         return abandon(heap, journal);
