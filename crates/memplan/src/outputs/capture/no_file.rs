@@ -7,7 +7,7 @@ use crate::base::fault::Fault;
 pub(super) struct FileSink;
 
 impl FileSink {
-    pub(super) fn from_environment() -> Self {
+    pub(super) fn new() -> Self {
         Self
     }
 
@@ -17,3 +17,7 @@ impl FileSink {
 }
 
 pub(super) fn save_or_complain(_reader: &Reader<'_>, _sinks: &mut Sinks, _ending: Ending) {}
+
+pub(super) fn open_from_environment() {}
+
+pub(super) fn stop_snapshots() {}
