@@ -2,7 +2,6 @@
 
 use core::fmt;
 
-use super::format::Ending;
 use crate::base::region::{Kind, Usage};
 use crate::base::report::Entry;
 use crate::base::report::json::Members;
@@ -13,16 +12,16 @@ pub(super) struct JournalEntry {
     has_calls: bool,
 }
 
-/// A capture of a run that goes on may be written again and again, so it is spared the calls.
+/// A routine capture is written again and again, so it is spared the calls.
 pub(super) fn entry(
     usage: &Usage<'static>,
     mapped: Option<&Entry>,
-    ending: Ending,
+    is_routine: bool,
 ) -> Option<JournalEntry> {
     (usage.kind == Kind::Heap).then_some(())?;
     Some(JournalEntry {
         journal: Journal::find(usage.name, mapped.map(|it| &it.gauge))?,
-        has_calls: !matches!(ending, Ending::Running),
+        has_calls: !is_routine,
     })
 }
 

@@ -144,8 +144,6 @@ impl Recorder {
         }
         #[cfg(feature = "std")]
         hooks::RECORD_ABORT.set(Some(&(file::save_before_abort as fn())));
-        #[cfg(feature = "std")]
-        crate::regions::heap::journal::read_variable();
         hooks::RECORD_FRAME.set(Some(&(record_frame as fn())));
         hooks::RECORD_FAULT.set(Some(&(record_fault as fn(&Fault<'_>))));
         checks::count_sites(true);

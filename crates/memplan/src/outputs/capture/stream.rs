@@ -29,6 +29,8 @@ struct Stream<'a> {
     head: Head<'static>,
     /// The program's frame numbers.
     frames: RangeInclusive<u64>,
+    #[cfg(feature = "std")]
+    is_routine: bool,
 }
 
 /// What sort of capture to write.
@@ -109,6 +111,8 @@ pub(super) fn write(
             reader,
             head,
             frames,
+            #[cfg(feature = "std")]
+            is_routine: occasion.is_routine,
         };
         (stream, sampler.moment_count, sampler.fault_count)
     });
@@ -239,7 +243,7 @@ impl Stream<'_> {
             layout: layout.map(|layout| self.layout(layout, scratch)),
             slots: lent.filter(|_| has_slots),
             #[cfg(feature = "std")]
-            journal: super::journal::entry(&usage, mapped, self.head.ending),
+            journal: super::journal::entry(&usage, mapped, self.is_routine),
         })
     }
 

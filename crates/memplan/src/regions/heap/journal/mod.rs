@@ -42,8 +42,7 @@ pub(crate) fn expect_capture(has_path: bool) {
     RECORDER_HAS_PATH.store(has_path, Relaxed);
 }
 
-/// Looks at `MEMPLAN_CAPTURE`, which a program may set for itself before it starts a recorder.
-pub(crate) fn read_variable() {
+fn read_variable() {
     let names_path = environment::variable(c"MEMPLAN_CAPTURE", |path| !path.is_empty());
     VARIABLE_NAMES_PATH.store(names_path == Some(true), Relaxed);
     HAS_READ_VARIABLE.store(true, Release);
