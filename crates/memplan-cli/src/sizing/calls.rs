@@ -3,7 +3,8 @@
 use foldhash::HashMap;
 use memplan_engine::heap::{GRANULE, MAX_BYTES};
 use memplan_engine::journal::replay::{Call, Calls, Request};
-use memplan_engine::journal::{Cursor, Entry};
+use memplan_engine::journal::{Cursor, Entry, PLAIN_ALIGN_LOG2};
+use memplan_engine::malloc::Format;
 
 use crate::capture::Journal;
 
@@ -32,6 +33,7 @@ pub fn read(journal: &Journal) -> Option<Calls> {
     let (mut text, mut cursor) = (journal.calls.as_bytes(), Cursor::default());
     (text.len() <= LONGEST_TEXT).then_some(())?;
     let mut reader = Reader::default();
+    reader.calls.is_skewed = journal.skewed;
     while !text.is_empty() {
         match cursor.read(&mut text)? {
             Entry::Stuck { at, len } => {
@@ -52,10 +54,7 @@ pub fn read(journal: &Journal) -> Option<Calls> {
             entry => reader.add(entry)?,
         }
     }
-    Some(Calls {
-        is_skewed: journal.skewed,
-        ..reader.calls
-    })
+    Some(reader.calls)
 }
 
 impl Reader {
@@ -69,11 +68,14 @@ impl Reader {
                 let request = self.request(len.checked_mul(GRANULE as u64)?, align_log2)?;
                 let number = self.spare_numbers.pop().unwrap_or(self.calls.blocks as u32);
                 self.calls.blocks = self.calls.blocks.max(number as usize + 1);
-                let block = Live {
+                let mut block = Live {
                     number,
                     request,
                     is_filling: false,
                 };
+                if self.calls.is_skewed && !Format::skewed_keeps_alignment(request.size) {
+                    block.request.align_log2 = PLAIN_ALIGN_LOG2 as u8;
+                }
                 self.put(at, block, Some(Call::Alloc(number, request)))
             }
             Entry::Free { at } => {

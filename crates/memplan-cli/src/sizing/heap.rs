@@ -142,7 +142,12 @@ fn from_journal(run: &Run<'_>, journal: &Journal, least: u64) -> u64 {
     let replayed = with_holes((region.peak.max(least - tables_in(least))).saturating_add(more));
     with_tables(if !journal.complete {
         // What was measured includes any caches.
-        let reached = journal.reach.saturating_add(run.unmet());
+        let reached = match run.is_checked {
+            // Its quarantine leaves other holes than a release heap has.
+            true => with_holes(journal.reach),
+            false => journal.reach,
+        };
+        let reached = reached.saturating_add(run.unmet());
         replayed.max(from_high_water(reached.saturating_add(more)))
     } else if replayed >= SMALLEST_HEAP_BYTES as u64 {
         replayed.saturating_add(journal.threads.saturating_mul(BYTES_PER_THREAD))

@@ -66,6 +66,7 @@ struct Run<'a> {
     refused: u64,
     /// Whether it is of `memplan run`.
     is_process: bool,
+    is_checked: bool,
     map_origin: u64,
 }
 
@@ -85,6 +86,7 @@ pub fn advise(captures: &[Capture], headroom: Margin) -> Vec<Advice<'_>> {
                 region,
                 refused,
                 is_process: capture.process.is_some(),
+                is_checked: capture.checked,
                 map_origin: capture.map.as_ref().map_or(0, |map| map.origin),
             });
         }

@@ -145,7 +145,7 @@ fn a_cut_journal_or_threads_make_it_a_larger_estimate() {
         (
             json!({"complete": false, "reach": 400 * KIB}),
             "cut",
-            425 * KIB,
+            531 * KIB,
         ),
         (json!({"threads": 4}), "threads", 250 * KIB),
         (

@@ -110,6 +110,12 @@ impl Format {
         }
     }
 
+    /// Whether an over-aligned block of `bytes` in all, in a skewed heap, keeps its alignment when it
+    /// moves. A short header has no room to say what that was.
+    pub const fn skewed_keeps_alignment(bytes: usize) -> bool {
+        bytes > LONG + GRANULE
+    }
+
     #[inline(always)]
     fn code_for(self, size: usize, align: usize) -> usize {
         let is_short = match self {

@@ -83,6 +83,12 @@ impl RegionChecks {
         0
     }
 
+    /// Whether the region is being described for its first overflow.
+    #[cfg(feature = "std")]
+    pub(crate) fn is_reporting_overflow(&self) -> bool {
+        false
+    }
+
     pub(crate) fn fail_allocation(&self, _nth: usize) -> Result<(), NotChecked> {
         Err(NotChecked)
     }

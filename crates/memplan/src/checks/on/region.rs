@@ -37,6 +37,7 @@ pub(crate) struct RegionChecks {
     countdown: AtomicUsize,
     loan: Option<Loan>,
     has_overflowed: AtomicBool,
+    is_reporting_overflow: AtomicBool,
 }
 
 // SAFETY: the guard is only read after it is written, and the rest is atomic or constant.
@@ -78,12 +79,18 @@ impl RegionChecks {
             countdown: AtomicUsize::new(0),
             loan,
             has_overflowed: AtomicBool::new(false),
+            is_reporting_overflow: AtomicBool::new(false),
         }
     }
 
     #[inline]
     pub(crate) fn overdraft(&self) -> usize {
         self.loan.as_ref().map_or(0, Loan::len)
+    }
+
+    #[cfg(feature = "std")]
+    pub(crate) fn is_reporting_overflow(&self) -> bool {
+        self.is_reporting_overflow.load(Relaxed)
     }
 
     pub(crate) fn fail_allocation(&self, nth: usize) -> Result<(), NotChecked> {
@@ -171,7 +178,9 @@ fn report_first_overflow(region: &impl Metered, size: usize, call: Call) {
     if !watch.has_overflowed.load(Relaxed) {
         let usage = region.usage();
         if usage.used > usage.budget && claim_once(&watch.has_overflowed) {
+            watch.is_reporting_overflow.store(true, Relaxed);
             raise::report_overflow(region, size, call);
+            watch.is_reporting_overflow.store(false, Relaxed);
         }
     }
 }

@@ -185,7 +185,10 @@ impl<'a> Journaled<'a> {
 
     /// All free blocks are about to be merged.
     pub(super) fn note_merge(mut self) {
-        if let Some(journal) = self.journal() {
+        // A heap that is large enough would have had no such report.
+        if let Some(journal) = self.journal()
+            && !self.meter.checks.is_reporting_overflow()
+        {
             after(self.heap, journal, Some(Entry::Merge));
         }
     }
