@@ -53,8 +53,8 @@ impl Trial {
             *(if fits(middle)? { &mut high } else { &mut low }) = middle;
         }
         // That is one of perhaps many sizes at which it starts to fit.
-        let lowest = floor.max(high - high / 4);
-        let step = ((high - lowest) / rounds(&self.calls, 8, 256) as u64).max(high / STEP);
+        let lowest = floor.max(high / 2);
+        let step = ((high - lowest) / rounds(&self.calls, 8, 512) as u64).max(high / STEP);
         let mut budget = lowest.next_multiple_of(GRANULE as u64);
         while budget < high && !fits(budget)? {
             budget = above(budget, step).unwrap_or(high);
