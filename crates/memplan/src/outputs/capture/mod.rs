@@ -10,6 +10,8 @@
 mod file;
 pub(super) mod fixed_vec;
 pub(crate) mod format;
+#[cfg(feature = "std")]
+mod journal;
 pub(super) mod label;
 mod layout;
 pub(super) mod locks;
@@ -172,6 +174,8 @@ impl Recorder {
     fn stop(self) {
         let _ = ManuallyDrop::new(self);
         checks::count_sites(false);
+        #[cfg(feature = "std")]
+        crate::regions::heap::journal::expect_capture(false);
         locks::remove();
         IS_FOR_C.store(false, Relaxed);
         postponed::tell_all();
