@@ -56,6 +56,10 @@ crossing!(both: Kept<u8>, Kept<[u8]>, Kept<str>, Mark, Handle<Neither>);
 crossing!(only_send: Kept<OnlySend>);
 crossing!(neither: Kept<*const u8>, Kept<&OnlySend>, Kept<OnlySync>);
 
+// Threads that share an arena reach only the kept values that they may share.
+assert_impl_all!(SharedArena: std::ops::Index<Kept<u8>>, std::ops::Index<Kept<str>>);
+assert_not_impl_any!(SharedArena: std::ops::Index<Kept<OnlySend>>);
+
 // Errors fit in a `Box<dyn Error + Send + Sync>`.
 assert_impl_all!(Full: core::error::Error, Send, Sync);
 assert_impl_all!(Corruption: core::error::Error, Send, Sync);

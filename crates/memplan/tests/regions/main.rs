@@ -12,6 +12,7 @@ mod limits;
 mod listing;
 mod pool;
 mod resizing;
+mod shared_handles;
 mod shared_heap;
 mod stack;
 mod threads;

@@ -118,12 +118,7 @@ impl<'m> Arena<'m> {
 impl Keeper for Arena<'_> {
     #[inline]
     fn epoch_for_new_block(&self) -> Epoch {
-        Epoch {
-            region: self.identity.get(),
-            serial: self.resets,
-            depth: 0,
-            way: Way::Up,
-        }
+        Epoch::of_arena(self.identity.get(), self.resets)
     }
 }
 

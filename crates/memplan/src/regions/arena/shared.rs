@@ -18,9 +18,10 @@ use crate::checks::meter::Meter;
 use crate::checks::meter::Metered;
 use crate::checks::raise;
 use crate::checks::{BumpRecords, RecordsLock};
+use crate::regions::bump::{Epoch, Keeper, Kept, SharedIdentity, kept_access};
 use crate::regions::owned::Owned;
 use crate::regions::source::Source;
-use crate::regions::verbs::{alloc_verbs, box_verbs};
+use crate::regions::verbs::{alloc_verbs, box_verbs, keep_verbs};
 
 /// A value in a [`SharedArena`], whose destructor runs when the box is dropped. Its bytes wait
 /// for the reset. Unlike an [`ArenaBox`](crate::ArenaBox), it can go to another thread.
@@ -49,6 +50,18 @@ pub type SharedArenaBox<'a, T> = Owned<'a, T, SharedArena<'a>>;
 /// assert_eq!(names.map(|name| name.len()), [4, 5]);
 /// jobs.reset();
 /// ```
+///
+/// The `keep` verbs give a [`Kept`] handle, which borrows nothing. Any thread that is given one
+/// can read the value until the reset, with no lock.
+///
+/// ```
+/// # let mut buffer = [core::mem::MaybeUninit::uninit(); 1024];
+/// let mut frame = memplan::SharedArena::new("frame", &mut buffer);
+/// let path = std::thread::scope(|threads| threads.spawn(|| frame.keep_iter(1..4)).join().unwrap());
+/// assert_eq!(frame[path], [1, 2, 3]);
+/// frame.reset();
+/// assert_eq!(frame.get(path), None);
+/// ```
 pub struct SharedArena<'m> {
     cursor: AtomicUsize,
     start: usize,
@@ -57,11 +70,14 @@ pub struct SharedArena<'m> {
     records: BumpRecords,
     records_lock: RecordsLock,
     meter: Meter<'m>,
+    identity: SharedIdentity,
+    resets: u64,
 }
 
 // SAFETY: it has its bytes to itself, and values in them are reached only through a borrow of it.
 unsafe impl Send for SharedArena<'_> {}
-// SAFETY: the cursor gives each byte one owner, and the records are locked.
+// SAFETY: the cursor gives each byte one owner, and the records are locked. A kept value is lent
+// through `&self` only if it is `Sync`.
 unsafe impl Sync for SharedArena<'_> {}
 
 impl<'m> SharedArena<'m> {
@@ -79,12 +95,15 @@ impl<'m> SharedArena<'m> {
             records: BumpRecords::new(&grant),
             records_lock: RecordsLock::new(),
             meter,
+            identity: SharedIdentity::default(),
+            resets: 0,
         }
     }
 
-    /// Frees everything.
+    /// Frees everything, and makes every [`Kept`] handle stale.
     #[track_caller]
     pub fn reset(&mut self) {
+        self.resets += 1;
         self.meter.record(self.taken(), 0);
         *self.cursor.get_mut() = self.start;
         let outcome = self.records.rewind(Way::Up, self.start);
@@ -96,8 +115,26 @@ impl<'m> SharedArena<'m> {
         self.end.saturating_sub(self.cursor.load(Relaxed))
     }
 
+    /// The value, unless the handle is stale or of another region.
+    #[inline]
+    pub fn get<T: ?Sized + Sync>(&self, handle: Kept<T>) -> Option<&T> {
+        let value = handle.value_in(Some(self.epoch_for_new_block()))?;
+        // SAFETY: the epoch lasts, so the value does, and threads may share it. It was written
+        // before its handle was made, so whatever brought the handle here ordered that write too.
+        Some(unsafe { value.as_ref() })
+    }
+
+    /// The value, unless the handle is stale or of another region.
+    #[inline]
+    pub fn get_mut<T: ?Sized>(&mut self, handle: Kept<T>) -> Option<&mut T> {
+        let mut value = handle.value_in(Some(self.epoch_for_new_block()))?;
+        // SAFETY: the epoch lasts, so the value does. Every other way to it borrows `self`.
+        Some(unsafe { value.as_mut() })
+    }
+
     alloc_verbs!('_);
     box_verbs!(SharedArenaBox<'_>);
+    keep_verbs!();
 
     #[inline(always)]
     pub(crate) fn source(&self) -> &SharedArena<'_> {
@@ -111,6 +148,13 @@ impl<'m> SharedArena<'m> {
     #[inline(always)]
     fn limit(&self) -> usize {
         self.end + self.meter.checks.overdraft()
+    }
+}
+
+impl Keeper for SharedArena<'_> {
+    #[inline]
+    fn epoch_for_new_block(&self) -> Epoch {
+        Epoch::of_arena(self.identity.get(), self.resets)
     }
 }
 
@@ -204,4 +248,5 @@ impl Region for SharedArena<'_> {
     }
 }
 
+kept_access!(SharedArena<'_>, Sync);
 region_methods!([] SharedArena<'_>);

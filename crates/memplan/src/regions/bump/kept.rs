@@ -13,8 +13,8 @@ use crate::base::sync::Ordering::Relaxed;
 use crate::regions::source::Source;
 use crate::regions::verbs::refuse_destructor;
 
-/// A handle to a value in an [`Arena`](crate::Arena) or a [`Stack`](crate::Stack), for a struct
-/// that outlives any borrow.
+/// A handle to a value in an [`Arena`](crate::Arena), a [`SharedArena`](crate::SharedArena) or a
+/// [`Stack`](crate::Stack), for a struct that outlives any borrow.
 ///
 /// The region's `get` gives the value, or `None` once it has been rewound over. A handle of another
 /// region gives `None` too, even if that region had the same bytes.
@@ -45,8 +45,8 @@ pub struct Kept<T: ?Sized> {
     invariant: PhantomData<*mut T>,
 }
 
-// SAFETY: a handle and its region together give `&mut T`. The region is not `Sync`, so copies of a
-// handle on two threads never reach the value at once.
+// SAFETY: a handle and its region together give `&mut T`. Copies of a handle on two threads reach
+// the value at once only through a shared arena, which asks for `T: Sync`.
 unsafe impl<T: ?Sized + Send> Send for Kept<T> {}
 // SAFETY: a shared handle can be copied, which sends it.
 unsafe impl<T: ?Sized + Send + Sync> Sync for Kept<T> {}
@@ -108,6 +108,19 @@ pub(crate) struct Epoch {
     pub(crate) way: Way,
 }
 
+impl Epoch {
+    /// The epoch of an arena that has been reset this often.
+    #[inline]
+    pub(crate) fn of_arena(region: usize, resets: u64) -> Self {
+        Self {
+            region,
+            serial: resets,
+            depth: 0,
+            way: Way::Up,
+        }
+    }
+}
+
 /// A number that no other region of this run has. An address would not do, as buffers are reused.
 ///
 /// It is drawn on first use, so that the arenas of a split each frame do not use numbers up.
@@ -125,11 +138,36 @@ impl Identity {
 
     #[cold]
     fn draw(&self) {
-        static LAST: AtomicUsize = AtomicUsize::new(0);
-        let last = LAST.fetch_update(Relaxed, Relaxed, |last| last.checked_add(1));
-        self.0
-            .set(last.expect("every region number has been used") + 1);
+        self.0.set(new_region_number());
     }
+}
+
+/// An [`Identity`] that threads share. If several draw at once, all use the first to be stored.
+#[derive(Default)]
+pub(crate) struct SharedIdentity(AtomicUsize);
+
+impl SharedIdentity {
+    #[inline]
+    pub(crate) fn get(&self) -> usize {
+        match self.0.load(Relaxed) {
+            0 => self.draw(),
+            number => number,
+        }
+    }
+
+    #[cold]
+    fn draw(&self) -> usize {
+        let drawn = new_region_number();
+        let stored = self.0.compare_exchange(0, drawn, Relaxed, Relaxed);
+        stored.err().unwrap_or(drawn)
+    }
+}
+
+/// Never zero.
+fn new_region_number() -> usize {
+    static LAST: AtomicUsize = AtomicUsize::new(0);
+    let last = LAST.fetch_update(Relaxed, Relaxed, |last| last.checked_add(1));
+    last.expect("every region number has been used") + 1
 }
 
 /// A region that hands out [`Kept`] handles.
@@ -158,8 +196,9 @@ pub(crate) unsafe fn kept<Item, T: ?Sized, R: Keeper>(
 }
 
 /// Adds `get_pair_mut` and indexing by [`Kept`] to a type that has `get`, `get_mut` and `name`.
+/// `$bound` is what its `get` asks of a value.
 macro_rules! kept_access {
-    ($type:ty) => {
+    ($type:ty $(, $bound:ident)?) => {
         impl $type {
             /// Two values at once, unless a handle is stale or of another region, or they are the
             /// same. Two values of one type that have no bytes count as the same.
@@ -180,7 +219,7 @@ macro_rules! kept_access {
             }
         }
 
-        impl<T: ?Sized> core::ops::Index<$crate::regions::bump::Kept<T>> for $type {
+        impl<T: ?Sized $(+ $bound)?> core::ops::Index<$crate::regions::bump::Kept<T>> for $type {
             type Output = T;
 
             /// Panics if the handle is stale or of another region.
@@ -194,7 +233,7 @@ macro_rules! kept_access {
             }
         }
 
-        impl<T: ?Sized> core::ops::IndexMut<$crate::regions::bump::Kept<T>> for $type {
+        impl<T: ?Sized $(+ $bound)?> core::ops::IndexMut<$crate::regions::bump::Kept<T>> for $type {
             #[inline]
             #[track_caller]
             fn index_mut(&mut self, handle: $crate::regions::bump::Kept<T>) -> &mut T {

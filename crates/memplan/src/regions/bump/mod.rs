@@ -20,7 +20,7 @@ use core::ptr::NonNull;
 
 pub use self::alloc::Alloc;
 pub use self::kept::Kept;
-pub(crate) use self::kept::{Epoch, Identity, Keeper, kept, kept_access};
+pub(crate) use self::kept::{Epoch, Identity, Keeper, SharedIdentity, kept, kept_access};
 pub use self::scope::Scope;
 pub(crate) use self::side::Side;
 pub use self::side::{ArenaBox, End, High, Low};
