@@ -87,7 +87,7 @@ pub use program::map::macro_support as __private;
 pub use program::map::{Map, MapError, MapErrorKind, MapRegion, Plan, Spec, StaticBytes};
 pub use program::tag::{Tag, TagGuard, Tagged, assert_no_allocation};
 pub use regions::arena::{Arena, ArenaPair, SharedArena, SharedArenaBox, Split};
-pub use regions::bump::{Alloc, ArenaBox, End, High, Kept, Low, Scope};
+pub use regions::bump::{Alloc, AllocBox, ArenaBox, End, High, Kept, Low, Scope};
 pub use regions::heap::{Heap, HeapBox, SharedHeap, SharedHeapBox};
 pub use regions::owned::Owned;
 pub use regions::pool::{BoxPool, GrowingPool, Handle, Pool, PoolBox};

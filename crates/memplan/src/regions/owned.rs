@@ -1,7 +1,9 @@
 //! The owning box that every region shares.
 
 use core::borrow::{Borrow, BorrowMut};
+use core::cmp::Ordering;
 use core::fmt;
+use core::hash::{Hash, Hasher};
 use core::marker::PhantomData;
 use core::mem::ManuallyDrop;
 use core::ops::{Deref, DerefMut};
@@ -27,6 +29,8 @@ use crate::regions::source::{self, Source};
 /// drop(user);
 /// assert_eq!(Rc::strong_count(&texture), 1);
 /// ```
+///
+/// Like a `Box`, it compares, orders and hashes as its value does, so it can be a key in a map.
 ///
 /// There is no way to pin one: a box can be forgotten and its bytes used again without its
 /// destructor having run, which pinning forbids.
@@ -159,6 +163,36 @@ impl<T: ?Sized, S: Source> Borrow<T> for Owned<'_, T, S> {
 impl<T: ?Sized, S: Source> BorrowMut<T> for Owned<'_, T, S> {
     fn borrow_mut(&mut self) -> &mut T {
         self
+    }
+}
+
+impl<T: ?Sized + PartialEq, S: Source> PartialEq for Owned<'_, T, S> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        T::eq(self, other)
+    }
+}
+
+impl<T: ?Sized + Eq, S: Source> Eq for Owned<'_, T, S> {}
+
+impl<T: ?Sized + PartialOrd, S: Source> PartialOrd for Owned<'_, T, S> {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        T::partial_cmp(self, other)
+    }
+}
+
+impl<T: ?Sized + Ord, S: Source> Ord for Owned<'_, T, S> {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        T::cmp(self, other)
+    }
+}
+
+impl<T: ?Sized + Hash, S: Source> Hash for Owned<'_, T, S> {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        T::hash(self, state);
     }
 }
 

@@ -9,9 +9,10 @@ use core::ptr::NonNull;
 use crate::regions::owned::Owned;
 use crate::regions::source::Source;
 
-/// Declares each verb together with its `try_` twin. They are public unless told otherwise.
+/// Declares each verb together with its `try_` twin. Unless told otherwise, they are public and
+/// take their blocks from `source()`.
 macro_rules! verbs {
-    (visibility: $vis:vis, $(
+    (visibility: $vis:vis, from: $source:ident, $(
         $(#[$doc:meta])*
         fn $plain:ident / $try:ident [$($generics:tt)*] ($($arg:ident: $type:ty),*) -> $output:ty
             = $place:ident as $($form:ident)::+ $(::<$item:ty>)?;
@@ -25,7 +26,7 @@ macro_rules! verbs {
         #[track_caller]
         #[allow(clippy::mut_from_ref, reason = "every call hands out a block of its own")]
         $vis fn $plain<$($generics)*>(&self, $($arg: $type),*) -> $output {
-            let (source, call) = (self.source(), $crate::base::site::Call::direct());
+            let (source, call) = (self.$source(), $crate::base::site::Call::direct());
             match $crate::regions::place::$place(source, call, $($arg),*) {
                 // SAFETY: `place` made the value in a new block of `source`.
                 Ok(placed) => unsafe { $($form)::+$(::<$item, _, _>)?(self, source, placed) },
@@ -38,7 +39,7 @@ macro_rules! verbs {
         #[track_caller]
         #[allow(clippy::mut_from_ref, reason = "every call hands out a block of its own")]
         $vis fn $try<$($generics)*>(&self, $($arg: $type),*) -> Result<$output, $crate::base::fault::Full> {
-            let (source, call) = (self.source(), $crate::base::site::Call::direct());
+            let (source, call) = (self.$source(), $crate::base::site::Call::direct());
             match $crate::regions::place::$place(source, call, $($arg),*) {
                 // SAFETY: `place` made the value in a new block of `source`.
                 Ok(placed) => Ok(unsafe { $($form)::+$(::<$item, _, _>)?(self, source, placed) }),
@@ -47,7 +48,7 @@ macro_rules! verbs {
         }
     )*};
     ($(#[$($doc:tt)*])+ fn $($rest:tt)*) => {
-        $crate::regions::verbs::verbs!(visibility: pub, $(#[$($doc)*])+ fn $($rest)*);
+        $crate::regions::verbs::verbs!(visibility: pub, from: source, $(#[$($doc)*])+ fn $($rest)*);
     };
 }
 
@@ -58,7 +59,7 @@ macro_rules! alloc_verbs {
     };
     ($vis:vis, $life:lifetime) => {
         $crate::regions::verbs::verbs! {
-            visibility: $vis,
+            visibility: $vis, from: source,
 
             /// Moves `value` in. A type with a destructor does not compile: box it instead.
             fn alloc / try_alloc [T] (value: T) -> &$life mut T
@@ -106,7 +107,12 @@ macro_rules! alloc_verbs {
 /// The verbs that hand out a `$box`.
 macro_rules! box_verbs {
     ($box:ident<$life:lifetime $(, $parameter:ty)?>) => {
+        $crate::regions::verbs::box_verbs!(pub, source, $box<$life $(, $parameter)?>);
+    };
+    ($vis:vis, $source:ident, $box:ident<$life:lifetime $(, $parameter:ty)?>) => {
         $crate::regions::verbs::verbs! {
+            visibility: $vis, from: $source,
+
             /// Moves `value` into a box, which runs its destructor.
             fn boxed / try_boxed [T] (value: T) -> $box<$life, T $(, $parameter)?>
                 = value as crate::regions::verbs::owned;

@@ -4,6 +4,7 @@
 mod support;
 
 mod arena;
+mod boxes;
 mod collections;
 mod conformance;
 mod faults;

@@ -18,7 +18,7 @@ use core::cell::Cell;
 use core::hint;
 use core::ptr::NonNull;
 
-pub use self::alloc::Alloc;
+pub use self::alloc::{Alloc, AllocBox};
 pub use self::kept::Kept;
 pub(crate) use self::kept::{Epoch, Identity, Keeper, SharedIdentity, kept, kept_access};
 pub use self::scope::Scope;
