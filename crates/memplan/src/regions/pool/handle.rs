@@ -10,6 +10,8 @@ use core::num::NonZeroU32;
 ///
 /// It is eight bytes, also in an `Option`. A handle from another pool is always memory-safe. Each
 /// pool starts its generations at a different number, so such a handle almost always gives `None`.
+/// A pool that is [copied](crate::Pool::copy_from) or restored takes on the handles of the original,
+/// and one that is [restarted](crate::Pool::restart) begins them again.
 ///
 /// ```
 /// # let mut buffer = [core::mem::MaybeUninit::uninit(); 1024];

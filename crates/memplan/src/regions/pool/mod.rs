@@ -7,6 +7,9 @@ mod free_list;
 mod growing;
 mod handle;
 mod iter;
+mod rollback;
+#[cfg(feature = "serde")]
+mod save;
 mod shape;
 mod slots;
 mod table;
@@ -22,6 +25,8 @@ pub use self::boxes::{BoxPool, PoolBox};
 pub use self::growing::GrowingPool;
 pub use self::handle::Handle;
 pub use self::iter::{Iter, IterMut};
+#[cfg(feature = "serde")]
+pub use self::save::BadSave;
 pub(crate) use self::shape::{MAX_SLOTS, Shape};
 use self::table::Table;
 use crate::base::fault::Unmet;
@@ -37,6 +42,9 @@ use crate::regions::source;
 /// Inserting and removing take constant time in any order, no object ever moves, and iteration
 /// skips a word of empty slots at a time. A slot is at least four bytes, and has a four-byte
 /// generation and one bit beside it.
+///
+/// For rollback, lockstep and saved games, see [`copy_from`](Self::copy_from),
+/// [`restart`](Self::restart) and, with the feature `serde`, `restore`.
 ///
 /// ```
 /// use core::mem::MaybeUninit;
@@ -214,7 +222,7 @@ impl<'m, T> Pool<'m, T> {
         self.retain_as(Call::direct(), keep);
     }
 
-    /// Removes every object. Their handles stay stale for good.
+    /// Removes every object. Their handles stay stale.
     #[track_caller]
     pub fn clear(&mut self) {
         self.retain(|_, _| false);

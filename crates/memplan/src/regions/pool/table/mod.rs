@@ -1,8 +1,11 @@
 //! The slots, free list, bitmap and generations of a [`Pool`](crate::Pool), without its type.
 
+mod rebuild;
+
 use core::cell::Cell;
 use core::ptr::NonNull;
 
+pub(super) use self::rebuild::Rebuild;
 use super::handle::Handle;
 use super::iter::Occupied;
 use super::shape::{Shape, WORD_BITS};
@@ -22,11 +25,18 @@ use crate::checks::{self, RecordsLock, SlotRecords};
 
 const NO_SLOT: u32 = u32::MAX;
 
+const GOLDEN_RATIO: u32 = 0x9E37_79B9;
+
 /// An even number far from those of recent pools, so that their handles do not match by chance.
 fn next_first_generation() -> u32 {
-    const GOLDEN_RATIO: u32 = 0x9E37_79B9;
     static POOLS: AtomicUsize = AtomicUsize::new(0);
     (POOLS.fetch_add(1, Relaxed) as u32).wrapping_mul(GOLDEN_RATIO) & !1
+}
+
+/// An even number far from those of nearby seeds, and of a program's first pools. Replays rely on
+/// it, so it must never change.
+pub(super) fn first_generation_from(seed: u32) -> u32 {
+    (seed ^ 0x2B7E_1516).wrapping_mul(GOLDEN_RATIO) << 1
 }
 
 /// The three arrays. Each method needs an `index` that has been touched, and the table's `shape`.
@@ -156,6 +166,44 @@ impl<'m> Table<'m> {
         unsafe { Occupied::new(self.arrays.bits, self.len()) }
     }
 
+    pub(super) fn first_generation(&self) -> u32 {
+        self.first_generation
+    }
+
+    /// The generation of each slot that has been used.
+    pub(super) fn generations(&self) -> impl ExactSizeIterator<Item = u32> {
+        // SAFETY: a touched slot's generation is initialised.
+        (0..self.touched.get()).map(|index| unsafe { self.arrays.generations.add(index).read() })
+    }
+
+    /// The slots of the free list, from the next to be used. After a damaged link, it gives a
+    /// number that is no slot's.
+    pub(super) fn reuse_order(&self) -> impl ExactSizeIterator<Item = u32> {
+        let mut next = self.free.get();
+        (0..self.free_slots()).map(move |_| {
+            let index = next;
+            next = self.link(index as usize).unwrap_or(NO_SLOT);
+            index
+        })
+    }
+
+    /// Whether the first `slots` slots may be used.
+    pub(super) fn admit(&self, slots: usize) -> Result<(), Shortage> {
+        slots.checked_sub(1).map_or(Ok(()), |last| {
+            budget::admit(last, self.declared, self.present, &self.meter)
+        })
+    }
+
+    /// Makes an empty table as good as new. `first_generation` must be even.
+    pub(super) fn restart(&mut self, first_generation: u32) {
+        assert!(self.len() == 0 && first_generation.is_multiple_of(2));
+        self.first_generation = first_generation;
+        self.touched.set(0);
+        self.retired.set(0);
+        self.free.set(NO_SLOT);
+        self.publish();
+    }
+
     /// Takes a vacant slot, whose object the caller must then initialise.
     ///
     /// # Safety
@@ -268,7 +316,22 @@ impl<'m> Table<'m> {
         self.handle_at::<()>(index).is_some()
     }
 
-    fn damage_at(&self, index: usize) -> Corruption {
+    fn is_vacant(&self, index: usize) -> bool {
+        index < self.touched.get() && !self.is_occupied(index)
+    }
+
+    fn free_slots(&self) -> usize {
+        self.touched.get() - self.len() - self.retired.get()
+    }
+
+    /// The link in slot `index`, if that is vacant and not known to be damaged.
+    fn link(&self, index: usize) -> Option<u32> {
+        // SAFETY: the slot is touched and vacant, so it holds a link.
+        let read = || unsafe { self.records.link(self.arrays.object(self.shape, index)) };
+        self.is_vacant(index).then(|| self.readers.with(read))?
+    }
+
+    pub(super) fn damage_at(&self, index: usize) -> Corruption {
         Corruption::new(
             self.meter.name,
             Damage::Bookkeeping,
@@ -287,11 +350,10 @@ impl<'m> Table<'m> {
         if let Some(index) = (0..touched.next_multiple_of(WORD_BITS)).find(is_wrong) {
             return Err(self.damage_at(index));
         }
-        let is_vacant = |&index: &usize| index < touched && !self.is_occupied(index);
         free_list::verify(
             (self.free.get(), NO_SLOT),
-            touched - self.len() - self.retired.get(),
-            |link| Some(link as usize).filter(is_vacant),
+            self.free_slots(),
+            |link| Some(link as usize).filter(|&index| self.is_vacant(index)),
             // SAFETY: the slot is touched and vacant, so it holds a link.
             |index| unsafe { self.records.link(self.arrays.object(self.shape, index)) },
         )
@@ -381,5 +443,11 @@ mod tests {
             (capacity - 1, None, None)
         );
         assert_eq!(pool.verify(), Ok(()));
+
+        let mut buffer = [MaybeUninit::uninit(); 1024];
+        let mut copy = Pool::new("copy", &mut buffer);
+        copy.copy_from(&pool);
+        assert_eq!((copy.capacity(), copy.verify()), (capacity - 1, Ok(())));
+        assert!(copy.try_insert(4).is_err());
     }
 }
