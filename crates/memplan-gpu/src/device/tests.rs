@@ -123,6 +123,40 @@ fn neighbours_share_a_transfer() {
 }
 
 #[test]
+fn an_atlas_fills_up_beside_a_tall_image_and_says_how_full_it_is() {
+    let mut atlas = Atlas::new(&gpu(), "pillar", [100, 70], TexelFormat::R16Uint).unwrap();
+    let empty = atlas.mark();
+    for _ in 0..2 {
+        atlas.set_border(0);
+        atlas.upload([10, 70], &[0; 1400]);
+        let after_pillar = atlas.mark();
+        assert_eq!((atlas.fullness(), atlas.used()), (0.1, 1400));
+        atlas.set_border(1);
+        assert!(atlas.has_room_for([88, 68]) && !atlas.has_room_for([89, 1]));
+        for _ in 0..2 {
+            atlas.rewind(after_pillar).unwrap();
+            (0..63).for_each(|_| _ = atlas.upload([8, 8], &[0; 128]));
+            assert_eq!((atlas.fullness(), atlas.remaining()), (1.0, 0));
+            assert!(!atlas.has_room_for([1, 1]) && atlas.has_room_for([0, 9]));
+        }
+        atlas.rewind(empty).unwrap();
+    }
+    assert_eq!((atlas.fullness(), atlas.failures()), (0.0, 0));
+}
+
+#[test]
+fn marks_tell_images_apart_that_lie_in_room_counted_as_wasted() {
+    let mut atlas = Atlas::new(&gpu(), "slivers", [8, 8], TexelFormat::R8).unwrap();
+    let rows = [(); 8].map(|()| (atlas.mark(), atlas.upload([8, 1], &[0; 8])));
+    assert_eq!((atlas.used(), atlas.mark()), (64, atlas.mark()));
+    for (count, (mark, row)) in rows.into_iter().enumerate().rev() {
+        atlas.rewind(mark).unwrap();
+        assert_eq!(atlas.fullness(), count as f64 / 8.0);
+        assert_eq!(atlas.upload([8, 1], &[0; 8]), row);
+    }
+}
+
+#[test]
 fn storage_is_refused_on_a_device_that_has_none() {
     let refusal = HeapBuffer::new(&gpu(), "heap", 64)
         .unwrap()

@@ -127,12 +127,12 @@ impl OffsetStack {
 
     /// Where the low end is now.
     pub fn mark(&mut self) -> Mark {
-        self.mark_at(Side::Low)
+        self.mark_at(Side::Low, false)
     }
 
     /// Where the high end is now.
     pub fn mark_high(&mut self) -> Mark {
-        self.mark_at(Side::High)
+        self.mark_at(Side::High, false)
     }
 
     /// Frees what the mark's end has taken since the mark, which stays good.
@@ -192,10 +192,16 @@ impl OffsetStack {
         Ok(span)
     }
 
-    fn mark_at(&mut self, side: Side) -> Mark {
+    /// Like `mark`, but on a new level even if the height is that of the last.
+    #[cfg(any(feature = "wgpu", feature = "wgpu-30", feature = "gl"))]
+    pub(crate) fn mark_anew(&mut self) -> Mark {
+        self.mark_at(Side::Low, true)
+    }
+
+    fn mark_at(&mut self, side: Side, is_new: bool) -> Mark {
         let end = &mut self.ends[side as usize];
         // Marking the same place in every frame must not pile up levels.
-        if end.levels.last().is_none_or(|top| top.height < end.height) {
+        if is_new || end.levels.last().is_none_or(|top| top.height < end.height) {
             self.serial += 1;
             end.levels.push(Level {
                 height: end.height,

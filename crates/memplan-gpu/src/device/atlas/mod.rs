@@ -1,10 +1,13 @@
 //! Many images in one texture.
 
+mod free_space;
+mod packer;
+
 use alloc::vec::Vec;
 
-use etagere::{AtlasAllocator, Size};
 use memplan::Shortage;
 
+use self::packer::Packer;
 use super::backend::Texture;
 use super::error::within;
 use super::{Backend, Gpu, GpuError, TexelFormat, device_region};
@@ -16,6 +19,7 @@ const LONGEST_SIDE: u64 = 1 << 15;
 /// A texture that images are packed into, and taken out of by rewinding to a [`Mark`].
 ///
 /// Its budget is the texture's bytes. What it has `used` includes the room that packing wastes.
+/// An image is refused only if no free rectangle holds it; none is ever moved or turned.
 ///
 /// ```
 /// use memplan_gpu::{Atlas, Backend, Gpu, GpuError, TexelFormat};
@@ -36,9 +40,9 @@ pub struct Atlas<B: Backend> {
     texture: Texture<B>,
     size: [u32; 2],
     border: u32,
-    packer: AtlasAllocator,
+    packer: Packer,
     /// The packer as it was at each live mark. Freeing one by one would leave its shelves cut up.
-    marked: Vec<AtlasAllocator>,
+    marked: Vec<Packer>,
     /// The images' bytes end to end, for the figures, the marks and the call sites.
     offsets: OffsetStack,
 }
@@ -85,7 +89,7 @@ impl<B: Backend> Atlas<B> {
             gpu: gpu.clone(),
             size,
             border: 0,
-            packer: AtlasAllocator::new(packer_size(size)),
+            packer: Packer::new(size),
             marked: Vec::new(),
             offsets: OffsetStack::of_kind(name, "atlas", bytes_of(size, format)),
         })
@@ -105,6 +109,17 @@ impl<B: Backend> Atlas<B> {
     /// filtering does not blend an image with its neighbours.
     pub fn set_border(&mut self, texels: u8) {
         self.border = texels.into();
+    }
+
+    /// The share of its texels that images and their borders take, from 0 to 1. The rest may be
+    /// too scattered for an image, which [`has_room_for`](Self::has_room_for) tells.
+    pub fn fullness(&self) -> f64 {
+        self.packer.texels() as f64 / (f64::from(self.size[0]) * f64::from(self.size[1]))
+    }
+
+    /// Whether an image of `size` would fit now, with its border. Asking counts as no failure.
+    pub fn has_room_for(&mut self, size: [u32; 2]) -> bool {
+        size.contains(&0) || self.packer.has_room_for(self.framed(size))
     }
 
     /// Uploads an image of `size`, its width and height, whose rows follow one another in `texels`
@@ -130,7 +145,7 @@ impl<B: Backend> Atlas<B> {
         if texels.is_empty() {
             return Ok(self.sprite([0, 0], size));
         }
-        let framed = size.map(|side| side.saturating_add(2 * border));
+        let framed = self.framed(size);
         let corner = self.place(framed)?;
         let [width, height] = size;
         self.gpu
@@ -146,11 +161,11 @@ impl<B: Backend> Atlas<B> {
 
     /// What the atlas holds now.
     pub fn mark(&mut self) -> Mark {
-        let mark = self.offsets.mark();
-        if mark.depth == self.marked.len() {
-            self.marked.push(self.packer.clone());
+        if self.marked.last().map(Packer::texels) == Some(self.packer.texels()) {
+            return self.offsets.mark();
         }
-        mark
+        self.marked.push(self.packer.clone());
+        self.offsets.mark_anew()
     }
 
     /// Frees the images that came after the mark. Frames that have been submitted still draw them.
@@ -168,23 +183,30 @@ impl<B: Backend> Atlas<B> {
         self.gpu.expect_no_recording()?;
         self.offsets.reset();
         self.marked.clear();
-        self.packer.clear();
+        self.packer = Packer::new(self.size);
         Ok(())
+    }
+
+    fn framed(&self, size: [u32; 2]) -> [u32; 2] {
+        size.map(|side| side.saturating_add(2 * self.border))
     }
 
     #[track_caller]
     fn place(&mut self, size: [u32; 2]) -> Result<[u32; 2], GpuError> {
         let format = self.texture.format;
-        let Some(room) = self.packer.allocate(packer_size(size)) else {
-            let full = self
+        let Some(room) = self.packer.find(size) else {
+            return Err(self
                 .offsets
-                .refuse(bytes_of(size, format), Shortage::Budget);
-            return Err(full.into());
+                .refuse(bytes_of(size, format), Shortage::Budget)
+                .into());
         };
-        let taken = room.rectangle.size().to_u32().to_array();
-        (self.offsets.try_alloc(bytes_of(taken, format), 1))
-            .inspect_err(|_| self.packer.deallocate(room.id))?;
-        Ok(room.rectangle.min.to_u32().to_array())
+        // Off the shelves, an image may lie in room that has already been counted as wasted.
+        let bytes = bytes_of(room.footprint, format).min(self.offsets.remaining());
+        if let Err(full) = self.offsets.try_alloc(bytes, 1) {
+            self.packer.decline(room);
+            return Err(full.into());
+        }
+        Ok(self.packer.take(room))
     }
 
     fn sprite(&self, origin: [u32; 2], size: [u32; 2]) -> Sprite {
@@ -200,10 +222,6 @@ impl<B: Backend> Atlas<B> {
 }
 
 device_region!(Atlas);
-
-fn packer_size(size: [u32; 2]) -> Size {
-    size.map(|side| side.try_into().unwrap_or(i32::MAX)).into()
-}
 
 fn bytes_of([width, height]: [u32; 2], format: TexelFormat) -> u64 {
     (u64::from(width) * u64::from(height)).saturating_mul(format.bytes() as u64)
