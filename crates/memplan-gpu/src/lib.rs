@@ -10,7 +10,8 @@
 //! | the tiles of `memplan-assets` (feature `assets`) | | `TileStore` |
 //!
 //! The offset allocators suit any graphics API. They need no `std`, and keep their records in the
-//! global allocator. The features `wgpu` and `gl` each add a back end; start at `Gpu`.
+//! global allocator. The features `wgpu` (for wgpu 31), `wgpu-30` and `gl` each add a back end;
+//! start at `Gpu`.
 //!
 //! ```
 //! let mut meshes = memplan_gpu::OffsetHeap::new("meshes", 1 << 20);
@@ -26,19 +27,27 @@
 #![deny(unsafe_code)]
 
 extern crate alloc;
-#[cfg(any(feature = "wgpu", feature = "gl"))]
+#[cfg(any(feature = "wgpu", feature = "wgpu-30", feature = "gl"))]
 extern crate std;
 
-#[cfg(any(feature = "wgpu", feature = "gl"))]
+#[cfg(any(feature = "wgpu", feature = "wgpu-30", feature = "gl"))]
 mod device;
 #[cfg(feature = "gl")]
 #[allow(unsafe_code, reason = "every call to OpenGL is unsafe")]
 mod gl;
 mod offset;
 #[cfg(feature = "wgpu")]
+#[path = "wgpu/v31.rs"]
 mod wgpu;
+#[cfg(feature = "wgpu-30")]
+#[path = "wgpu/v30.rs"]
+#[allow(
+    clippy::duplicate_mod,
+    reason = "one source serves both versions of wgpu"
+)]
+pub mod wgpu_30;
 
-#[cfg(any(feature = "wgpu", feature = "gl"))]
+#[cfg(any(feature = "wgpu", feature = "wgpu-30", feature = "gl"))]
 pub use self::device::*;
 #[cfg(feature = "gl")]
 pub use self::gl::Gl;

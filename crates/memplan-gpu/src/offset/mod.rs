@@ -7,7 +7,7 @@ mod row;
 mod span;
 mod stack;
 
-#[cfg(any(feature = "wgpu", feature = "gl"))]
+#[cfg(any(feature = "wgpu", feature = "wgpu-30", feature = "gl"))]
 pub(crate) use self::account::{Account, gpu_region_methods};
 pub use self::heap::{BadSpan, OffsetHeap};
 pub use self::ring::OffsetRing;

@@ -4,8 +4,7 @@ use alloc::vec::Vec;
 use core::iter;
 use core::ops::{Deref, DerefMut};
 
-use super::Wgpu;
-use super::mapping::accepted;
+use super::{Wgpu, submit, wgpu};
 use crate::{Gpu, GpuError};
 
 /// A command encoder that the [`Gpu`] knows of.
@@ -66,8 +65,12 @@ impl Frame {
         // The iterator is the caller's code, and may upload.
         let commands: Vec<_> = iter::once(self.encoder.finish()).chain(later).collect();
         let gpu = self.recording.0.clone();
-        let queue = gpu.with_state(|state| state.flush().map(|()| state.backend.queue.clone()))?;
-        let submission = accepted(queue.submit(commands))?;
+        let (device, queue) = gpu.with_state(|state| {
+            let Wgpu { device, queue, .. } = &state.backend;
+            let handles = (device.clone(), queue.clone());
+            state.flush().map(|()| handles)
+        })?;
+        let submission = submit(&device, &queue, commands)?;
         // In one step, so that of frames that are submitted together exactly one is the last.
         gpu.with_state(|state| {
             drop(self.recording);

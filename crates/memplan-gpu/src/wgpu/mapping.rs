@@ -6,8 +6,7 @@ use core::pin::pin;
 use core::task::{Context, Poll, Waker};
 use std::sync::mpsc::{self, Receiver};
 
-use wgpu::{ErrorFilter, SubmissionIndex};
-
+use super::wgpu::{self, ErrorFilter, SubmissionIndex};
 use crate::GpuError;
 
 /// A buffer that will be mapped once a submission has run.
@@ -65,11 +64,6 @@ pub(super) fn created<T>(device: &wgpu::Device, create: impl FnOnce() -> T) -> R
         }
     }
     Ok(made)
-}
-
-/// wgpu has given the cause of a refusal to the device's error handler.
-pub(super) fn accepted(submission: Option<SubmissionIndex>) -> Result<SubmissionIndex, GpuError> {
-    submission.ok_or_else(|| device_error("it refused a submission"))
 }
 
 pub(super) fn device_error(cause: impl Display) -> GpuError {

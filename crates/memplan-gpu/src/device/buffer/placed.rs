@@ -112,15 +112,6 @@ impl<I: Index> Indices<I> {
         self.items.count()
     }
 
-    /// Their type, as `set_index_buffer` takes it.
-    #[cfg(feature = "wgpu")]
-    pub fn format(self) -> wgpu::IndexFormat {
-        match size_of::<I>() {
-            2 => wgpu::IndexFormat::Uint16,
-            _ => wgpu::IndexFormat::Uint32,
-        }
-    }
-
     /// Their type, as `draw_elements` takes it.
     #[cfg(feature = "gl")]
     pub fn gl_type(self) -> u32 {
@@ -161,19 +152,9 @@ impl Binding {
     }
 
     /// Its first byte, as `set_bind_group` takes it for a binding at the start of the buffer.
-    #[cfg(feature = "wgpu")]
+    #[cfg(any(feature = "wgpu", feature = "wgpu-30"))]
     pub fn dynamic_offset(self) -> u32 {
         self.span.offset() as u32
-    }
-
-    /// It as an entry of a bind group. `buffer` is the one that it was uploaded to.
-    #[cfg(feature = "wgpu")]
-    pub fn resource(self, buffer: &wgpu::Buffer) -> wgpu::BindingResource<'_> {
-        wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-            buffer,
-            offset: self.span.offset(),
-            size: wgpu::BufferSize::new(self.span.size()),
-        })
     }
 
     /// Its first byte, as `bind_buffer_range` takes it.

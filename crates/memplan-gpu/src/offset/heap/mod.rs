@@ -168,7 +168,7 @@ impl OffsetHeap {
     }
 
     /// Makes `span` stale, and keeps its bytes taken by the span that it returns.
-    #[cfg(any(feature = "wgpu", feature = "gl"))]
+    #[cfg(any(feature = "wgpu", feature = "wgpu-30", feature = "gl"))]
     pub(crate) fn restamp(&mut self, span: Span) -> Result<Span, BadSpan> {
         if !self.holds(span) {
             return self.reject(span).map(|()| span);
@@ -179,7 +179,7 @@ impl OffsetHeap {
     }
 
     /// How many free bytes lie just before a live span.
-    #[cfg(any(feature = "wgpu", feature = "gl"))]
+    #[cfg(any(feature = "wgpu", feature = "wgpu-30", feature = "gl"))]
     pub(crate) fn free_before(&self, span: Span) -> u64 {
         self.ranges.free_around(span.stamp.node())[0]
     }

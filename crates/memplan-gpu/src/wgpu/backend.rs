@@ -1,14 +1,13 @@
 //! The back end for wgpu.
-
-mod frame;
-mod mapping;
+//!
+//! This file, `frame.rs` and `mapping.rs` are compiled once for each version of wgpu. Their parent,
+//! `v30.rs` or `v31.rs`, names the crate and has all that differs.
 
 use core::fmt;
 
-use wgpu::{BufferUsages, MapMode, TextureUsages};
-
-pub use self::frame::Frame;
-use self::mapping::{Mapping, accepted, created, device_error, wait_for};
+use super::mapping::{Mapping, created, device_error, wait_for};
+use super::wgpu::{self, BufferUsages, MapMode, TextureUsages};
+use super::{can_wait, submit, texture_descriptor};
 use crate::device::backend::{BindingLimits, Buffer, Limits, Put, Sealed, Texture, Transfer};
 use crate::device::staging::{self, COPY_ALIGN, PAGES, ROW_ALIGN};
 use crate::{Backend, Gpu, GpuError, TexelFormat};
@@ -42,8 +41,8 @@ pub struct Wgpu {
     /// Made when a tile is first read back.
     readback: Option<wgpu::Buffer>,
     usages: BufferUsages,
-    device: wgpu::Device,
-    queue: wgpu::Queue,
+    pub(super) device: wgpu::Device,
+    pub(super) queue: wgpu::Queue,
 }
 
 struct Page {
@@ -53,16 +52,13 @@ struct Page {
 }
 
 impl Gpu<Wgpu> {
-    /// Takes up a device, and makes `staging` bytes of staging memory, which reports call `name`.
-    ///
-    /// A browser's WebGPU is refused, since a program cannot wait for it.
-    pub fn wgpu(
+    pub(super) fn on_device(
         device: &wgpu::Device,
         queue: &wgpu::Queue,
         name: &'static str,
         staging: u64,
     ) -> Result<Self, GpuError> {
-        if queue.submit([]).is_none() {
+        if !can_wait(device, queue) {
             return Err(GpuError::Unsupported("a way to wait for a submission"));
         }
         let limits = limits_of(&device.limits());
@@ -119,7 +115,7 @@ fn create_buffer(
 }
 
 impl Wgpu {
-    fn encoder(&self) -> wgpu::CommandEncoder {
+    pub(super) fn encoder(&self) -> wgpu::CommandEncoder {
         self.device.create_command_encoder(&Default::default())
     }
 }
@@ -149,7 +145,7 @@ impl Backend for Wgpu {
         size: [u32; 2],
         format: TexelFormat,
     ) -> Result<Texture<Self>, GpuError> {
-        let wanted = wgpu::TextureDescriptor {
+        let wanted = texture_descriptor! {
             label: Some(name),
             size: extent(size),
             mip_level_count: 1,
@@ -165,7 +161,6 @@ impl Backend for Wgpu {
                 | TextureUsages::COPY_DST
                 | TextureUsages::COPY_SRC,
             view_formats: &[],
-            texture_binding_view_dimension: None,
         };
         Ok(Texture {
             raw: created(&self.device, || self.device.create_texture(&wanted))?,
@@ -221,7 +216,7 @@ impl Backend for Wgpu {
                 ),
             }
         }
-        let submission = accepted(self.queue.submit([encoder.finish()]))?;
+        let submission = submit(&self.device, &self.queue, [encoder.finish()])?;
         self.pages[page] = Some(Page {
             mapping: Some(Mapping::start(&staged, MapMode::Write, submission)),
             buffer: staged,
@@ -230,7 +225,7 @@ impl Backend for Wgpu {
     }
 
     fn fence(&mut self) -> Result<Self::Fence, GpuError> {
-        accepted(self.queue.submit([]))
+        submit(&self.device, &self.queue, [])
     }
 
     fn wait(&mut self, fence: &Self::Fence) -> Result<(), GpuError> {
@@ -255,7 +250,7 @@ impl Backend for Wgpu {
             (self.readback.take()).map_or_else(|| create_buffer(&self.device, &wanted), Ok)?;
         let (from, to) = (corner(&texture.raw, origin), rows(&readback, 0, ROW_ALIGN));
         encoder.copy_texture_to_buffer(from, to, extent([8, 8]));
-        let submission = accepted(self.queue.submit([encoder.finish()]))?;
+        let submission = submit(&self.device, &self.queue, [encoder.finish()])?;
         Mapping::start(&readback, MapMode::Read, submission).wait(&self.device)?;
         let padded = readback.get_mapped_range(..).map_err(device_error)?;
         let row_bytes = out.len() / 8;
@@ -298,3 +293,46 @@ fn rows(buffer: &wgpu::Buffer, start: usize, pitch: usize) -> wgpu::TexelCopyBuf
     };
     wgpu::TexelCopyBufferInfo { buffer, layout }
 }
+
+/// Declares the methods of types that all back ends share. Each version gives them names of its
+/// own, since a program may have both.
+macro_rules! named_methods {
+    ($new:ident, $format:ident, $resource:ident) => {
+        impl $crate::Gpu<Wgpu> {
+            /// Takes up a device, and makes `staging` bytes of staging memory, which reports call `name`.
+            ///
+            /// A browser's WebGPU is refused, since a program cannot wait for it.
+            pub fn $new(
+                device: &wgpu::Device,
+                queue: &wgpu::Queue,
+                name: &'static str,
+                staging: u64,
+            ) -> Result<Self, $crate::GpuError> {
+                Self::on_device(device, queue, name, staging)
+            }
+        }
+
+        impl<I: $crate::Index> $crate::Indices<I> {
+            /// Their type, as `set_index_buffer` takes it.
+            pub fn $format(self) -> wgpu::IndexFormat {
+                match size_of::<I>() {
+                    2 => wgpu::IndexFormat::Uint16,
+                    _ => wgpu::IndexFormat::Uint32,
+                }
+            }
+        }
+
+        impl $crate::Binding {
+            /// It as an entry of a bind group. `buffer` is the one that it was uploaded to.
+            pub fn $resource(self, buffer: &wgpu::Buffer) -> wgpu::BindingResource<'_> {
+                wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                    buffer,
+                    offset: self.span().offset(),
+                    size: wgpu::BufferSize::new(self.span().size()),
+                })
+            }
+        }
+    };
+}
+
+pub(super) use named_methods;
