@@ -5,7 +5,7 @@
 
 use core::fmt;
 
-use super::mapping::{Mapping, created, device_error, wait_for};
+use super::mapping::{Mapping, caught, device_error, wait_for};
 use super::wgpu::{self, BufferUsages, MapMode, TextureUsages};
 use super::{can_wait, submit, texture_descriptor};
 use crate::device::backend::{BindingLimits, Buffer, Limits, Put, Sealed, Texture, Transfer};
@@ -111,7 +111,7 @@ fn create_buffer(
     device: &wgpu::Device,
     wanted: &wgpu::BufferDescriptor<'_>,
 ) -> Result<wgpu::Buffer, GpuError> {
-    created(device, || device.create_buffer(wanted))
+    caught(device, || device.create_buffer(wanted))
 }
 
 impl Wgpu {
@@ -163,7 +163,7 @@ impl Backend for Wgpu {
             view_formats: &[],
         };
         Ok(Texture {
-            raw: created(&self.device, || self.device.create_texture(&wanted))?,
+            raw: caught(&self.device, || self.device.create_texture(&wanted))?,
             format,
             keeper: (),
         })
@@ -188,7 +188,8 @@ impl Backend for Wgpu {
     fn send_page(&mut self, page: usize, transfers: &[Transfer<Self>]) -> Result<(), GpuError> {
         let staged = self.open.take().expect("a page is open");
         let mut encoder = self.encoder();
-        staged.unmap();
+        // wgpu 30 objects to this once the device is lost.
+        caught(&self.device, || staged.unmap())?;
         for transfer in transfers {
             match *transfer {
                 Transfer::Bytes {
@@ -258,7 +259,7 @@ impl Backend for Wgpu {
             row.copy_from_slice(&padded[..row_bytes]);
         }
         drop(padded);
-        readback.unmap();
+        caught(&self.device, || readback.unmap())?;
         self.readback = Some(readback);
         Ok(())
     }

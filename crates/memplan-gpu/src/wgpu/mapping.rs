@@ -51,11 +51,11 @@ pub(super) fn wait_for(device: &wgpu::Device, submission: SubmissionIndex) -> Re
     device.poll(wait).map(drop).map_err(device_error)
 }
 
-/// Makes something, and returns the error that wgpu would give to the device's error handler.
-pub(super) fn created<T>(device: &wgpu::Device, create: impl FnOnce() -> T) -> Result<T, GpuError> {
+/// Calls wgpu, and returns the error that wgpu would give to the device's error handler.
+pub(super) fn caught<T>(device: &wgpu::Device, call: impl FnOnce() -> T) -> Result<T, GpuError> {
     let outer = device.push_error_scope(ErrorFilter::Validation);
     let inner = device.push_error_scope(ErrorFilter::OutOfMemory);
-    let made = create();
+    let outcome = call();
     for error in [inner.pop(), outer.pop()] {
         // Only a browser keeps its answer for later.
         if let Poll::Ready(Some(error)) = pin!(error).poll(&mut Context::from_waker(Waker::noop()))
@@ -63,7 +63,7 @@ pub(super) fn created<T>(device: &wgpu::Device, create: impl FnOnce() -> T) -> R
             return Err(device_error(error));
         }
     }
-    Ok(made)
+    Ok(outcome)
 }
 
 pub(super) fn device_error(cause: impl Display) -> GpuError {

@@ -26,7 +26,7 @@ fn submit(
     queue: &wgpu::Queue,
     commands: impl IntoIterator<Item = wgpu::CommandBuffer>,
 ) -> Result<wgpu::SubmissionIndex, GpuError> {
-    mapping::created(device, || queue.submit(commands))
+    mapping::caught(device, || queue.submit(commands))
 }
 
 /// A descriptor from the fields that every version has.

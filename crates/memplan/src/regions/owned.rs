@@ -31,6 +31,7 @@ use crate::regions::source::{self, Source};
 /// ```
 ///
 /// Like a `Box`, it compares, orders and hashes as its value does, so it can be a key in a map.
+/// Clippy's `mutable_key_type` may object to the box's region, which takes no part in that.
 ///
 /// There is no way to pin one: a box can be forgotten and its bytes used again without its
 /// destructor having run, which pinning forbids.

@@ -9,6 +9,7 @@ use memplan::{Alloc, AllocBox, Arena, ArenaPair, KIB, SharedArena, Stack, StackB
 use crate::support::{Census, Counted};
 
 #[test]
+#[allow(clippy::mutable_key_type, reason = "the region takes no part")]
 fn a_box_compares_orders_and_hashes_as_a_std_box_does() {
     mapped!(arena: Arena = KIB);
     let numbers = [f32::NAN, -0.0, 0.0, 1.5];

@@ -9,14 +9,16 @@ use memplan::{Arena, KIB, Kept, SharedArena};
 
 use crate::support::{Fenced, panic_message};
 
+type Handles = (Kept<usize>, Kept<[usize]>, Kept<str>);
+
 #[test]
 fn one_thread_reads_what_others_keep_until_the_reset() {
     mapped!(frame: SharedArena = 64 * KIB);
-    let mut earlier: Vec<(Kept<usize>, Kept<[usize]>, Kept<str>)> = Vec::new();
+    let mut earlier: Vec<Handles> = Vec::new();
     for _ in 0..3 {
         let (arena, (sender, received)) = (&frame, mpsc::channel());
         let reads = arena.keep(AtomicUsize::new(0));
-        let check = |&(number, slice, text): &(Kept<usize>, Kept<[usize]>, Kept<str>)| {
+        let check = |&(number, slice, text): &Handles| {
             assert_eq!(arena[slice], vec![arena[number]; arena[number] % 7]);
             assert_eq!(arena[text], arena[number].to_string());
             arena[reads].fetch_add(1, Relaxed);

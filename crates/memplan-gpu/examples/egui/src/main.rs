@@ -63,6 +63,12 @@ fn main() -> Outcome<()> {
     println!("{}", memplan::Unmapped);
     println!("the atlas is {:.0}% full", icons.fullness() * 100.0);
     println!("{frames} frames showed what was uploaded");
+
+    // A device can be lost at any time, even with an upload unsent. That is an error, not a panic.
+    per_frame.upload_uniform(&0u32);
+    egui.device.destroy();
+    _ = egui.device.poll(wgpu::PollType::wait_indefinitely());
+    gpu.flush().err().ok_or("a lost device took an upload")?;
     Ok(())
 }
 
