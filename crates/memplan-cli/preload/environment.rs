@@ -1,9 +1,11 @@
 //! `LD_PRELOAD`. The program and its children see it as it was before the command added this
-//! library, which goes back in only for an `exec` by the measured process.
+//! library, which goes back in only for a program that is to be measured.
 
 use core::ffi::{CStr, c_char};
 use core::ptr::{self, NonNull};
 use core::slice;
+use core::sync::atomic::Ordering::{Relaxed, Release};
+use core::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use crate::system;
 
@@ -11,6 +13,14 @@ use crate::system;
 pub type Strings = *mut *mut c_char;
 
 const NAME: &[u8] = b"LD_PRELOAD=";
+
+/// The process's environment.
+pub fn own() -> Strings {
+    unsafe extern "C" {
+        safe static environ: AtomicPtr<*mut c_char>;
+    }
+    environ.load(Relaxed)
+}
 
 /// The strings before the null.
 ///
@@ -64,6 +74,22 @@ pub unsafe fn remove_preload(variables: Strings, library: &CStr) {
     }
 }
 
+/// The value of `PATH`, as the C library searches it for a program.
+///
+/// # Safety
+///
+/// The process's environment must be left alone while the result is used.
+pub unsafe fn search_path<'a>() -> &'a [u8] {
+    // SAFETY: the caller's promise.
+    let found = unsafe { as_slice(own()) }.iter().find_map(|&it| {
+        // SAFETY: the environment is made of C strings.
+        unsafe { CStr::from_ptr(it) }
+            .to_bytes()
+            .strip_prefix(b"PATH=")
+    });
+    found.unwrap_or(b"/bin:/usr/bin")
+}
+
 /// A copy of an environment with a library put first in the variable. It is not on the heap, which
 /// may be full.
 pub struct Preloading {
@@ -71,7 +97,17 @@ pub struct Preloading {
     len: usize,
 }
 
+/// Whether a value starts as the command names its library: `/proc/12/fd/3`.
+fn is_another_runs(preload: &[u8]) -> bool {
+    preload.strip_prefix(b"/proc/").is_some_and(|rest| {
+        let digits = rest.iter().take_while(|it| it.is_ascii_digit()).count();
+        rest[digits..].starts_with(b"/fd/")
+    })
+}
+
 impl Preloading {
+    /// `None` for a program that another `memplan run` starts, as only the first library would serve it.
+    ///
     /// # Safety
     ///
     /// `variables` must be null, or valid along with its strings while the result is used.
@@ -79,6 +115,7 @@ impl Preloading {
         // SAFETY: the caller vouches for the array and its strings.
         let (old, found) = unsafe { (as_slice(variables), find_preload(as_slice(variables))) };
         let (index, colon, rest) = match found {
+            Some((_, rest)) if is_another_runs(rest) => return None,
             Some((index, rest)) => (index, &b":"[..], rest),
             None => (old.len(), &b""[..], &b""[..]),
         };
@@ -102,6 +139,27 @@ impl Preloading {
 
     pub fn variables(&self) -> Strings {
         self.start.cast().as_ptr()
+    }
+
+    /// For a child of `vfork`, whose `exec` leaves the copy behind in its parent. The next child of the
+    /// same thread removes it, if that thread was the first to come here; only that one needs no lock.
+    pub fn exec_in_parents_memory<R>(&self, exec: impl FnOnce() -> R) -> R {
+        static THREAD: AtomicUsize = AtomicUsize::new(0);
+        static START: AtomicPtr<u8> = AtomicPtr::new(ptr::null_mut());
+        static LEN: AtomicUsize = AtomicUsize::new(0);
+        let _ = THREAD.compare_exchange(0, system::thread(), Relaxed, Relaxed);
+        if THREAD.load(Relaxed) != system::thread() {
+            return exec();
+        }
+        if let Some(start) = NonNull::new(START.swap(ptr::null_mut(), Relaxed)) {
+            // SAFETY: the thread did not go on from `vfork` until the child that made it had left.
+            unsafe { system::unmap(start, LEN.load(Relaxed)) };
+        }
+        LEN.store(self.len, Relaxed);
+        START.store(self.start.as_ptr(), Release);
+        let failure = exec();
+        START.store(ptr::null_mut(), Release);
+        failure
     }
 }
 

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::block::Block;
 use self::holders::Holders;
-pub use self::process::Process;
+pub use self::process::{Child, Process};
 #[cfg(can_preload)]
 pub use self::read::parse;
 pub use self::read::read;
@@ -44,7 +44,7 @@ pub struct Capture {
     pub moments_omitted: u64,
     pub faults: Vec<Fault>,
     pub faults_omitted: u64,
-    /// The inspector does not show these, and they may be most of the file.
+    /// The inspector gets these in a form of its own.
     #[serde(skip_serializing)]
     pub holders: Option<Holders>,
 }
