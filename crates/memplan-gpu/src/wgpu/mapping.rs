@@ -6,8 +6,7 @@ use core::pin::pin;
 use core::task::{Context, Poll, Waker};
 use std::sync::mpsc::{self, Receiver};
 
-use wgpu::{ErrorFilter, SubmissionIndex};
-
+use super::wgpu::{self, ErrorFilter, SubmissionIndex};
 use crate::GpuError;
 
 /// A buffer that will be mapped once a submission has run.
@@ -52,11 +51,11 @@ pub(super) fn wait_for(device: &wgpu::Device, submission: SubmissionIndex) -> Re
     device.poll(wait).map(drop).map_err(device_error)
 }
 
-/// Makes something, and returns the error that wgpu would give to the device's error handler.
-pub(super) fn created<T>(device: &wgpu::Device, create: impl FnOnce() -> T) -> Result<T, GpuError> {
+/// Calls wgpu, and returns the error that wgpu would give to the device's error handler.
+pub(super) fn caught<T>(device: &wgpu::Device, call: impl FnOnce() -> T) -> Result<T, GpuError> {
     let outer = device.push_error_scope(ErrorFilter::Validation);
     let inner = device.push_error_scope(ErrorFilter::OutOfMemory);
-    let made = create();
+    let outcome = call();
     for error in [inner.pop(), outer.pop()] {
         // Only a browser keeps its answer for later.
         if let Poll::Ready(Some(error)) = pin!(error).poll(&mut Context::from_waker(Waker::noop()))
@@ -64,12 +63,7 @@ pub(super) fn created<T>(device: &wgpu::Device, create: impl FnOnce() -> T) -> R
             return Err(device_error(error));
         }
     }
-    Ok(made)
-}
-
-/// wgpu has given the cause of a refusal to the device's error handler.
-pub(super) fn accepted(submission: Option<SubmissionIndex>) -> Result<SubmissionIndex, GpuError> {
-    submission.ok_or_else(|| device_error("it refused a submission"))
+    Ok(outcome)
 }
 
 pub(super) fn device_error(cause: impl Display) -> GpuError {
