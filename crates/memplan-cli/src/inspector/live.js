@@ -49,7 +49,8 @@ export async function poll(load) {
         status = performance.now() - changedAt < STILL_MS ? "changing" : "still";
       hasAnswered = true;
     } catch {
-      hasAnswered = false;
+      // The next watcher may count its versions afresh.
+      [hasAnswered, version] = [false, null];
     }
     choose({ ".live": status });
     await pause;

@@ -88,3 +88,18 @@ fn the_linker_reads_the_memory_block() {
     let linked = Ran::from(ld.current_dir(folder.path("")).output().unwrap());
     assert_eq!(linked.says(0, &[]).err, "");
 }
+
+#[test]
+fn the_page_of_two_captures_is_written_over_neither() {
+    let [old, new] = [9, 20].map(|peak| capture([region("frame", "Arena", KIB, peak)]));
+    let folder = Folder::of(&[&old, &new]);
+    for input in ["a", "b"] {
+        (folder.run(&format!("diff a b --html {input}"))).refuses(&["this is the input"]);
+    }
+    (folder.run("diff a b --html page")).says(0, &["frame arena 9 20 +11", "wrote page"]);
+    assert!(
+        folder
+            .read("page")
+            .contains(r#"["frame","arena","9","20","+11",""]"#)
+    );
+}

@@ -94,3 +94,39 @@ fn a_closed_pipe_changes_nothing() {
         assert_eq!(Ran::from(output.unwrap()).says(code, &[]).err, "");
     }
 }
+
+#[test]
+fn advice_suits_the_programs_language() {
+    let process = json!({"process": {"status": 0, "canaries": false}});
+    for (fields, advice, foreign) in [
+        (
+            json!({"language": "rust"}),
+            "`backtraces` feature",
+            "install",
+        ),
+        (
+            json!({"language": "c"}),
+            "`install --backtraces`",
+            "feature",
+        ),
+        (
+            json!({"language": "c"}),
+            "`install --checked`",
+            "debug build",
+        ),
+        (
+            with(process, json!({"checked": true})),
+            "memplan run --backtraces all",
+            "feature",
+        ),
+        (
+            json!({}),
+            "feature (in C, `install --backtraces`)",
+            "memplan run",
+        ),
+    ] {
+        let release = with(capture([]), json!({"checked": false}));
+        let folder = Folder::of(&[&with(release, fields)]);
+        (folder.run("report a").omits(foreign)).says(0, &[advice]);
+    }
+}

@@ -5,7 +5,7 @@
 import { HUES } from "../base/dom.js";
 import { best } from "../base/numbers.js";
 import { cached, chosen } from "../base/state.js";
-import { data } from "./data.js";
+import { data, eachHeld } from "./data.js";
 
 /**
  * @typedef {object} Scope
@@ -22,6 +22,19 @@ import { data } from "./data.js";
 
 /** @type {(name: string, kind: string, namesakes: number) => string} */
 const scopeId = (name, kind, namesakes) => JSON.stringify([name, kind, namesakes]);
+
+/**
+ * The row `untagged` is the owners that have no tag. It has no census at its own peak.
+ * @param {Owned} owned
+ */
+function withNoTag(owned) {
+  const title = `Who held \`\u0001\` at the peak of \`${owned.name}\``;
+  const peak = { ...owned.censuses[0], title, total: 0 };
+  eachHeld(peak.held, (owner, bytes) => {
+    if (owned.owners.tag[owner] === 0) peak.total += bytes;
+  });
+  return { owned, tag: 0, peak };
+}
 
 const scopesOf = cached((/** @type {Data} */ { capture, holders }) => {
   /** @type {Map<string, Scope>} */
@@ -46,6 +59,8 @@ const scopesOf = cached((/** @type {Data} */ { capture, holders }) => {
   const all = [...byId.values()];
   const globals = all.filter((scope) => scope.owned?.global && scope.tag === undefined);
   const global = globals.find((scope) => scope.kind === "global") ?? globals.at(0);
+  const untagged = byId.get(scopeId("untagged", "tag", 0));
+  if (untagged && !untagged.owned && global?.owned) Object.assign(untagged, withNoTag(global.owned));
   const interest = (/** @type {Scope} */ { owned }) =>
     owned?.findings?.growing.length ? Infinity : (owned?.owners.site.length ?? -1);
   return { all, byId, byRow, global, first: global ?? best(all, interest) };

@@ -63,7 +63,7 @@ function churnCard(scope, { churn, each, busy, more_busy }, caveat) {
 
 export function findingsSection() {
   const owned = chosenScope()?.owned;
-  const scope = allScopes().find((it) => it.owned === owned);
+  const scope = allScopes().find((it) => it.owned === owned && it.tag === undefined);
   if (!owned?.findings || !scope) return null;
   const { findings, estimated } = owned;
   const caveat = estimated ? data.words.estimates : "";

@@ -92,6 +92,7 @@ function lanePainter(region, timeline, range) {
     const pixels = Math.floor(width);
     const levelAt = (/** @type {number} */ x) => level(timeline[highestUnder(timeline, range, x, pixels)] ?? 0);
 
+    paintMarks(pen, width, height);
     pen.fillStyle = ink(scope.colour);
     let before = levelAt(0);
     for (let x = 0, right = 1; x < pixels; x = right++) {
@@ -107,7 +108,6 @@ function lanePainter(region, timeline, range) {
 
     pen.fillStyle = ink("--limit");
     if (region.budget) for (let x = 0; x < width; x += 7) pen.fillRect(x, Math.round(level(region.budget)), 4, 1);
-    paintMarks(pen, width, height);
     if (peakTime === undefined || region.peak === 0) return;
     Object.assign(pen, { fillStyle: ink("--card"), strokeStyle: ink(scope.colour), lineWidth: 2 });
     pen.arc(across(peakTime, range) * width, level(region.peak), 3.5, 0, 2 * Math.PI);

@@ -43,7 +43,8 @@ export function chooseMark(scope, mark, event) {
     const [since, at] = (timeOf(mark) ?? 0) < (timeOf(other) ?? 0) ? [mark, other] : [other, mark];
     choose({ since: since.key, at: at.key });
   } else {
-    choose({ ...scopeChoice((mark.fault && scopeAtFault(mark.fault)) ?? scope), at: mark.key });
+    const elsewhere = mark.fault && !mark.census && scopeAtFault(mark.fault);
+    choose({ ...scopeChoice(elsewhere || scope), at: mark.key });
   }
   const time = timeOf(mark);
   if (time !== undefined) showTime(time);

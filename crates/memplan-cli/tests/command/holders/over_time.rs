@@ -91,3 +91,10 @@ fn samples_cannot_tell_the_busiest_frame() {
     (Folder::of(&[&game]).run("report a").omits("8,192"))
         .says(0, &["32,768 328 - src/combat.rs:1"]);
 }
+
+#[test]
+fn the_frames_of_a_process_are_milliseconds() {
+    let process = json!({"process": {"status": 0, "canaries": false}});
+    let folder = Folder::of(&[&with(recording(&[owner(combat(1), 64, 0)]), process)]);
+    (folder.run("report a").omits("a frame")).says(0, &[", at 50 ms: 64 B", " a ms"]);
+}

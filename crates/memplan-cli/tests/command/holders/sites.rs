@@ -216,7 +216,7 @@ fn estimates_say_so_and_may_pass_the_total() {
 }
 
 #[test]
-fn holders_take_the_place_of_their_regions_call_sites_in_the_text_alone() {
+fn holders_take_the_place_of_their_regions_call_sites_but_not_in_the_json() {
     let heap = |name, site| with(outside(name, "heap", 64), sites(&[(site, 64, 64)]));
     let malloc = with(heap("malloc", "old.c:1"), json!({"peak_frame": 50}));
     let mut game = with(
@@ -228,7 +228,7 @@ fn holders_take_the_place_of_their_regions_call_sites_in_the_text_alone() {
     let folder = Folder::of(&[&game]);
     (folder.run("report a --html page").omits("old.c"))
         .says(0, &["Largest call sites", "kept.c:2"]);
-    assert!(!folder.read("page").contains("quest::spawn"));
+    assert!(folder.read("page").contains("quest::spawn"));
     let report = folder.json("report a");
     assert_eq!(report["leaks"][0]["site"], "old.c:1");
     assert_eq!(report["regions"][0]["peak_frame"], 50);

@@ -104,6 +104,8 @@ test("a fault leads to who held the memory then", async (t) => {
   const reader = await inspect(t, "refused");
   await reader.press("Who held the memory then");
   assert.equal(await reader.text("#holders h3"), "Who held audio at fault: 900,000 B");
+  await reader.press("untagged", "#map");
+  assert.match(await reader.text("#holders h3"), /^Who held untagged at fault: [\d,]{3,5} B/);
 });
 
 test("a leak is a wedge that leads to its line", async (t) => {
