@@ -21,10 +21,17 @@ export const historyOf = remembered((/** @type {Scope} */ { owned, tag }, /** @t
   const { owners, findings } = owned;
   /** @type {{held: number[], total: number}[]} */
   const samples = [...owned.history.samples];
-  const end = owned.censuses.find((census) => census.kind === "end");
-  if (end && capture.frames > 0 && runLength() > times[times.length - 1]) {
-    times.push(runLength());
-    samples.push(end);
+  // The history neither starts nor ends with the run, so the censuses nearest its two ends fill in.
+  const moments = capture.frames > 0 ? owned.censuses.filter((census) => census.kind === "moment") : [];
+  if (moments.length > 0 && moments[0].frame < times[0]) {
+    times.unshift(moments[0].frame);
+    samples.unshift(moments[0]);
+  }
+  for (const census of capture.frames > 0 ? [moments.at(-1), owned.censuses.find((it) => it.kind === "end")] : []) {
+    const time = census?.kind === "end" ? runLength() : (census?.frame ?? 0);
+    if (!census || time <= times[times.length - 1]) continue;
+    times.push(time);
+    samples.push(census);
   }
 
   /** @type {Map<number, number[]>} */

@@ -143,7 +143,10 @@ function shortened(pen, name, room) {
  * @param {boolean[]?} isFound
  */
 function flameChart({ scope, before, total, owned }, path, { slabs, rows }, isFound) {
-  const rootName = `${before ? "Gained by the backtraces that grew" : `All owners of ${scope.name}`}: ${exact(path[0].bytes)}`;
+  const owners = `${commas(path[0].bytes)}${path[0].bytes === total ? "" : ` of ${commas(total)}`} B`;
+  const rootName = before
+    ? `Gained by the backtraces that grew: ${exact(path[0].bytes)}`
+    : `All owners of ${scope.name}: ${owners}`;
   const picture = chart("flame", flamePainter(slabs, rootName, isFound));
   picture.style.height = `${rows * ROW_HEIGHT}px`;
 
