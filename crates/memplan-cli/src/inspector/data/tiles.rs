@@ -140,10 +140,8 @@ fn left(capture: &Capture, regions: &[RegionSummary<'_>]) -> Option<Tile> {
             return Some(Tile::text("Leaks", NOT_RECORDED, detail));
         };
         let caveat = estimates(region.estimated);
-        let detail = format!(
-            "in {} that no pointer led to{caveat}",
-            count(lost.blocks, "block")
-        );
+        let (blocks, name) = (count(lost.blocks, "block"), region.name);
+        let detail = format!("in {blocks} of {name} that no pointer led to{caveat}");
         let tone = if lost.selection.total > 0 { "warn" } else { "" };
         let tile = Tile::bytes("Leaks", lost.selection.total, detail).toned(tone);
         return Some(tile.linked((region.name, region.kind), "lost", None));

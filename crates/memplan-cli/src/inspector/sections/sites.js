@@ -20,7 +20,10 @@ import { followLink, regionName, showOwner } from "./names.js";
 /** The largest peak first. A region whose backtraces say the same better has none here, as in the text. */
 const callSitesOf = cached((/** @type {Data} */ { capture, holders }) =>
   capture.regions
-    .filter((region) => !(holders?.has_backtraces && scopeOf(region).owned?.global))
+    .filter(
+      (region) =>
+        !(holders?.has_backtraces && (capture.process ? scopeOf(region).owned : scopeOf(region).owned?.global)),
+    )
     .flatMap((region) => (region.sites ?? []).map((site) => ({ ...site, region })))
     .sort((a, b) => b.peak - a.peak),
 );
