@@ -3,20 +3,25 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::slice;
 
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::compare::{self, GrownBacktraces, RegionChange, Status, write_site_changes};
+use crate::compare::{
+    self, AllocationChange, GrownBacktraces, RegionChange, Run, Status, write_site_changes,
+};
 use crate::console::{self, Format, HEADING};
-use crate::holders::Naming;
+use crate::holders::{Naming, Scope};
 use crate::inspector::{self, Changes, Table};
-use crate::text::{change, number, optional, plain, write_columns};
+use crate::text::{change, number, optional, plain, rate, write_columns};
 use crate::{capture, files};
 
 const SITES_SHOWN: usize = 20;
 
 const REGION_HEADINGS: [&str; 6] = ["region", "kind", ">old peak", ">new peak", ">change", ""];
+
+const ALLOCATION_HEADINGS: [&str; 5] = ["region", "kind", ">old", ">new", "most of the rise is at"];
 
 const EXAMPLES: &str = "\
 Examples:
@@ -46,6 +51,7 @@ struct Diff<'a> {
     regions: Vec<RegionChange<'a>>,
     /// `None` unless both captures have them.
     backtraces: Option<Vec<GrownBacktraces<'a>>>,
+    allocations: Vec<AllocationChange<'a>>,
     old_faults: u64,
     new_faults: u64,
     notes: Vec<String>,
@@ -53,20 +59,20 @@ struct Diff<'a> {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let (mut old, mut new) = (capture::read(&args.old)?, capture::read(&args.new)?);
-    let mut notes = compare::add_symbols(&mut old, &mut new, &args.naming)?;
+    let mut notes = compare::add_symbols(slice::from_mut(&mut old), &mut new, &args.naming)?;
     notes.extend(compare::caveats(&old, &new));
-    let backtraces = compare::builds(&old, &new, &args.naming).map(|builds| {
-        (builds[1]
-            .regions()
-            .map(|scope| GrownBacktraces::of(&builds, scope)))
-        .filter(|it| !it.grown.is_empty())
-        .collect()
+    let [before, after] = [&old, &new].map(|it| Run::of(it, &args.naming));
+    let backtraces = old.backtraces().and(new.backtraces()).map(|holders| {
+        (Scope::distinct(holders))
+            .filter_map(|scope| GrownBacktraces::of(&before, &after, scope))
+            .collect()
     });
     let mut regions = compare::regions(&old, &new);
     regions.retain(|region| region.old != region.new || !region.sites.is_empty());
     let diff = Diff {
         regions,
         backtraces,
+        allocations: AllocationChange::all(&before, &after),
         old_faults: old.fault_count(),
         new_faults: new.fault_count(),
         notes,
@@ -97,13 +103,17 @@ impl Diff<'_> {
 
     /// What stands in place of the table of regions, if that is empty.
     fn no_regions(&self) -> Option<&'static str> {
-        self.regions
-            .is_empty()
-            .then_some(if self.backtraces().is_empty() {
+        self.regions.is_empty().then_some(
+            if self.backtraces().is_empty() && self.allocations.is_empty() {
                 "No region changed."
             } else {
                 "No row of the table changed."
-            })
+            },
+        )
+    }
+
+    fn allocations_title(&self) -> Option<String> {
+        Some(format!("Allocations {}", self.allocations.first()?.span))
     }
 
     /// The same as the text, for the inspector.
@@ -115,6 +125,10 @@ impl Diff<'_> {
                 REGION_HEADINGS,
                 self.regions.iter().map(row),
             ));
+        }
+        if let Some(title) = self.allocations_title() {
+            let rows = self.allocations.iter().map(allocation_row);
+            tables.push(Table::new(title, ALLOCATION_HEADINGS, rows));
         }
         let sites = self.regions.iter().filter(|it| !it.sites.is_empty());
         tables.extend(sites.map(|it| Table::of_sites(sites_title(it), &it.sites)));
@@ -154,6 +168,11 @@ impl fmt::Display for Diff<'_> {
             Some(sentence) => writeln!(f, "{sentence}")?,
             None => write_columns(f, "", REGION_HEADINGS, self.regions.iter().map(row))?,
         }
+        if let Some(title) = self.allocations_title() {
+            writeln!(f, "\n{HEADING}{title}{HEADING:#}")?;
+            let rows = self.allocations.iter().map(allocation_row);
+            write_columns(f, "  ", ALLOCATION_HEADINGS, rows)?;
+        }
         for region in self.regions.iter().filter(|it| !it.sites.is_empty()) {
             writeln!(f, "\n{HEADING}{}{HEADING:#}", sites_title(region))?;
             write_site_changes(f, &region.sites, SITES_SHOWN)?;
@@ -178,6 +197,17 @@ fn row(region: &RegionChange<'_>) -> [String; 6] {
         optional(region.new.map(|it| it.peak)),
         change(old_peak, new_peak),
         remarks(region),
+    ]
+}
+
+fn allocation_row(it: &AllocationChange<'_>) -> [String; 5] {
+    let site = it.site.as_ref().map(|it| it.location()).unwrap_or_default();
+    [
+        plain(it.region),
+        plain(it.kind),
+        rate(it.old),
+        rate(it.new),
+        site,
     ]
 }
 

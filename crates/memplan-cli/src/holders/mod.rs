@@ -16,7 +16,7 @@ mod prose;
 mod question;
 mod scope;
 mod summary;
-mod trend;
+pub mod trend;
 pub mod wording;
 
 pub use self::advice::how_to_record;
