@@ -23,6 +23,7 @@ use crate::base::region::Region;
 use crate::base::report::Monitor;
 use crate::base::system::{uncounted, with_system_allocator};
 use crate::outputs::file::write_file;
+use crate::regions::heap::journal;
 
 /// Enough for the longest timelines and about 500,000 blocks. Only the pages in use cost anything.
 const BUFFER_BYTES: usize = 32 * MIB;
@@ -162,6 +163,7 @@ fn open(path: &Path) {
     let Some(target) = opened.flatten() else {
         return;
     };
+    journal::expect_capture(true);
     // A pipe or a device gets only whole captures.
     let start = || (target.is_file() || !target.exists()).then(|| snapshots::start(&target));
     if let Some(Err(error)) = uncounted(start) {
