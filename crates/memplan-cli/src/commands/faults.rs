@@ -12,6 +12,9 @@ const SHOWN: usize = 10;
 
 #[derive(Serialize)]
 pub struct Faults<'a> {
+    /// Whether a frame is a millisecond.
+    #[serde(skip)]
+    is_timed: bool,
     faults: Vec<Brief<'a>>,
     fault_count: u64,
 }
@@ -38,6 +41,7 @@ impl<'a> Faults<'a> {
             message: &fault.message,
         });
         Self {
+            is_timed: capture.process.is_some(),
             faults: briefs.collect(),
             fault_count: capture.fault_count(),
         }
@@ -52,11 +56,11 @@ impl fmt::Display for Faults<'_> {
         for fault in shown.clone() {
             let label = if fault.fatal { "fatal fault" } else { "fault" };
             let (kind, region) = (plain(fault.kind), plain(fault.region));
-            let frame = number(fault.frame);
-            write!(
-                f,
-                "{BAD}{label}:{BAD:#} {kind} in `{region}`, frame {frame}"
-            )?;
+            let when = match self.is_timed {
+                true => format!("after {} ms", number(fault.frame)),
+                false => format!("frame {}", number(fault.frame)),
+            };
+            write!(f, "{BAD}{label}:{BAD:#} {kind} in `{region}`, {when}")?;
             if let Some(site) = fault.site {
                 write!(f, ", at {}", plain(site))?;
             }

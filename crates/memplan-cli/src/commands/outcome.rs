@@ -11,7 +11,7 @@ use crate::text::{count, number, plain, write_columns};
 
 /// How long it ran, in what build, and how it ended.
 pub fn summary(capture: &Capture) -> String {
-    let frames = count(capture.frames_reached(), "frame");
+    let frames = length(capture, capture.frames_reached());
     let build = if capture.checked {
         "checked"
     } else {
@@ -35,9 +35,16 @@ pub fn summary(capture: &Capture) -> String {
         (None, other) => (frames, plain(other)),
     };
     match &capture.process {
-        Some(_) if capture.unfinished.is_some() => format!("{frames} of 1 ms, {ending}"),
+        Some(_) if capture.unfinished.is_some() => format!("{frames}, {ending}"),
         Some(process) => process::summary(process, capture.frames),
         None => format!("{frames} of a {build} build, {ending}"),
+    }
+}
+
+fn length(capture: &Capture, frames: u64) -> String {
+    match capture.process {
+        Some(_) => format!("{} ms", number(frames)),
+        None => count(frames, "frame"),
     }
 }
 
@@ -45,7 +52,7 @@ pub fn summary(capture: &Capture) -> String {
 pub fn warnings(capture: &Capture) -> Vec<String> {
     let mut warnings = Vec::new();
     if capture.frames_reached() > capture.frames {
-        let frames = count(capture.frames, "frame");
+        let frames = length(capture, capture.frames);
         warnings.push(format!("The figures cover only the first {frames}."));
     }
     warnings.extend(capture.process.iter().flat_map(process::warnings));
@@ -53,6 +60,12 @@ pub fn warnings(capture: &Capture) -> Vec<String> {
         let remedy = match (&capture.process, capture.language.as_deref()) {
             (Some(_), _) => {
                 "Only malloc is counted: not statics, stacks, mmap or an allocator of the program's own."
+            }
+            _ if capture.backtraces().is_some() && capture.fault_count() > 0 => {
+                "That may be the debug information which was read to name a fault."
+            }
+            (None, _) if capture.regions.iter().any(|it| it.kind == "system") => {
+                "Statics, stacks, mmap and the malloc of C libraries are outside the global allocator."
             }
             (None, Some("c")) => "To count malloc too, bind it to a heap.",
             (None, _) => {

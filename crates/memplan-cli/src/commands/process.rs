@@ -22,7 +22,7 @@ pub fn summary(process: &Process, frames: u64) -> String {
         (None, Some(status)) => format!("exited with status {status}"),
         (None, None) => "ended".to_owned(),
     };
-    format!("{} of 1 ms{checks}, {ending}", count(frames, "frame"))
+    format!("{} ms{checks}, {ending}", number(frames))
 }
 
 /// The rows that the table shows: of many processes, the first and the largest or faulty others.
