@@ -1,7 +1,7 @@
 //! How a region reports that it is full or damaged. Callers hold no lock when they come here.
 
 use super::meter::Metered;
-use crate::base::fault::{Corruption, Fault, Full, Problem, Unmet, handler, postponed};
+use crate::base::fault::{Corruption, Fault, Full, Problem, Unmet, handler};
 use crate::base::site::Call;
 use crate::base::sync::abort_on_unwind;
 use crate::base::system;
@@ -70,13 +70,7 @@ pub(crate) fn report_overflow(region: &impl Metered, size: usize, call: Call) {
         let usage = region.usage();
         let mut full = Full::of(region, Unmet::oversized(size), call);
         full.free = (usage.budget + size as u64).saturating_sub(usage.used);
-        let fault = fault_in(region, Problem::Overflow(full), false);
-        // A bound `malloc` serves `System` too. C's own handler is called at once, as C expects.
-        let is_malloc = matches!(call, Call::Malloc { .. }) && !handler::is_foreign();
-        match is_malloc || postponed::is_in_global_heap() {
-            true => handler::tell_of_met(&fault),
-            false => handler::tell(&fault),
-        }
+        handler::tell_during(call, &fault_in(region, Problem::Overflow(full), false));
     });
 }
 

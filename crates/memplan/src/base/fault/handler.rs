@@ -7,6 +7,7 @@ use super::{Corruption, Forbidden, Full, Shortage, TooDeep, postponed};
 use crate::base::hooks;
 use crate::base::region::Region;
 use crate::base::report::{External, Monitor, Unmapped};
+use crate::base::site::Call;
 use crate::base::sync::{AtomicPtr, Ordering};
 use crate::base::system;
 
@@ -173,7 +174,7 @@ pub fn print_fault(fault: &Fault<'_>) {
 /// The handler that calls C's, once C has set one.
 pub(crate) static FOREIGN: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
 
-pub(crate) fn is_foreign() -> bool {
+fn is_foreign() -> bool {
     HANDLER.load(Ordering::Relaxed) == FOREIGN.load(Ordering::Relaxed)
 }
 
@@ -193,6 +194,16 @@ pub(crate) fn tell_of_met(fault: &Fault<'_>) {
         aside(|| print_fault(fault));
     } else {
         aside(|| postponed::add(fault));
+    }
+}
+
+/// Like [`tell`], from inside a `call` that goes on afterwards, and may be a global allocation.
+pub(crate) fn tell_during(call: Call, fault: &Fault<'_>) {
+    // A bound `malloc` serves `System` too. C's own handler is called at once, as C expects.
+    let is_malloc = matches!(call, Call::Malloc { .. }) && !is_foreign();
+    match is_malloc || postponed::is_in_global_heap() {
+        true => tell_of_met(fault),
+        false => tell(fault),
     }
 }
 

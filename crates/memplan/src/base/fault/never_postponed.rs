@@ -12,6 +12,10 @@ pub(crate) fn is_in_global_heap() -> bool {
     false
 }
 
+pub(crate) fn is_being_told() -> bool {
+    false
+}
+
 pub(super) fn add(fault: &Fault<'_>) {
     handler::call(fault);
 }

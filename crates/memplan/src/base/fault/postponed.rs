@@ -22,6 +22,7 @@ static IS_ANY: AtomicBool = AtomicBool::new(false);
 
 std::thread_local! {
     static IS_IN_GLOBAL_HEAP: Cell<bool> = const { Cell::new(false) };
+    static IS_BEING_TOLD: Cell<bool> = const { Cell::new(false) };
 }
 
 /// It stands in for the region, as that was at the fault.
@@ -53,6 +54,11 @@ pub(crate) fn in_global_heap<R>(request: impl FnOnce() -> R) -> R {
 
 pub(crate) fn is_in_global_heap() -> bool {
     IS_IN_GLOBAL_HEAP.get()
+}
+
+/// Whether this thread is in the handler, for one of these.
+pub(crate) fn is_being_told() -> bool {
+    IS_BEING_TOLD.get()
 }
 
 pub(super) fn add(fault: &Fault<'_>) {
@@ -103,7 +109,9 @@ fn tell_those(is_wanted: fn(&Postponed) -> bool) {
         IS_ANY.store(!waiting.is_empty(), Relaxed);
         next
     };
+    let outer = IS_BEING_TOLD.replace(true);
     while let Some(it) = next() {
         abort_on_unwind(|| handler::call(&Fault::unmapped(&it, it.problem, it.is_fatal)));
     }
+    IS_BEING_TOLD.set(outer);
 }

@@ -6,7 +6,7 @@ use core::fmt;
 use super::{Fault, Problem, handler};
 use crate::base::region::Region;
 use crate::base::report::{Commas, Monitor};
-use crate::base::site::Site;
+use crate::base::site::{Call, Site};
 
 /// The [`CallStack`](crate::CallStack) went past its budget.
 ///
@@ -30,13 +30,15 @@ pub struct TooDeep {
 }
 
 impl TooDeep {
-    pub(crate) fn tell(self, region: &dyn Region, map: Option<Monitor<'_>>, is_fatal: bool) {
-        handler::tell(&Fault {
+    /// It is fatal if a direct call found it.
+    pub(crate) fn tell(self, region: &dyn Region, map: Option<Monitor<'_>>, call: Call) {
+        let fault = Fault {
             problem: Problem::TooDeep(self),
             region,
             map,
-            is_fatal,
-        });
+            is_fatal: matches!(call, Call::Direct(_)),
+        };
+        handler::tell_during(call, &fault);
     }
 }
 

@@ -121,7 +121,7 @@ impl Figures {
         raise_to(&self.told_up_to, depth);
         raise_to(&self.raised_up_to, depth);
         let too_deep = self.count_failure(depth, call);
-        too_deep.tell(self, map, true);
+        too_deep.tell(self, map, call);
         panic!("{too_deep}")
     }
 
@@ -129,7 +129,7 @@ impl Figures {
     #[inline(never)]
     fn report(&self, depth: usize, call: Call, map: Option<Monitor<'_>>) {
         let _reporting = Reporting::start(&self.is_reporting);
-        sync::abort_on_unwind(|| self.count_failure(depth, call).tell(self, map, false));
+        sync::abort_on_unwind(|| self.count_failure(depth, call).tell(self, map, call));
     }
 
     fn count_failure(&self, depth: usize, call: Call) -> TooDeep {

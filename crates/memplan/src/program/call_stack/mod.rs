@@ -16,6 +16,7 @@ use self::declaration::Declaration;
 use self::figures::FIGURES;
 use self::paint::Paint;
 use self::pointer::stack_pointer;
+use crate::base::fault::postponed;
 use crate::base::region::{Region, Usage};
 use crate::base::report::Monitor;
 use crate::base::site::Call;
@@ -225,7 +226,7 @@ fn measure_declared(call: Call, read: fn(Paint, usize) -> usize) {
         return;
     };
     // The depth of a fault handler or a panic is not the program's, and must not raise another.
-    if FIGURES.is_reporting() || system::is_panicking() {
+    if FIGURES.is_reporting() || postponed::is_being_told() || system::is_panicking() {
         return;
     }
     let depth = declaration.depth_of(stack_pointer());
