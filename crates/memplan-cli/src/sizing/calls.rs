@@ -17,6 +17,8 @@ struct Live {
     request: Request,
     /// Whether a slice is being built in it. Its moves then follow from the `Fill`s.
     is_filling: bool,
+    /// Its bytes in the run that was recorded.
+    held: u64,
 }
 
 #[derive(Default)]
@@ -26,10 +28,13 @@ struct Reader {
     live: HashMap<u64, Live>,
     spare_numbers: Vec<u32>,
     used: u64,
+    /// The bytes that the recorded heap held, and the most, counting both places of a block that moves.
+    held: u64,
+    most_held: u64,
 }
 
-/// `None` if it is damaged.
-pub fn read(journal: &Journal) -> Option<Calls> {
+/// `None` if it is damaged, or is said to be complete and does not reach its heap's `peak`.
+pub fn read(journal: &Journal, peak: u64) -> Option<Calls> {
     let (mut text, mut cursor) = (journal.calls.as_bytes(), Cursor::default());
     (text.len() <= LONGEST_TEXT).then_some(())?;
     let mut reader = Reader::default();
@@ -48,13 +53,19 @@ pub fn read(journal: &Journal) -> Option<Calls> {
                     && ahead.read(&mut rest) == Some(Entry::Free { at })
                 {
                     (text, cursor) = (rest, ahead);
+                    reader.note_held(bytes_in(len)?);
                     reader.resize(at, to, len, Some(align_log2))?;
                 }
             }
             entry => reader.add(entry)?,
         }
     }
-    Some(reader.calls)
+    (!journal.complete || reader.most_held >= peak).then_some(reader.calls)
+}
+
+/// `None` if no heap could hold them.
+fn bytes_in(granules: u64) -> Option<u64> {
+    (granules.checked_mul(GRANULE as u64)).filter(|&bytes| bytes <= MAX_BYTES)
 }
 
 impl Reader {
@@ -65,13 +76,15 @@ impl Reader {
                 len,
                 align_log2,
             } => {
-                let request = self.request(len.checked_mul(GRANULE as u64)?, align_log2)?;
+                let held = bytes_in(len)?;
+                let request = self.request(held, align_log2)?;
                 let number = self.spare_numbers.pop().unwrap_or(self.calls.blocks as u32);
                 self.calls.blocks = self.calls.blocks.max(number as usize + 1);
                 let mut block = Live {
                     number,
                     request,
                     is_filling: false,
+                    held,
                 };
                 if self.calls.is_skewed && !Format::skewed_keeps_alignment(request.size) {
                     block.request.align_log2 = PLAIN_ALIGN_LOG2 as u8;
@@ -111,11 +124,12 @@ impl Reader {
 
     fn resize(&mut self, from: u64, to: u64, len: u64, align_log2: Option<u64>) -> Option<()> {
         let mut block = self.take(from)?;
+        block.held = bytes_in(len)?;
         if block.is_filling {
             return self.put(to, block, None);
         }
         let align_log2 = align_log2.unwrap_or(block.request.align_log2.into());
-        block.request = self.request(len.checked_mul(GRANULE as u64)?, align_log2)?;
+        block.request = self.request(block.held, align_log2)?;
         self.put(to, block, Some(Call::Resize(block.number, block.request)))
     }
 
@@ -132,10 +146,17 @@ impl Reader {
     fn take(&mut self, at: u64) -> Option<Live> {
         let block = self.live.remove(&at)?;
         self.used -= block.charge();
+        self.held -= block.held;
         Some(block)
     }
 
+    fn note_held(&mut self, more: u64) {
+        self.most_held = self.most_held.max(self.held + more);
+    }
+
     fn put(&mut self, at: u64, block: Live, call: Option<Call>) -> Option<()> {
+        self.note_held(block.held);
+        self.held += block.held;
         self.used += block.charge();
         self.calls.peak = self.calls.peak.max(self.used);
         self.calls.list.extend(call);

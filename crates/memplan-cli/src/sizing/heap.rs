@@ -54,7 +54,8 @@ pub(super) fn size(region: &Region, runs: &[Run<'_>], add_headroom: impl Fn(u64)
     {
         let journal = run.region.journal.as_ref();
         let replayed = journal.map(|journal| {
-            let trial = Trial::new(calls::read(journal).ok_or(Doubt::Damaged)?, known_align);
+            let calls = calls::read(journal, run.region.peak).ok_or(Doubt::Damaged)?;
+            let trial = Trial::new(calls, known_align);
             let least = trial.least(&mut player).map_err(|_| Doubt::TooLarge)?;
             doubts.extend(doubt_of(journal, &trial));
             trials.push(trial);

@@ -180,6 +180,9 @@ fn a_damaged_journal_is_named_and_not_used() {
         journaled(&[alloc(1, 0)], json!({})),
         journaled(&[alloc(1, 1 << 60)], json!({})),
         journaled(&[aligned], json!({})),
+        // These never reach the peak.
+        journaled(&[], json!({})),
+        journaled(&[alloc(1, 99 * KIB)], json!({})),
     ] {
         (Folder::of(&[&capture([heap])]).run("fit a")).says(
             0,
