@@ -146,8 +146,8 @@ static HANDLER: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
 /// it may allocate, since the system serves it; without std it must not use a full global heap.
 ///
 /// Under std it never runs inside a global allocation that is met, where std's own code is not ready
-/// for it. It hears of those when the thread leaves a tag or `assert_no_allocation`, when a frame or
-/// the recording ends, or at exit.
+/// for it. It hears of those when the thread leaves a tag or `assert_no_allocation`, or when a frame or
+/// the recording ends. Any that are left at exit are printed.
 ///
 /// ```
 /// memplan::set_fault_handler(|fault| {

@@ -63,8 +63,12 @@ pub(crate) fn is_being_told() -> bool {
 
 pub(super) fn add(fault: &Fault<'_>) {
     static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
+    // By then the thread-locals that a handler may use are gone.
     extern "C" fn on_exit() {
-        tell_all();
+        if IS_ANY.load(Relaxed) {
+            handler::set_fault_handler(handler::print_fault);
+            tell_all();
+        }
     }
     if claim_once(&IS_REGISTERED) {
         at_exit(on_exit);
