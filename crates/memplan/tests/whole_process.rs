@@ -3,14 +3,13 @@
 #![cfg(target_os = "linux")]
 
 use std::alloc::System;
-use std::fs::{self, File};
 use std::hint::black_box;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{self, Command, ExitStatus};
 use std::sync::Barrier;
 use std::time::Duration;
-use std::{env, thread};
+use std::{env, fs, thread};
 
 use memplan::{Arena, MIB, Recorder, StaticBytes, Tagged, end_frame, memory_map};
 use serde_json::{Value, json};
@@ -134,7 +133,7 @@ fn a_snapshot_has_holders_only_while_it_is_watched() {
         assert!(read(path)["holders"].is_null());
         let mut locks = Vec::new();
         wait_until(|| {
-            locks.push(File::open(path).inspect(|file| file.lock_shared().unwrap()));
+            locks.push(fs::File::open(path).inspect(|file| file.lock_shared().unwrap()));
             locks.drain(..locks.len() - 1);
             read(path)["holders"].is_object()
         });
