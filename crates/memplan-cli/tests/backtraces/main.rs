@@ -128,7 +128,8 @@ fn a_tag_has_a_census_at_its_own_peak() {
 fn a_refusal_names_the_line_that_asked_and_those_that_hold() {
     for binary in BOTH {
         let game = Game::play(binary, "refused");
-        let lines: Vec<_> = game.printed.lines().collect();
+        let is_warning = |line: &&str| line.starts_with("memplan: nothing enforces");
+        let lines: Vec<_> = game.printed.lines().skip_while(is_warning).collect();
         assert!(
             lines[0].contains(&format!("{} asked for", line("asks too much"))),
             "{lines:?}"
