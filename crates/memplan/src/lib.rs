@@ -89,7 +89,7 @@ pub use program::map::{Map, MapError, MapErrorKind, MapRegion, Plan, Spec, Stati
 pub use program::tag::measure::{Measured, Measurement, measure, measure_with_threads};
 pub use program::tag::{Tag, TagGuard, Tagged, assert_no_allocation};
 pub use regions::arena::{Arena, ArenaPair, SharedArena, SharedArenaBox, Split};
-pub use regions::bump::{Alloc, ArenaBox, End, High, Kept, Low, Scope};
+pub use regions::bump::{Alloc, AllocBox, ArenaBox, End, High, Kept, Low, Scope};
 pub use regions::heap::{Heap, HeapBox, SharedHeap, SharedHeapBox};
 pub use regions::owned::Owned;
 pub use regions::pool::{BoxPool, GrowingPool, Handle, Pool, PoolBox};

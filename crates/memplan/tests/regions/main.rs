@@ -4,6 +4,7 @@
 mod support;
 
 mod arena;
+mod boxes;
 mod collections;
 mod conformance;
 mod faults;
@@ -12,6 +13,7 @@ mod limits;
 mod listing;
 mod pool;
 mod resizing;
+mod shared_handles;
 mod shared_heap;
 mod stack;
 mod threads;
