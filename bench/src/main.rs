@@ -2,6 +2,7 @@
 
 mod arena;
 mod backtraces;
+mod bevy;
 mod c;
 mod callgrind;
 mod capture;
@@ -56,6 +57,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("offsets/unload", offsets::unload::run),
     ("worst-case", worst_case::run),
     ("uploads", uploads::run),
+    ("bevy", bevy::run),
     ("checked", heap::checked::run),
     ("run/churn", run::churn::run),
     ("run/python", run::python::run),

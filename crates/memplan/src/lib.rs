@@ -87,6 +87,8 @@ pub use program::map::macro_support as __private;
 pub use program::map::{Map, MapError, MapErrorKind, MapRegion, Plan, Spec, StaticBytes};
 #[cfg(feature = "std")]
 pub use program::tag::measure::{Measured, Measurement, measure, measure_with_threads};
+#[cfg(feature = "std")]
+pub use program::tag::runtime::{RuntimeTag, TagBuilder, TagGroup};
 pub use program::tag::{Tag, TagGuard, Tagged, assert_no_allocation};
 pub use regions::arena::{Arena, ArenaPair, SharedArena, SharedArenaBox, Split};
 pub use regions::bump::{Alloc, AllocBox, ArenaBox, End, High, Kept, Low, Scope};

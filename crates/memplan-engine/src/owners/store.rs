@@ -17,7 +17,7 @@ use crate::threads;
 /// The number of a region or a tag. 0 is none.
 pub type Row = u16;
 /// Every row is below this.
-pub const ROWS: usize = 4096;
+pub const ROWS: usize = 8192;
 
 /// The number of an account. 0 is none.
 pub type AccountId = u32;

@@ -19,6 +19,9 @@ pub(crate) static CURRENT_TAG: Link<fn() -> CurrentTag> = Link::empty();
 /// The first of the tags' rows, once a `Tagged` is counting.
 pub(crate) static FIRST_TAG: Link<&'static dyn Listed> = Link::empty();
 
+/// Gives the first of the run-time tags' rows.
+pub(crate) static FIRST_RUNTIME_TAG: Link<fn() -> Option<&'static dyn Listed>> = Link::empty();
+
 /// Writes a line for each tag's budget that nothing enforces, each after a newline.
 pub(crate) static WRITE_UNENFORCED: Link<fn(&mut fmt::Formatter<'_>) -> fmt::Result> =
     Link::empty();

@@ -116,6 +116,10 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// That of a `TagGroup`.
+#[cfg(feature = "std")]
+    pub(crate) const GROUP: Self = Self::Other("group");
+
     /// Whether a checked build keeps a record of each block.
     pub(crate) const fn has_records(self) -> bool {
         matches!(self, Self::Arena | Self::Stack | Self::Pool | Self::Heap)

@@ -2,6 +2,7 @@
 
 pub(crate) mod columns;
 pub(crate) mod external;
+mod grouped;
 pub(crate) mod json;
 mod monitor;
 mod number;
@@ -22,4 +23,4 @@ pub use self::slots::{GroupWriter, SlotWriter};
 pub(crate) use self::table::Text;
 pub use self::table::{Placement, Row, Table};
 pub use self::unmapped::Unmapped;
-pub(crate) use self::unmapped::unmapped_rows;
+pub(crate) use self::unmapped::{fixed_rows, runtime_rows, unmapped_rows};

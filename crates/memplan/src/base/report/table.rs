@@ -4,6 +4,7 @@ use core::fmt::{self, Display, Write};
 use core::{array, iter, mem};
 
 use super::columns::write_columns;
+use super::grouped::{Crate, Grouped, crate_of};
 use super::number::{Commas, repeat, width_of};
 use crate::base::region::Usage;
 
@@ -23,6 +24,8 @@ const HEADINGS: [&str; 12] = [
 ];
 const LEFT_ALIGNED: [&str; 3] = ["region", "kind", "usage"];
 const BAR_CELLS: u64 = 16;
+/// The name of a generic function can fill several lines.
+const LONGEST_PATH: usize = 72;
 
 /// Where a region lies in its map, in a release build.
 ///
@@ -86,6 +89,7 @@ impl<'a> Row<'a> {
 /// Displays rows as a [`Monitor`](crate::Monitor) does, in plain ASCII and without allocating.
 ///
 /// In the bar, `#` is in use and `+` has been. Gaps between the regions appear as `(unassigned)`.
+/// Tags whose names are paths, such as `game::ai::plan`, come last: by crate, and only the largest.
 ///
 /// ```
 /// use memplan::report::{Placement, Row, Table};
@@ -108,6 +112,8 @@ enum Line<'a> {
     Headings,
     Region(Row<'a>),
     Unassigned(Placement),
+    Crate(&'a Crate<'a>),
+    InCrate(&'a Usage<'a>),
 }
 
 impl<'a, 'r, I: Iterator<Item = Row<'r>> + Clone> Table<'a, I> {
@@ -125,7 +131,13 @@ impl<'a, 'r, I: Iterator<Item = Row<'r>> + Clone> Table<'a, I> {
         self.origin.saturating_add(self.total)
     }
 
-    fn lines(&self) -> impl Iterator<Item = Line<'r>> + Clone {
+    fn lines<'s>(
+        &'s self,
+        grouped: Option<&'s Grouped<'s>>,
+    ) -> impl Iterator<Item = Line<'s>> + Clone
+    where
+        'r: 's,
+    {
         let gap = |start: u64, end: u64, least: u64| {
             let size = end.saturating_sub(start);
             (size >= least).then(|| Line::Unassigned(Placement::new(start, size, 0)))
@@ -141,10 +153,15 @@ impl<'a, 'r, I: Iterator<Item = Row<'r>> + Clone> Table<'a, I> {
             Some([before, Some(Line::Region(row))])
         });
         let outside = self.rows.clone().filter(|row| row.placement.is_none());
+        let outside = outside.filter(|row| crate_of(&row.usage).is_none());
+        let crates = grouped.into_iter().flat_map(Grouped::crates);
+        let crates = crates
+            .flat_map(|(sums, tags)| iter::once(Line::Crate(sums)).chain(tags.map(Line::InCrate)));
         iter::once(Line::Headings)
             .chain(placed.flatten().flatten())
             .chain(gap(last_end, self.end(), 1))
-            .chain(outside.map(Line::Region))
+            .chain(outside.map(|row| Line::Region(row)))
+.chain(crates)
     }
 
     fn sum(&self, of: impl Fn(Placement) -> u64) -> u64 {
@@ -155,6 +172,22 @@ impl<'a, 'r, I: Iterator<Item = Row<'r>> + Clone> Table<'a, I> {
 
 impl<'r, I: Iterator<Item = Row<'r>> + Clone> Display for Table<'_, I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.rows.clone().any(|row| crate_of(&row.usage).is_some()) {
+            true => self.write_grouped(f),
+            false => self.write(f, None),
+        }
+    }
+}
+
+impl<'r, I: Iterator<Item = Row<'r>> + Clone> Table<'_, I> {
+    /// Apart, so that only a program with such tags needs the stack for them.
+    #[inline(never)]
+    fn write_grouped(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let outside = self.rows.clone().filter(|row| row.placement.is_none());
+        self.write(f, Some(&Grouped::of(outside.map(|row| row.usage))))
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, grouped: Option<&Grouped<'_>>) -> fmt::Result {
         let digits = self.end().checked_ilog(16).unwrap_or(0) as usize + 1;
         let usages = || self.rows.clone().map(|row| row.usage);
         let has_tags = usages().any(|usage| usage.last_frame_allocations.is_some());
@@ -184,8 +217,9 @@ impl<'r, I: Iterator<Item = Row<'r>> + Clone> Display for Table<'_, I> {
             write!(f, ": {total} B, of which {unassigned} B are unassigned")?;
         }
         f.write_char('\n')?;
-        let rows = self.lines().map(cells);
+        let rows = self.lines(grouped).map(cells);
         write_columns(f, "", is_left_aligned, |cell| width_of(cell), rows)?;
+        grouped.map_or(Ok(()), |it| it.write_note(f))?;
         for usage in usages() {
             if let Some(soft) = usage.soft_budget.filter(|&soft| usage.peak > soft) {
                 let (name, excess) = (Text(usage.name), Commas(usage.peak - soft));
@@ -223,6 +257,9 @@ impl Display for Cell<'_> {
         let (usage, placement) = match self.line {
             Line::Headings => return f.write_str(heading),
             Line::Region(row) => (Some(row.usage), row.placement),
+            Line::Crate(sums) => return write_crate_cell(f, heading, sums),
+            Line::InCrate(usage) if heading == "region" => return write_path(f, usage.name),
+            Line::InCrate(usage) => (Some(*usage), None),
             Line::Unassigned(placement) => (None, Some(placement)),
         };
         let digits = self.digits;
@@ -253,6 +290,25 @@ impl Display for Cell<'_> {
             ("most/frame", Some(usage), _) => write_count(f, usage.peak_frame_allocations),
             _ => Ok(()),
         }
+    }
+}
+
+fn write_crate_cell(f: &mut fmt::Formatter<'_>, heading: &str, sums: &Crate<'_>) -> fmt::Result {
+    match heading {
+        "region" => Text(sums.name).fmt(f),
+        "kind" => write!(f, "tags[{}]", sums.tags),
+        "used" => Commas(sums.used).fmt(f),
+        "peak" => write!(f, "<={}", Commas(sums.peaks)),
+        "failures" => Commas(sums.failures).fmt(f),
+        "allocs/frame" => Commas(sums.allocations).fmt(f),
+        _ => f.write_char('-'),
+    }
+}
+
+fn write_path(f: &mut fmt::Formatter<'_>, path: &str) -> fmt::Result {
+    match path.char_indices().nth(LONGEST_PATH) {
+        Some((end, _)) => write!(f, "  {}...", Text(&path[..end])),
+        None => write!(f, "  {}", Text(path)),
     }
 }
 

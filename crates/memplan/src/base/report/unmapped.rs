@@ -47,8 +47,18 @@ pub(super) fn write_unenforced(f: &mut fmt::Formatter<'_>) -> fmt::Result {
         .map_or(Ok(()), |write| write(f))
 }
 
-/// The call stack, `system`, `untagged`, the tags in the order of first entry, and the externals.
 pub(crate) fn unmapped_rows() -> impl Iterator<Item = Row<'static>> + Clone {
+    fixed_rows().chain(runtime_rows())
+}
+
+/// The run-time tags and their groups, in the order of first entry.
+pub(crate) fn runtime_rows() -> impl Iterator<Item = Row<'static>> + Clone {
+    let first = hooks::FIRST_RUNTIME_TAG.get().and_then(|first| first());
+    iter::successors(first, |tag| tag.next()).map(|tag| Row::new(tag.usage(), None))
+}
+
+/// The call stack, `system`, `untagged`, the static tags in the order of first entry, and the externals.
+pub(crate) fn fixed_rows() -> impl Iterator<Item = Row<'static>> + Clone {
     let tags = iter::successors(hooks::FIRST_TAG.get().copied(), |tag| tag.next());
     let tags = tags.map(|tag| tag.usage());
     // With tags, `system` is listed even while it is empty, so that their rows never move.

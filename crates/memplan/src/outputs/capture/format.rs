@@ -55,6 +55,7 @@ pub struct RegionEntry<'a, S> {
     pub peak_frame: Option<u64>,
     pub timeline: Option<&'a mut dyn Iterator<Item = u64>>,
     pub sites: Option<&'a mut dyn Iterator<Item = SiteEntry<S>>>,
+    pub(super) is_runtime: bool,
     pub(super) mapped: Option<(&'a Entry, Placement)>,
     pub(super) histogram: Option<&'a Histogram>,
     pub(super) layout: Option<LayoutEntry<'a>>,
@@ -105,6 +106,7 @@ impl<'a, S> RegionEntry<'a, S> {
             peak_frame: None,
             timeline: None,
             sites: None,
+            is_runtime: false,
             mapped: None,
             histogram: None,
             layout: None,
@@ -197,6 +199,9 @@ impl Regions<'_, '_> {
     pub fn add(&mut self, region: RegionEntry<'_, impl Display>) -> fmt::Result {
         object(self.items.line()?, |fields| {
             write_figures(fields.with_nulls(self.has_nulls), &region.usage)?;
+            if region.is_runtime {
+ fields.field("runtime", true)?;
+}
             fields.optional("peak_frame", region.peak_frame)?;
             fields.optional_object("placement", region.mapped, |fields, (entry, placement)| {
                 fields.field("start", placement.start)?;

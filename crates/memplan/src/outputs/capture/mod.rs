@@ -17,6 +17,8 @@ pub(crate) mod opening;
 #[cfg(feature = "std")]
 pub(crate) mod pace;
 pub(crate) mod process;
+#[cfg(feature = "std")]
+mod runtime_tracks;
 pub(super) mod sampler;
 #[cfg(feature = "std")]
 mod snapshots;

@@ -9,11 +9,13 @@ use super::RecorderError;
 use super::fixed_vec::FixedVec;
 use super::label::Label;
 use super::layout::{BlockList, Layout};
+#[cfg(feature = "std")]
+use super::runtime_tracks::RuntimeTracks;
 use super::timeline::{MOST_SAMPLES, Timelines};
 use super::track::{Track, merge_pairs};
 use crate::base::fault::Problem;
 use crate::base::region::{Block, Usage};
-use crate::base::report::{Entry, Monitor, unmapped_rows};
+use crate::base::report::{Entry, Monitor, fixed_rows};
 #[cfg(feature = "std")]
 use crate::outputs::{holders::recording::Recording, resident::ResidentProbe};
 
@@ -33,6 +35,9 @@ pub(crate) struct Sampler {
     pub(super) tracks: FixedVec<'static, Track>,
     /// One for each track.
     pub(super) timelines: Timelines<FixedVec<'static, usize>>,
+    /// `None` until a frame has ended with a run-time tag.
+#[cfg(feature = "std")]
+    runtime: Option<RuntimeTracks>,
     moments: FixedVec<'static, Moment>,
     pub(super) moment_count: u64,
     /// Only the moments whose number is a multiple of this are kept.
@@ -44,6 +49,13 @@ pub(crate) struct Sampler {
     pub(crate) holders: Recording,
     #[cfg(feature = "std")]
     pub(super) resident: ResidentProbe,
+}
+
+/// Which list a row is in: that of the run-time tags, or that of all others.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Listing {
+    Fixed,
+    Runtime,
 }
 
 #[derive(Clone, Copy)]
@@ -91,6 +103,8 @@ impl Sampler {
                 FixedVec::cut_from(&mut buffer, tracks * samples_per_track),
                 samples_per_track,
             ),
+#[cfg(feature = "std")]
+runtime: None,
             moments: FixedVec::cut_from(
                 &mut buffer,
                 (len / 8 / size_of::<Moment>()).min(MOST_MOMENTS) & !1,
@@ -119,11 +133,19 @@ impl Sampler {
         for (index, entry) in entries_of(self.map).iter().enumerate() {
             self.add_peak(index, entry.gauge.take_frame_peak());
         }
-        for row in unmapped_rows() {
-            let known = self.unmapped_track(&row.usage);
+        let mut likely = entries_of(self.map).len();
+        for row in fixed_rows() {
+            let known = self.unmapped_track(&row.usage, likely);
             if let Some(index) = known.or_else(|| self.add_track(&row.usage)) {
                 self.add_peak(index, frame_peak(&row.usage, &self.tracks[index]) as usize);
+                likely = index + 1;
             }
+        }
+        #[cfg(feature = "std")]
+        {
+            let frame = self.timelines.frame;
+            self.runtime = (self.runtime.take()).or_else(|| RuntimeTracks::if_needed(frame));
+            self.runtime.iter_mut().for_each(RuntimeTracks::end_frame);
         }
         self.timelines.advance(self.timelines.frame + 1, 0);
         #[cfg(feature = "std")]
@@ -136,12 +158,34 @@ impl Sampler {
         self.timelines.raise(track, self.timelines.frame, peak);
     }
 
-    /// The track of a row outside the map.
-    pub(super) fn unmapped_track(&self, usage: &Usage<'_>) -> Option<usize> {
+    /// The frames of a sample in a capture: those of the coarser timelines.
+    pub(super) fn frames_per_sample(&self) -> u64 {
+        let runtime = self.tracks_of(Listing::Runtime);
+        (runtime.map_or(1, |(_, it)| it.frames_per_sample)).max(self.timelines.frames_per_sample)
+    }
+
+    pub(super) fn tracks_of(
+        &self,
+        listing: Listing,
+    ) -> Option<(&[Track], &Timelines<FixedVec<'static, usize>>)> {
+        match listing {
+            Listing::Fixed => Some((&self.tracks, &self.timelines)),
+            #[cfg(feature = "std")]
+            Listing::Runtime => (self.runtime.as_ref()).map(|it| (&*it.tracks, &it.timelines)),
+            #[cfg(not(feature = "std"))]
+            Listing::Runtime => None,
+        }
+    }
+
+    /// The track of a row outside the map. Rows seldom change their order, so the search starts at
+    /// the `likely` one.
+    pub(super) fn unmapped_track(&self, usage: &Usage<'_>, likely: usize) -> Option<usize> {
         let is_its = |&index: &usize| {
             (self.tracks[index].kind, self.tracks[index].name) == (usage.kind, usage.name)
         };
-        (entries_of(self.map).len()..self.tracks.len()).find(is_its)
+        let all = entries_of(self.map).len()..self.tracks.len();
+ let likely = all.contains(&likely).then_some(likely);
+ likely.into_iter().chain(all).find(is_its)
     }
 
     /// When the list is full every other moment goes, so that those left span the whole run.

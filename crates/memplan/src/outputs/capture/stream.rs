@@ -13,11 +13,11 @@ use super::format::{
 use super::layout::{BlockList, Layout};
 use super::locks::Reader;
 use super::opening::Unfinished;
-use super::sampler::{PastFault, entries_of, frame_peak};
+use super::sampler::{Listing, PastFault, entries_of, frame_peak};
 use crate::base::CHECKED;
 use crate::base::fault::{Full, Problem};
 use crate::base::region::{Block, Kind, Region, Usage};
-use crate::base::report::{Row, Sites, unmapped_rows};
+use crate::base::report::{Row, Sites, fixed_rows, runtime_rows};
 use crate::base::site::Site;
 use crate::base::sync::Ordering::Relaxed;
 use crate::checks::{self, CountedSite};
@@ -102,7 +102,7 @@ pub(super) fn write(
             process: None,
             map: sampler.map,
             frames,
-            frames_per_sample: sampler.timelines.frames_per_sample,
+            frames_per_sample: sampler.frames_per_sample(),
         };
         let frames = first..=first + frames;
         let stream = Stream {
@@ -158,7 +158,7 @@ pub(super) fn write(
 impl Stream<'_> {
     fn rows(&self) -> impl Iterator<Item = Row<'static>> + Clone {
         let mapped = self.head.map.into_iter().flat_map(|map| map.rows());
-        (mapped.take(entries_of(self.head.map).len())).chain(unmapped_rows())
+        (mapped.take(entries_of(self.head.map).len())).chain(fixed_rows())
     }
 
     /// The map's regions, the rows outside it, and then the lent regions that are neither.
@@ -172,11 +172,14 @@ impl Stream<'_> {
         let rows = self.rows();
         for (index, row) in rows.clone().enumerate() {
             let region = lent.iter().find(|it| id(it.usage()) == id(row.usage));
-            self.region(out, scratch, row, Some(index), region.copied())?;
+            self.region(out, scratch, row, Some((Listing::Fixed, index)), region.copied())?;
+        }
+        for (index, row) in runtime_rows().enumerate() {
+            self.region(out, scratch, row, Some((Listing::Runtime, index)), None)?;
         }
         for (index, &region) in lent.iter().enumerate() {
             let earlier = lent[..index].iter().map(|it| it.usage());
-            let mut known = rows.clone().map(|row| row.usage).chain(earlier);
+            let mut known = rows.clone().chain(runtime_rows()).map(|row| row.usage).chain(earlier);
             let usage = region.usage();
             if !known.any(|it| id(it) == id(usage)) {
                 self.region(out, scratch, Row::new(usage, None), None, Some(region))?;
@@ -185,26 +188,28 @@ impl Stream<'_> {
         Ok(())
     }
 
-    /// `index` is the row's place in the report, if it is listed there.
+    /// `place` is the row's place in the report, if it is listed there.
     fn region(
         &self,
         out: &mut Regions<'_, '_>,
         scratch: &mut BlockList<'_>,
         Row { usage, placement }: Row<'static>,
-        index: Option<usize>,
+        place: Option<(Listing, usize)>,
         lent: Option<&dyn Region>,
     ) -> fmt::Result {
-        let mapped = index.and_then(|index| entries_of(self.head.map).get(index));
+        let fixed = place.filter(|&(listing, _)| listing == Listing::Fixed);
+        let mapped = fixed.and_then(|(_, index)| entries_of(self.head.map).get(index));
         let history = self.reader.read(|sampler| {
-            let track = match mapped {
-                Some(_) => index?,
-                None => index.and(sampler.unmapped_track(&usage))?,
-            };
+            let (listing, mut index) = place?;
+            if listing == Listing::Fixed && mapped.is_none() {
+                index = sampler.unmapped_track(&usage, index)?;
+            }
+            let track = *sampler.tracks_of(listing)?.0.get(index)?;
             let unfinished = mapped.map_or_else(
-                || frame_peak(&usage, &sampler.tracks[track]),
+                || frame_peak(&usage, &track),
                 |entry| entry.gauge.frame_peak() as u64,
             );
-            Some((track, unfinished, sampler.tracks[track]))
+            Some(((listing, index), unfinished, track))
         });
         let mut timeline = history.map(|(track, unfinished, _)| self.timeline(track, unfinished));
 
@@ -229,6 +234,7 @@ impl Stream<'_> {
         let layout = (lent.filter(|_| !has_slots)).map(|it| Layout::take(scratch, it, usize::MAX));
         out.add(RegionEntry::<Site> {
             usage,
+            is_runtime: matches!(place, Some((Listing::Runtime, _))),
             peak_frame: history.and_then(|(_, unfinished, track)| {
                 track.frame_of(usage.peak.max(usage.used), (self.head.frames, unfinished))
             }),
@@ -242,9 +248,14 @@ impl Stream<'_> {
     }
 
     /// The frame that has not ended gets a sample of its own only if it would otherwise hide a peak.
-    fn timeline(&self, track: usize, unfinished: u64) -> impl Iterator<Item = u64> {
+    fn timeline(&self, (listing, track): (Listing, usize), unfinished: u64) -> impl Iterator<Item = u64> {
         let (frames, per_sample) = (self.head.frames, self.head.frames_per_sample);
-        let sample = move |frame| (self.reader).read(|it| it.timelines.sample(track, frame));
+        let sample = move |frame| {
+            self.reader.read(|sampler| {
+                let tracks = sampler.tracks_of(listing);
+                tracks.map_or(0, |(_, it)| it.sample(track, frame, per_sample))
+            })
+        };
         let last = if frames.is_multiple_of(per_sample) {
             (frames == 0 || unfinished > sample(frames - 1)).then_some(unfinished)
         } else {

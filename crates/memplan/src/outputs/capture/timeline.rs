@@ -55,9 +55,14 @@ impl<Samples: DerefMut<Target = [usize]>> Timelines<Samples> {
         self.samples[at] = self.samples[at].max(peak);
     }
 
-    /// The sample that covers `frame`, which must have been reached.
-    pub(super) fn sample(&self, timeline: usize, frame: u64) -> u64 {
-        self.samples[timeline * self.len + self.index(frame) as usize] as u64
+    /// The peak of the run of `frames` frames that has `frame`, which must have been reached.
+    /// `frames` is a power of two. If a sample has more, it is that sample.
+    pub(super) fn sample(&self, timeline: usize, frame: u64, frames: u64) -> u64 {
+        let first = frame - frame % frames;
+        let last = (first + frames - 1).min(self.frame);
+        let covering = self.index(first) as usize..=self.index(last) as usize;
+        let samples = &self.samples[timeline * self.len..][covering];
+        samples.iter().fold(0, |most, &peak| most.max(peak as u64))
     }
 
     #[inline]

@@ -3,15 +3,17 @@
 //! A tag's counts watch one limit, which starts as its lowest budget. When a request is let past a
 //! budget, the limit rises to the next, and the thread that raised it tells the handler.
 
+use core::ops::Range;
 use core::ptr;
 
 use super::counts::Admission;
-use super::{Tag, current};
+use super::{Tag, context};
 use crate::base::fault::{self, Shortage, Unmet};
+use crate::base::region::Region;
 use crate::base::site::Site;
 use crate::base::system;
 
-const UNLIMITED: usize = usize::MAX;
+pub(super) const UNLIMITED: usize = usize::MAX;
 
 #[derive(Clone, Copy)]
 pub(super) struct Budgets {
@@ -41,8 +43,23 @@ impl Budgets {
         (self.soft != UNLIMITED).then_some(self.soft as u64)
     }
 
-    pub(super) fn hard_or_soft(self) -> Option<u64> {
-        self.hard().or(self.soft())
+    /// Tells the handler of those that lie in `passed`, the range by which a request of `size` bytes
+    /// has raised the limit of `tag`.
+    #[cold]
+    pub(super) fn report_passed(
+        self,
+        tag: &dyn Region,
+        passed: Range<usize>,
+        (used_before, size): (usize, usize),
+        site: Option<Site>,
+    ) {
+        let Self { hard, soft } = self;
+        for (budget, shortage) in [(soft, Shortage::SoftBudget), (hard, Shortage::Tag)] {
+            if passed.contains(&budget) && budget <= hard {
+                let unmet = Unmet { size, shortage };
+                fault::report_tag_overflow(tag, unmet, (used_before, budget), site);
+            }
+        }
     }
 }
 
@@ -92,18 +109,12 @@ impl Excess {
     #[inline(never)]
     pub(super) fn report(self, tag: &'static Tag, size: usize) {
         let passed = tag.counts.raise_limit(self.next_limit)..self.next_limit;
-        let Budgets { hard, soft } = tag.budgets;
-        for (budget, shortage) in [(soft, Shortage::SoftBudget), (hard, Shortage::Tag)] {
-            if passed.contains(&budget) && budget <= hard {
-                let (unmet, figures) = (Unmet { size, shortage }, (self.used_before, budget));
-                fault::report_tag_overflow(tag, unmet, figures, entered_at(tag));
-            }
-        }
+        (tag.budgets).report_passed(tag, passed, (self.used_before, size), entered_at(tag));
     }
 }
 
 /// `None` unless the tag is current: a block may be growing far from its tag's scope.
 fn entered_at(tag: &'static Tag) -> Option<Site> {
-    let entry = current().filter(|&(entered, _)| ptr::eq(entered, tag));
+    let entry = context::with(|context| context.position().entry).filter(|&(entered, _)| ptr::eq(entered, tag));
     entry.map(|(_, site)| site)
 }

@@ -1,20 +1,30 @@
 //! What a thread is in the middle of. Without std, the whole program is one thread.
 
-use core::ptr;
+use core::{fmt, ptr};
 
 use memplan_engine::threads;
 
 use super::counts::ThreadCounts;
 use super::{Tag, entered};
+use crate::base::region::Region;
 use crate::base::site::Site;
 use crate::base::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::base::sync::{AtomicBool, AtomicPtr, AtomicUsize, Link};
+
+#[cfg(feature = "std")]
+pub(super) type Runtime = super::runtime::Counter;
+/// Without std there are no run-time tags.
+#[cfg(not(feature = "std"))]
+pub(super) type Runtime = core::convert::Infallible;
 
 /// The fields are atomic so that it can be a `static` without std. They are only loaded and stored.
 pub(super) struct Context {
     /// The current tag, or `UNTAGGED`. Never empty.
     payer: Link<Tag>,
-    /// This thread's counts with the payer. Empty if it has none, or is watched.
+    /// The current tag if it is a run-time one, which then pays in place of `UNTAGGED`.
+#[cfg(feature = "std")]
+    runtime: Link<Runtime>,
+    /// This thread's counts with the payer. Empty if it has none, is watched or is under a run-time tag.
     shortcut: Link<ThreadCounts>,
     entered_at: SiteLink,
     depth: AtomicUsize,
@@ -32,16 +42,26 @@ pub(super) struct Context {
 }
 
 /// A place in the nesting of tags.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(super) struct Position {
     pub(super) entry: Option<(&'static Tag, Site)>,
+    #[cfg_attr(not(feature = "std"), allow(dead_code, reason = "it is always `None`"))]
+    pub(super) runtime: Option<&'static Runtime>,
     pub(super) depth: usize,
+}
+
+impl fmt::Debug for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (self.entry.map(|(_, site)| site), self.depth).fmt(f)
+    }
 }
 
 impl Context {
     const fn new() -> Self {
         Self {
             payer: Link::to(&entered::UNTAGGED),
+#[cfg(feature = "std")]
+runtime: Link::empty(),
             shortcut: Link::empty(),
             entered_at: SiteLink::empty(),
             depth: AtomicUsize::new(0),
@@ -62,6 +82,23 @@ impl Context {
     }
 
     #[inline]
+    pub(super) fn runtime_tag(&self) -> Option<&'static Runtime> {
+        #[cfg(feature = "std")]
+        return self.runtime.get();
+        #[cfg(not(feature = "std"))]
+        None
+    }
+
+    /// The row that pays for a new block.
+    pub(super) fn paying_row(&self) -> &'static dyn Region {
+        #[cfg(feature = "std")]
+        if let Some(tag) = self.runtime_tag() {
+            return tag;
+        }
+        self.payer()
+    }
+
+    #[inline]
     pub(super) fn shortcut(&self) -> Option<&'static ThreadCounts> {
         self.shortcut.get()
     }
@@ -70,6 +107,7 @@ impl Context {
     pub(super) fn position(&self) -> Position {
         Position {
             entry: self.entered_at.get().map(|site| (self.payer(), site)),
+runtime: self.runtime_tag(),
             depth: self.depth.load(Relaxed),
         }
     }
@@ -78,6 +116,8 @@ impl Context {
     pub(super) fn move_to(&self, position: Position) {
         let payer = position.entry.map_or(&entered::UNTAGGED, |(tag, _)| tag);
         self.payer.set(Some(payer));
+#[cfg(feature = "std")]
+self.runtime.set(position.runtime);
         self.entered_at.set(position.entry.map(|(_, site)| site));
         self.depth.store(position.depth, Relaxed);
         self.renew_shortcut();
@@ -126,7 +166,7 @@ impl Context {
     #[inline]
     pub(super) fn renew_shortcut(&self) {
         let own = self.payer().counts.of_thread(threads::slot());
-        self.shortcut.set(own.filter(|_| !self.is_watched()));
+        self.shortcut.set(own.filter(|_| !self.is_watched() && self.runtime_tag().is_none()));
     }
 }
 

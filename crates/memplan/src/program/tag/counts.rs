@@ -3,9 +3,10 @@
 use memplan_engine::level::{Level, MAX_SLACK, Share};
 use memplan_engine::threads;
 
+use super::frames::Frames;
 use super::{entered, measure};
-use crate::base::region::{Kind, Usage};
-use crate::base::sync::{AtomicUsize, Ordering::Relaxed, catch_up, raise_to};
+use crate::base::region::Usage;
+use crate::base::sync::{AtomicUsize, Ordering::Relaxed};
 
 /// The threads in the first this many slots count apart.
 const COUNTED_THREADS: usize = if cfg!(feature = "std") { 64 } else { 0 };
@@ -15,13 +16,7 @@ pub(super) struct Counts {
     /// Those of the threads in later slots. It wraps.
     allocations: AtomicUsize,
     failures: AtomicUsize,
-    /// The count of allocations when the last frame ended.
-    frame_mark: AtomicUsize,
-    /// How many times that has wrapped, as it may on a 32-bit target.
-    frame_mark_wraps: AtomicUsize,
-    last_frame: AtomicUsize,
-    busiest_frame: AtomicUsize,
-    last_frame_peak: AtomicUsize,
+    frames: Frames,
 }
 
 /// One thread's counters, on a cache line of their own.
@@ -77,11 +72,7 @@ impl Counts {
             level: Level::new(of_threads, limit),
             allocations: AtomicUsize::new(0),
             failures: AtomicUsize::new(0),
-            frame_mark: AtomicUsize::new(0),
-            frame_mark_wraps: AtomicUsize::new(0),
-            last_frame: AtomicUsize::new(0),
-            busiest_frame: AtomicUsize::new(0),
-            last_frame_peak: AtomicUsize::new(0),
+            frames: Frames::new(),
         }
     }
 
@@ -163,35 +154,23 @@ impl Counts {
     }
 
     pub(super) fn end_frame(&self) {
-        (self.last_frame_peak).store(self.level.take_frame_peak(), Relaxed);
+        let peak = self.level.take_frame_peak();
         let counts = self
             .level
             .all()
             .iter()
             .map(|it| it.allocations.load(Relaxed));
         let total = counts.fold(self.allocations.load(Relaxed), usize::wrapping_add);
-        if let Some(count) = catch_up(&self.frame_mark, total) {
-            self.last_frame.store(count, Relaxed);
-            raise_to(&self.busiest_frame, count);
-            if count > total {
-                self.frame_mark_wraps.fetch_add(1, Relaxed);
-            }
-        }
+        self.frames.end(peak, total);
     }
 
     /// The figures, without the budgets.
     pub(super) fn usage(&self, name: &'static str) -> Usage<'static> {
-        let load = |figure: &AtomicUsize| figure.load(Relaxed) as u64;
-        let wrapped = load(&self.frame_mark_wraps).unbounded_shl(usize::BITS);
         Usage {
             used: self.level.used() as u64,
             peak: self.level.peak() as u64,
-            last_frame_peak: Some(load(&self.last_frame_peak)),
-            failures: load(&self.failures),
-            last_frame_allocations: Some(load(&self.last_frame)),
-            peak_frame_allocations: Some(load(&self.busiest_frame)),
-            total_frame_allocations: Some(wrapped + load(&self.frame_mark)),
-            ..Usage::new(name, Kind::Tag, Usage::NO_BUDGET)
+            failures: self.failures.load(Relaxed) as u64,
+            ..self.frames.usage(name)
         }
     }
 }

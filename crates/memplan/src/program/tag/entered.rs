@@ -6,7 +6,7 @@ use memplan_engine::threads;
 
 use super::payer::Payer;
 use super::{Tag, context, unenforced};
-use crate::base::hooks::{self, CurrentTag, Listed};
+use crate::base::hooks::{self, Listed};
 use crate::base::sync::{Ordering::Relaxed, claim_once};
 
 /// Pays for what is allocated under no tag, and heads the list.
@@ -21,7 +21,7 @@ pub(super) fn enrol(tag: &'static Tag) {
 
 #[cold]
 fn append(tag: &'static Tag) {
-    hooks::CURRENT_TAG.set(Some(&(current as fn() -> _)));
+    publish_current_tag();
     if claim_once(&tag.is_enrolled) {
         // First, so that no report finds the tag while the global allocator is still unknown.
         unenforced::check_first_entry(tag);
@@ -29,8 +29,9 @@ fn append(tag: &'static Tag) {
     }
 }
 
-fn current() -> CurrentTag {
-    super::current().map(|(tag, site)| (&tag.name, site))
+/// Lets the lower layers ask for the current tag.
+pub(super) fn publish_current_tag() {
+    hooks::CURRENT_TAG.set(Some(&(super::current as fn() -> _)));
 }
 
 impl Listed for Tag {

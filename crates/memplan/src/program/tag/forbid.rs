@@ -110,8 +110,8 @@ fn catch(by: Global, guard: Site, layout: Layout) -> ControlFlow<()> {
         }
         if caught == 0 && (context.forbids_excused.load(Relaxed) || !system::is_excused()) {
             context.caught.store(layout.size(), Relaxed);
-            let forbidden = Forbidden::new(guard, layout, current().map(|(tag, _)| tag.name()));
-            fault::report_forbidden(context.payer(), forbidden);
+            let forbidden = Forbidden::new(guard, layout, current().map(|(name, _)| *name));
+            fault::report_forbidden(context.paying_row(), forbidden);
         }
         ControlFlow::Continue(())
     })

@@ -5,10 +5,13 @@ mod context;
 mod counts;
 mod entered;
 mod forbid;
+mod frames;
 #[cfg_attr(feature = "std", path = "measure/mod.rs")]
 #[cfg_attr(not(feature = "std"), path = "measure/absent.rs")]
 pub(crate) mod measure;
 mod payer;
+#[cfg(feature = "std")]
+pub(crate) mod runtime;
 mod tagged;
 mod unenforced;
 
@@ -16,12 +19,13 @@ use core::fmt;
 use core::marker::PhantomData;
 
 use self::budgets::Budgets;
-use self::context::Position;
+use self::context::{Position, Runtime};
 use self::counts::Counts;
 pub use self::forbid::assert_no_allocation;
 pub(crate) use self::forbid::{Global, notice};
 pub use self::tagged::Tagged;
 pub(crate) use self::unenforced::unenforced_budgets;
+use crate::base::hooks;
 use crate::base::region::{Region, Usage};
 use crate::base::site::Site;
 use crate::base::sync::{AtomicBool, Link};
@@ -42,7 +46,7 @@ use crate::base::sync::{AtomicBool, Link};
 /// ```
 ///
 /// Each thread has its own current tag, and starts with none. Without std there is one for the
-/// whole program.
+/// whole program. For a name that is known only at run time, there is `RuntimeTag`.
 ///
 /// # With several threads
 ///
@@ -50,6 +54,7 @@ use crate::base::sync::{AtomicBool, Link};
 /// part of it to itself: at most 32 KiB, or 1/256 of the budget if that is less. So `peak` can be too
 /// low by that much for each thread. Near its budget a tag counts every request at once, so that one
 /// is refused exactly when it does not fit.
+#[repr(align(4))] // a `Payer` has uses for two bits of its address
 pub struct Tag {
     name: &'static str,
     counts: Counts,
@@ -136,18 +141,7 @@ impl Tag {
     #[track_caller]
     pub fn enter(&'static self) -> TagGuard {
         entered::enrol(self);
-        let site = Site::caller();
-        context::with(|context| {
-            let outer = context.position();
-            context.move_to(Position {
-                entry: Some((self, site)),
-                depth: outer.depth.saturating_add(1),
-            });
-            TagGuard {
-                outer,
-                on_this_thread: PhantomData,
-            }
-        })
+        TagGuard::enter(self, None, Site::caller())
     }
 
     /// Runs `body` with this as the current tag.
@@ -199,6 +193,24 @@ pub struct TagGuard {
     on_this_thread: PhantomData<*const ()>,
 }
 
+impl TagGuard {
+    #[inline]
+    fn enter(tag: &'static Tag, runtime: Option<&'static Runtime>, site: Site) -> Self {
+        context::with(|context| {
+            let outer = context.position();
+            context.move_to(Position {
+                entry: Some((tag, site)),
+                runtime,
+                depth: outer.depth.saturating_add(1),
+            });
+            Self {
+                outer,
+                on_this_thread: PhantomData,
+            }
+        })
+    }
+}
+
 impl Drop for TagGuard {
     #[inline]
     fn drop(&mut self) {
@@ -215,8 +227,14 @@ impl Drop for TagGuard {
 
 /// The innermost tag that this thread is under, and the line that entered it.
 #[inline]
-pub(crate) fn current() -> Option<(&'static Tag, Site)> {
-    context::with(|context| context.position().entry)
+pub(crate) fn current() -> hooks::CurrentTag {
+    let position = context::with(|context| context.position());
+    let (tag, site) = position.entry?;
+    #[cfg(feature = "std")]
+    if let Some(tag) = position.runtime {
+        return Some((&tag.name, site));
+    }
+    Some((&tag.name, site))
 }
 
 /// Whether each of this thread's requests must go to [`notice`] and [`measure::allocate`].
@@ -228,6 +246,8 @@ pub(crate) fn is_watched() -> bool {
 /// Closes every tag's count of this frame's allocations.
 pub(crate) fn end_frame() {
     entered::counted().for_each(|tag| tag.counts.end_frame());
+#[cfg(feature = "std")]
+runtime::counted().for_each(runtime::Counter::end_frame);
     unenforced::check_all();
 }
 
@@ -244,7 +264,7 @@ mod tests {
     fn the_current_tag_comes_with_the_line_that_entered_it() {
         static OUTER: Tag = Tag::new("outer");
         static INNER: Tag = Tag::new("inner");
-        let now = || current().map(|(tag, site)| (tag.name(), site.line()));
+        let now = || current().map(|(name, site)| (*name, site.line()));
         let (guard, line) = (OUTER.enter(), line!());
         assert_eq!(INNER.scope(now), Some(("inner", line + 1)));
         assert_eq!(now(), Some(("outer", line)));

@@ -17,7 +17,9 @@ use core::ptr;
 use memplan_engine::optimiser::conceal;
 use memplan_engine::threads;
 
-use super::payer::Payer;
+use super::payer::{Charged, Payer};
+#[cfg(feature = "std")]
+use super::runtime::Counter;
 use super::{Global, Tag, budgets, context, entered, measure, notice};
 use crate::base::system::{self, Apart};
 
@@ -92,9 +94,8 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
         // SAFETY: by the trait's contract, this wrapper made the block with this layout.
         unsafe {
             let (payer, whole) = inspect(block, layout);
-            let Some(tag) = payer.tag() else {
-                measure::note_slow_free();
-                return Apart.dealloc(block, whole);
+            let Charged::Static(tag) = payer.charged() else {
+                return self.dealloc_with_care(block, layout);
             };
             measure::free(block, layout.size());
             payer.release(layout.size());
@@ -111,25 +112,55 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
         unsafe {
             let new = Layout::from_size_align_unchecked(new_size, layout.align());
             let (payer, whole) = inspect(block, layout);
-            let tag = payer.tag();
-            if tag.is_some() == system::is_in_charge() {
+            let charged = payer.charged();
+            if matches!(charged, Charged::System) != system::is_in_charge() {
                 return system::hand_over(self, block, layout, new);
             }
             if notice(Global::Tagged, new).is_break() {
                 return ptr::null_mut();
             }
-            match tag {
-                Some(tag) => measure::resize(block, layout.size(), new_size, || {
-                    serve(tag, Some((payer, layout.size())), new, |new| {
-                        self.0.realloc(block, whole, new.size())
-                    })
+            let old = Some((payer, layout.size()));
+            let get = |new: Layout| self.0.realloc(block, whole, new.size());
+            match charged {
+                Charged::Static(tag) => {
+                    measure::resize(block, layout.size(), new_size, || serve(tag, old, new, get))
+                }
+                #[cfg(feature = "std")]
+                Charged::Runtime(tag) => measure::resize(block, layout.size(), new_size, || {
+                    serve_runtime(tag, old, new, get)
                 }),
-                None => signed(
+                Charged::System => signed(
                     new,
                     || Payer::SYSTEM,
                     |new| Apart.realloc(block, whole, new.size()),
                 ),
             }
+        }
+    }
+}
+
+impl<A: GlobalAlloc> Tagged<A> {
+    /// Frees a block of a run-time tag or of the system.
+    ///
+    /// # Safety
+    ///
+    /// As for `dealloc`, and the block must have been concealed.
+    #[cold]
+    #[inline(never)]
+    unsafe fn dealloc_with_care(&self, block: *mut u8, layout: Layout) {
+        measure::note_slow_free();
+        // SAFETY: the caller's promise.
+        unsafe {
+            let (payer, whole) = inspect(block, layout);
+            #[cfg(feature = "std")]
+            if let Charged::Runtime(tag) = payer.charged() {
+                measure::free(block, layout.size());
+                payer.release(layout.size());
+                tag.credit(layout.size());
+                return self.0.dealloc(block, whole);
+            }
+            debug_assert!(matches!(payer.charged(), Charged::System));
+            Apart.dealloc(block, whole);
         }
     }
 }
@@ -180,6 +211,10 @@ unsafe fn create_with_care(
             (true, true) => signed(layout, || Payer::SYSTEM, |whole| Apart.alloc_zeroed(whole)),
             (true, false) => signed(layout, || Payer::SYSTEM, |whole| Apart.alloc(whole)),
             (false, _) => measure::allocate(layout.size(), || {
+#[cfg(feature = "std")]
+if let Some(tag) = context::with(|context| context.runtime_tag()) {
+ return serve_runtime(tag, None, layout, get);
+}
                 serve(context::with(|context| context.payer()), None, layout, get)
             }),
         }
@@ -218,6 +253,42 @@ unsafe fn serve(
     Payer::note_level(tag, tag.counts.charge(slot, admission, old_size, size));
     if let Some(excess) = excess {
         excess.report(tag, size);
+    }
+    block
+}
+
+/// Like [`serve`], for a run-time tag.
+///
+/// # Safety
+///
+/// As for [`serve`].
+#[cfg(feature = "std")]
+#[inline(never)]
+unsafe fn serve_runtime(
+    tag: &'static Counter,
+    old: Option<(Payer, usize)>,
+    layout: Layout,
+    get: impl FnOnce(Layout) -> *mut u8,
+) -> *mut u8 {
+    // The tag needs no slot, but a backtrace does.
+    if threads::slot() >= threads::SLOTS || !entered::are_counted() {
+        entered::own_slot(threads::claim);
+    }
+    let (old_size, size) = (old.map_or(0, |(_, size)| size), layout.size());
+    let growth = size.saturating_sub(old_size);
+    if !tag.reserve(size, growth) {
+        return ptr::null_mut();
+    }
+    let payer = || {
+        old.inspect(|&(payer, size)| payer.release(size));
+        Payer::of_new(tag, size)
+    };
+    // SAFETY: the caller's promise.
+    let block = unsafe { signed(layout, payer, get) };
+    if block.is_null() {
+        tag.cancel(growth);
+    } else {
+        tag.charge((old_size, size), |level| Payer::note_level(tag, level));
     }
     block
 }

@@ -7,6 +7,9 @@ use core::fmt;
 
 use super::{Global, Tag, entered};
 use crate::base::hooks;
+#[cfg(feature = "std")]
+use crate::base::region::Region;
+use crate::base::region::Usage;
 use crate::base::report::{Commas, Text};
 use crate::base::sync::AtomicBool;
 use crate::base::sync::Ordering::{Acquire, Relaxed, Release};
@@ -14,33 +17,51 @@ use crate::base::system;
 
 /// Each such tag's name, and its budget: the hard one, or else the soft one.
 pub(crate) fn unenforced_budgets() -> impl Iterator<Item = (&'static str, u64)> {
-    entered::all().filter_map(|tag| Some((tag.name, unenforced_budget(tag)?)))
+    let usages = entered::all().map(Tag::usage);
+    #[cfg(feature = "std")]
+    let usages = usages.chain(super::runtime::enrolled().map(Region::usage));
+    usages.filter_map(|usage| Some((usage.name, unenforced_budget(&usage)?)))
 }
 
-fn unenforced_budget(tag: &Tag) -> Option<u64> {
-    let budget = tag.budgets.hard_or_soft()?;
-    let has_figures = || {
-        let usage = tag.usage();
-        usage.peak > 0 || usage.failures > 0
-    };
+fn unenforced_budget(usage: &Usage<'_>) -> Option<u64> {
+    let hard = Some(usage.budget).filter(|&it| it != Usage::NO_BUDGET);
+    let budget = hard.or(usage.soft_budget)?;
+    let has_figures = usage.peak > 0 || usage.failures > 0;
     let is_enforced = match system::EXISTS {
-        true => Global::found() == Some(Global::Tagged) || has_figures(),
+        true => Global::found() == Some(Global::Tagged) || has_figures,
         false => entered::are_counted(),
     };
     (!is_enforced).then_some(budget)
 }
 
-pub(super) fn check_first_entry(tag: &'static Tag) {
+/// Whether a tag that is being entered for the first time has such a budget.
+fn note_first_entry(usage: &Usage<'_>) -> bool {
     static HAS_ASKED: AtomicBool = AtomicBool::new(false);
-    if tag.budgets.hard_or_soft().is_some() && !HAS_ASKED.load(Acquire) {
+    let has_budget = usage.budget != Usage::NO_BUDGET || usage.soft_budget.is_some();
+    if has_budget && !HAS_ASKED.load(Acquire) {
         Global::find();
         HAS_ASKED.store(true, Release);
     }
-    if unenforced_budget(tag).is_none() {
-        return;
-    }
-    if hooks::WRITE_UNENFORCED.fill(&(write_all as fn(&mut fmt::Formatter<'_>) -> _)) {
+    let is_unenforced = unenforced_budget(usage).is_some();
+    if is_unenforced
+        && hooks::WRITE_UNENFORCED.fill(&(write_all as fn(&mut fmt::Formatter<'_>) -> _))
+    {
         check_at_exit();
+    }
+    is_unenforced
+}
+
+/// Its warning does not wait.
+#[cfg(feature = "std")]
+pub(super) fn check_runtime_tag(tag: &dyn Region) {
+    if note_first_entry(&tag.usage()) {
+        warn(&tag.usage());
+    }
+}
+
+pub(super) fn check_first_entry(tag: &'static Tag) {
+    if !note_first_entry(&tag.usage()) {
+        return;
     }
     tag.is_unchecked.store(true, Relaxed);
     if Global::found() == Some(Global::Heap) && !entered::are_counted() {
@@ -54,13 +75,8 @@ pub(super) fn check(tag: &Tag) {
     #[cfg(feature = "std")]
     #[cold]
     fn warn_once(tag: &Tag) {
-        if tag.is_unchecked.swap(false, Relaxed)
-            && let Some(budget) = unenforced_budget(tag)
-        {
-            let warning = Warning(tag.name, budget);
-            let print =
-                || crate::base::fault::print::line(format_args!("memplan: nothing {warning}"));
-            memplan_engine::os::unnoticed(print);
+        if tag.is_unchecked.swap(false, Relaxed) {
+            warn(&tag.usage());
         }
     }
 
@@ -70,6 +86,16 @@ pub(super) fn check(tag: &Tag) {
     }
     #[cfg(not(feature = "std"))]
     let _ = tag;
+}
+
+#[cfg(feature = "std")]
+#[cold]
+fn warn(usage: &Usage<'static>) {
+    if let Some(budget) = unenforced_budget(usage) {
+        let warning = Warning(usage.name, budget);
+        let print = || crate::base::fault::print::line(format_args!("memplan: nothing {warning}"));
+        memplan_engine::os::unnoticed(print);
+    }
 }
 
 pub(super) extern "C" fn check_all() {

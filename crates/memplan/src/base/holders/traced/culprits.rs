@@ -37,6 +37,10 @@ static LINES: Mutex<BTreeMap<PlaceId, Option<Site>>> = Mutex::new(BTreeMap::new(
 
 pub(crate) fn culprits(region: &dyn Region) -> Option<Culprits> {
     let usage = store::get().map(|_| region.usage())?;
+    if usage.kind == Kind::GROUP {
+        // The store does not know its tags, so only the line that asked is named.
+        return among(|_| false);
+    }
     let sort = if usage.kind == Kind::Tag {
         Sort::Tag
     } else {
