@@ -8,6 +8,7 @@ mod callgrind;
 mod capture;
 mod contest;
 mod heap;
+mod inspector;
 mod malloc;
 mod offsets;
 mod packs;
@@ -59,6 +60,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("uploads", uploads::run),
     ("bevy", bevy::run),
     ("checked", heap::checked::run),
+    ("inspector", inspector::run),
     ("run/churn", run::churn::run),
     ("run/python", run::python::run),
     ("backtraces/programs", backtraces::programs::run),

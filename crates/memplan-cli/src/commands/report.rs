@@ -18,6 +18,7 @@ use crate::capture::{
     self, Capture, FrameAllocations, Map, Moment, Placement, Process, Region, Site, Unfinished,
 };
 use crate::console::{self, Format, HEADING};
+use crate::holders::advice::checked_build;
 use crate::holders::{Length, Naming, Question, Scope, Summary, how_to_record};
 use crate::text::{self, number, plain, write_columns, write_rest};
 use crate::{export, files, inspector};
@@ -162,7 +163,7 @@ fn render_files<'a>(args: &'a Args, capture: &Capture) -> Result<Vec<(&'a Path, 
     };
     let mut outputs = Vec::new();
     if let Some(path) = args.html.as_deref() {
-        outputs.push((path, inspector::render(capture)));
+        outputs.push((path, inspector::render(capture, &args.naming)));
     }
     if let Some(path) = args.svg.as_deref() {
         outputs.push((path, export::svg::render(capture, map("--svg")?)));
@@ -299,10 +300,7 @@ impl<'a> Report<'a> {
         self.write_site_list(f, title, headings, &self.sites, |it| {
             [it.peak, it.allocations]
         })?;
-        let title = match self.ending {
-            "finished" => "What heaps and pools still held at the end",
-            _ => "What heaps and pools held when the capture was written",
-        };
+        let title = held_title(self.ending);
         self.write_site_list(f, title, [">bytes", ">blocks"], &self.leaks, |it| {
             [it.bytes, it.blocks]
         })
@@ -387,14 +385,25 @@ impl<'a> Figures<'a> {
     }
 }
 
+/// The title of the call sites that held anything when the capture was written.
+pub fn held_title(ending: &str) -> &'static str {
+    match ending {
+        "finished" => "What heaps and pools still held at the end",
+        _ => "What heaps and pools held when the capture was written",
+    }
+}
+
 /// What the capture does not know, and how to record it.
-fn gaps(capture: &Capture) -> Vec<String> {
+pub fn gaps(capture: &Capture) -> Vec<String> {
     if (capture.holders.as_ref()).is_some_and(|it| !it.regions.is_empty()) {
         return Vec::new();
     }
     let mut gaps = Vec::new();
     if !capture.checked {
-        gaps.push("The call sites of arenas, stacks and pools need a debug build or the `checked` feature.".to_owned());
+        let build = checked_build(capture);
+        gaps.push(format!(
+            "The call sites of arenas, stacks and pools need {build}."
+        ));
     } else if capture.process.is_some() && capture.regions.iter().all(|it| it.sites.is_none()) {
         gaps.push("Call sites and leaks were not recorded.".to_owned());
     }
