@@ -16,8 +16,9 @@ fail() {
 CACHE=${MEMPLAN_CI_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/memplan-ci}
 mkdir -p "$CACHE"
 
+# memplan-bevy is published too, but is a workspace of its own, which only .ci/bevy builds.
 PUBLISHED=()
-for crate in crates/*; do PUBLISHED+=("${crate#crates/}"); done
+for crate in crates/*; do [[ $crate == crates/memplan-bevy ]] || PUBLISHED+=("${crate#crates/}"); done
 
 # apt_get ARGUMENT...: steps run side by side, and apt does not, so this waits its turn.
 apt_get() {

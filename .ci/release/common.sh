@@ -31,7 +31,7 @@ only_grew() {
 # libraries TREE: prints the names of the library crates that carry a promise.
 libraries() {
     local file
-    for file in "$1"/crates/*/src/lib.rs; do basename "${file%/src/lib.rs}"; done | grep -vx -e memplan-engine -e memplan-symbols
+    for file in "$1"/crates/*/src/lib.rs; do basename "${file%/src/lib.rs}"; done | grep -vx -e memplan-engine -e memplan-symbols -e memplan-bevy
 }
 
 # Cargo gives memplan-c's libraries the same names in every tree, and would take another's as fresh.
@@ -45,7 +45,9 @@ build_products() {
 
 # document TREE FOLDER none|default|all: writes rustdoc's JSON of each library, with those features.
 document() {
-    local files=("$1"/crates/*/src/lib.rs) flags=() file
+    local files flags=() file
+    # The Bevy plugin is in a workspace of its own.
+    mapfile -t files < <(printf '%s\n' "$1"/crates/*/src/lib.rs | grep -v /memplan-bevy/src/lib.rs$)
     case $3 in
     none)
         # A crate that needs std would turn it on for the others.

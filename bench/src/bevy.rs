@@ -32,11 +32,16 @@ pub fn run(_options: &Options, targets: &mut Targets) -> Result<()> {
     );
     let settings = MODES.map(|(mode, _)| format!("MEMPLAN_BACKTRACES={mode}"));
     for (game, log) in [("with no logger", None), ("with LogPlugin", Some("log"))] {
-        let tagged = settings.iter().map(|it| vec!["env", it, "./tagged", FRAMES]);
-        let mut commands = Vec::from_iter([vec!["env", "./plain", FRAMES]].into_iter().chain(tagged));
+        let tagged = settings
+            .iter()
+            .map(|it| vec!["env", it, "./tagged", FRAMES]);
+        let mut commands =
+            Vec::from_iter([vec!["env", "./plain", FRAMES]].into_iter().chain(tagged));
         commands.iter_mut().for_each(|command| command.extend(log));
         let frames = race_commands(RACE_BUDGET, &commands, |command| {
-            Ok(Duration::from_nanos(folder.output(command)?.trim().parse()?))
+            Ok(Duration::from_nanos(
+                folder.output(command)?.trim().parse()?,
+            ))
         })?;
 
         let mut cells = vec![frames[0].as_micros().to_string()];

@@ -40,8 +40,16 @@ fn main() {
     #[cfg(feature = "plugin")]
     app.add_plugins(memplan_bevy::MemplanPlugin::default());
     let kinds = [
-        add_kind::<0>, add_kind::<1>, add_kind::<2>, add_kind::<3>, add_kind::<4>,
-        add_kind::<5>, add_kind::<6>, add_kind::<7>, add_kind::<8>, add_kind::<9>,
+        add_kind::<0>,
+        add_kind::<1>,
+        add_kind::<2>,
+        add_kind::<3>,
+        add_kind::<4>,
+        add_kind::<5>,
+        add_kind::<6>,
+        add_kind::<7>,
+        add_kind::<8>,
+        add_kind::<9>,
     ];
     kinds.iter().for_each(|add| add(&mut app));
 
@@ -74,9 +82,13 @@ fn advance<const KIND: u8>(mut bodies: Query<&mut Body<KIND>>) {
 }
 
 fn survey<const KIND: u8>(bodies: Query<(Entity, &Body<KIND>)>) {
-    let picked = bodies.iter().filter(|it| (it.1.position[0] as u32).is_multiple_of(64));
+    let picked = bodies
+        .iter()
+        .filter(|it| (it.1.position[0] as u32).is_multiple_of(64));
     let picked: Vec<_> = picked.map(|it| it.0).collect();
-    black_box(Vec::from_iter(picked.iter().take(10).map(Entity::to_string)));
+    black_box(Vec::from_iter(
+        picked.iter().take(10).map(Entity::to_string),
+    ));
 }
 
 fn sparkle<const KIND: u8>(
@@ -84,7 +96,9 @@ fn sparkle<const KIND: u8>(
     mut sparks: Local<Vec<Entity>>,
     bodies: Query<&Body<KIND>>,
 ) {
-    sparks.drain(..).for_each(|it| commands.entity(it).despawn());
+    sparks
+        .drain(..)
+        .for_each(|it| commands.entity(it).despawn());
     let moving = bodies.iter().filter(|it| it.velocity[0] > 0.0).count();
     sparks.extend((0..moving / 1000).map(|_| commands.spawn(Spark).id()));
 }

@@ -40,7 +40,9 @@ struct Applied {
 impl Rule {
     fn limit(&self, tag: TagBuilder) -> TagBuilder {
         let tag = self.hard.into_iter().fold(tag, TagBuilder::with_budget);
-        self.soft.into_iter().fold(tag, TagBuilder::with_soft_budget)
+        self.soft
+            .into_iter()
+            .fold(tag, TagBuilder::with_soft_budget)
     }
 
     fn group(&self) -> Option<TagGroup> {

@@ -25,7 +25,8 @@ pub(crate) struct Recording(pub(crate) Option<Recorder>);
 pub(crate) fn add_schedules(app: &mut App) {
     let mut order = (app.world_mut().get_resource_mut::<MainScheduleOrder>())
         .expect("`MemplanPlugin` needs Bevy's main schedule: start from `App::new()`");
-    let place = |labels: &[InternedScheduleLabel], wanted| labels.iter().position(|&it| it == wanted);
+    let place =
+        |labels: &[InternedScheduleLabel], wanted| labels.iter().position(|&it| it == wanted);
     let MainScheduleOrder {
         labels,
         startup_labels,
@@ -46,7 +47,11 @@ pub(crate) fn add_schedules(app: &mut App) {
     app.add_schedule(first).add_schedule(last);
 }
 
-fn scan(mut schedules: ResMut<Schedules>, mut tagger: ResMut<Tagger>, mut tried: ResMut<TriedLabels>) {
+fn scan(
+    mut schedules: ResMut<Schedules>,
+    mut tagger: ResMut<Tagger>,
+    mut tried: ResMut<TriedLabels>,
+) {
     with_system_allocator(|| {
         spans::end_building();
         tried.mark_new_states(&mut schedules);
@@ -71,7 +76,11 @@ fn end_frame(
 }
 
 /// Writes the capture while the world still holds its memory.
-fn end_run(mut exits: MessageReader<AppExit>, mut recording: ResMut<Recording>, tagger: Res<Tagger>) {
+fn end_run(
+    mut exits: MessageReader<AppExit>,
+    mut recording: ResMut<Recording>,
+    tagger: Res<Tagger>,
+) {
     if exits.read().count() == 0 {
         return;
     }

@@ -143,7 +143,9 @@ impl MemplanPlugin {
 
     fn start_recording(&self, map: Monitor<'static>) -> Option<Recorder> {
         let path = env::current_exe().unwrap_or_default();
-        let program = path.file_stem().map_or("game".into(), |it| it.to_string_lossy());
+        let program = path
+            .file_stem()
+            .map_or("game".into(), |it| it.to_string_lossy());
         match Recorder::start(program.into_owned().leak(), map) {
             Ok(recorder) => Some(self.capture.iter().fold(recorder, Recorder::or_path)),
             // The game's own recorder hears of the frames and tags just as well.
@@ -171,7 +173,11 @@ impl Plugin for MemplanPlugin {
                 .unwrap_or_else(|error| panic!("`MemplanPlugin` has no frame arena: {error}"));
             let budgets = Arc::new(Budgets::new(&self.rules));
             let spans = spans::begin_building(Arc::clone(&budgets));
-            (arena, self.start_recording(map), Tagger::new(budgets, spans))
+            (
+                arena,
+                self.start_recording(map),
+                Tagger::new(budgets, spans),
+            )
         });
         frame::add_schedules(app);
         app.insert_resource(arena)

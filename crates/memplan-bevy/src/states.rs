@@ -81,7 +81,12 @@ impl ScheduleBuildPass for MarkerFirst {
         graph: &mut ScheduleGraph,
         mut order: FlattenedDependencies<'_>,
     ) -> Result<(), ScheduleBuildError> {
-        let is_marker = |&key: &_| graph.systems.get(key).is_some_and(|it| &*it.name() == MARKER);
+        let is_marker = |&key: &_| {
+            graph
+                .systems
+                .get(key)
+                .is_some_and(|it| &*it.name() == MARKER)
+        };
         let (markers, others): (Vec<_>, Vec<_>) = order.graph().nodes().partition(is_marker);
         for marker in markers {
             others.iter().for_each(|&it| order.add_edge(marker, it));

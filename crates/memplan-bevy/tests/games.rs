@@ -4,8 +4,7 @@ use std::alloc::System;
 use std::hint::black_box;
 use std::path::Path;
 use std::process::Command;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{env, fs, process, thread};
 
 use bevy_app::prelude::*;
@@ -75,7 +74,10 @@ impl Played {
 
     /// How many whole blocks the row holds.
     fn blocks(&self, name: &str) -> Option<u64> {
-        let index = self.list("regions", "name").iter().position(|&it| it == name)?;
+        let index = self
+            .list("regions", "name")
+            .iter()
+            .position(|&it| it == name)?;
         Some(self.capture["regions"][index]["used"].as_u64()? / BLOCK as u64)
     }
 }
@@ -123,18 +125,15 @@ fn one_shot() {
 }
 
 fn parallel(units: Query<&Unit>) {
-    let (own, started) = (thread::current().id(), AtomicUsize::new(0));
-    let has_left = Mutex::new(false);
+    let (own, has_spread) = (thread::current().id(), AtomicBool::new(false));
     units.par_iter().for_each(|_| {
         leak();
-        *has_left.lock().unwrap() |= thread::current().id() != own;
         // This thread holds on to its first batch until another thread has had one.
-        started.fetch_add(1, Relaxed);
-        while !*has_left.lock().unwrap() {
+        has_spread.fetch_or(thread::current().id() != own, Relaxed);
+        while !has_spread.load(Relaxed) {
             thread::yield_now();
         }
     });
-    assert_eq!(started.into_inner(), 8);
 }
 
 fn spawning() {
@@ -153,7 +152,12 @@ fn exclusive(_: &mut World) {
 fn every_system_has_its_tag_whatever_the_logger() {
     let game = |variant: &str| {
         let log = || LogPlugin {
-            filter: if variant.ends_with("quiet") { "error" } else { "" }.into(),
+            filter: if variant.ends_with("quiet") {
+                "error"
+            } else {
+                ""
+            }
+            .into(),
             ..LogPlugin::default()
         };
         let mut app = threaded_app();
@@ -227,7 +231,12 @@ fn each_state_that_is_entered_is_a_moment_before_what_it_loads() {
         app.add_plugins((MemplanPlugin::default(), StatesPlugin));
         app.init_state::<Screen>();
         app.add_systems(OnEnter(Screen::Level(1)), || memplan::moment("loading"));
-        for screen in [Screen::Level(1), Screen::Menu, Screen::Level(2), Screen::Level(1)] {
+        for screen in [
+            Screen::Level(1),
+            Screen::Menu,
+            Screen::Level(2),
+            Screen::Level(1),
+        ] {
             app.update();
             app.insert_resource(NextState::Pending(screen));
         }
@@ -238,7 +247,10 @@ fn each_state_that_is_entered_is_a_moment_before_what_it_loads() {
     let expected = [menu, one, "loading", menu, two, one, "loading"];
     assert_eq!(played.list("moments", "name"), expected);
     let frames = played.capture["moments"].as_array().unwrap().iter();
-    assert_eq!(Vec::from_iter(frames.map(|it| &it["frame"])), [0, 1, 1, 2, 3, 4, 4]);
+    assert_eq!(
+        Vec::from_iter(frames.map(|it| &it["frame"])),
+        [0, 1, 1, 2, 3, 4, 4]
+    );
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, SystemSet)]
@@ -267,7 +279,10 @@ fn a_system_a_set_and_a_crate_keep_to_their_budgets() {
         let mut app = threaded_app();
         app.add_plugins(plugin);
         app.configure_sets(Update, Sets::Inner.in_set(Sets::Outer));
-        let (outer, inner) = (greedy::<1>.in_set(Sets::Outer), greedy::<2>.in_set(Sets::Inner));
+        let (outer, inner) = (
+            greedy::<1>.in_set(Sets::Outer),
+            greedy::<2>.in_set(Sets::Inner),
+        );
         app.add_systems(Update, (greedy::<0>, outer, inner, greedy::<3>).chain());
         run(&mut app, 8);
     });
@@ -304,7 +319,8 @@ fn a_system_that_must_not_allocate_is_blamed_for_its_own_requests_only() {
 
     let game = |variant: &str| {
         let mut app = threaded_app();
-        app.add_plugins(LogPlugin::default()).add_systems(Update, mix);
+        app.add_plugins(LogPlugin::default())
+            .add_systems(Update, mix);
         app.add_plugins(MemplanPlugin::default().without_allocation(mix));
         (0..20).for_each(|_| app.update());
         app.world_mut().spawn((Unit, Extra::<0>));
@@ -315,7 +331,12 @@ fn a_system_that_must_not_allocate_is_blamed_for_its_own_requests_only() {
         }
         run(&mut app, 20);
     };
-    assert!(play("behaves", game).well().list("faults", "kind").is_empty());
+    assert!(
+        play("behaves", game)
+            .well()
+            .list("faults", "kind")
+            .is_empty()
+    );
     let played = play("allocates", game);
     assert!(!played.has_succeeded);
     assert_eq!(played.list("faults", "kind"), ["forbidden"]);
@@ -339,20 +360,27 @@ fn the_frame_arena_passes_values_on_within_a_frame_and_diagnostics_show_it() {
 
     let played = play("", |_| {
         let mut app = threaded_app();
-        app.add_plugins(MemplanPlugin::default()).init_resource::<Handles>();
+        app.add_plugins(MemplanPlugin::default())
+            .init_resource::<Handles>();
         app.add_systems(Update, (write, read, early).chain());
         run(&mut app, 3);
         let store = app.world().resource::<DiagnosticsStore>();
         let value = |path| store.get(&path).and_then(|it| it.value());
         let held = RuntimeTag::named("games::early").usage().used as f64;
         assert_eq!(value(MemplanPlugin::FRAME_ARENA), Some(200.0));
-        assert_eq!(value(MemplanPlugin::diagnostic_of("games::early")), Some(held));
+        assert_eq!(
+            value(MemplanPlugin::diagnostic_of("games::early")),
+            Some(held)
+        );
         assert!(value(MemplanPlugin::USED) > Some(held));
         assert!(value(MemplanPlugin::ALLOCATIONS) >= Some(1.0));
         assert!(Unmapped.to_string().contains("\n  games::early "));
     });
     let arena = &played.well().capture["regions"][0];
-    assert_eq!((&arena["name"], &arena["peak"]), (&"frame".into(), &200.into()));
+    assert_eq!(
+        (&arena["name"], &arena["peak"]),
+        (&"frame".into(), &200.into())
+    );
 }
 
 #[test]

@@ -62,7 +62,9 @@ impl TagLayer {
     ///     span.metadata().name().starts_with("load").then(|| SpanTag::new(loading))
     /// });
     /// ```
-    pub fn new(choose: impl Fn(&Attributes<'_>) -> Option<SpanTag> + Send + Sync + 'static) -> Self {
+    pub fn new(
+        choose: impl Fn(&Attributes<'_>) -> Option<SpanTag> + Send + Sync + 'static,
+    ) -> Self {
         Self {
             choose: Box::new(choose),
             spans: RwLock::default(),

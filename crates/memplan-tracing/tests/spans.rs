@@ -31,7 +31,14 @@ fn current() -> Option<&'static str> {
 fn the_last_span_that_has_not_been_left_pays_in_every_order() {
     let names = ["spans::a", "spans::b", "spans::c"];
     with_default(&dispatch(TagLayer::default()), || {
-        for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+        for order in [
+            [0, 1, 2],
+            [0, 2, 1],
+            [1, 0, 2],
+            [1, 2, 0],
+            [2, 0, 1],
+            [2, 1, 0],
+        ] {
             let spans = [info_span!("a"), info_span!("b"), info_span!("c")];
             let mut guards = spans.each_ref().map(|span| Some(span.enter()));
             for index in order {

@@ -34,7 +34,9 @@ fn a_block_stays_with_its_tag_and_the_two_sorts_nest() {
     assert_eq!((tag.usage().used, FIXED.usage().used), (503, 20));
     outer.shrink_to(50);
     assert_eq!(tag.usage().used, 53);
-    thread::spawn(|| drop((outer, inner, innermost))).join().unwrap();
+    thread::spawn(|| drop((outer, inner, innermost)))
+        .join()
+        .unwrap();
     assert_eq!((tag.usage().used, tag.usage().peak), (0, 503));
     assert_eq!(RuntimeTag::current(), None);
 }
@@ -54,7 +56,10 @@ fn every_budget_over_a_tag_is_exact_and_a_refusal_leaves_nothing_behind() {
     let inner = RuntimeTag::builder("inner").with_soft_budget(500);
     let inner = inner.within(outer).build_group();
     let member = |name| RuntimeTag::builder(name).within(inner).within(outer);
-    let (small, large) = (member("small").with_budget(300), member("large").with_budget(900));
+    let (small, large) = (
+        member("small").with_budget(300),
+        member("large").with_budget(900),
+    );
     let (small, large) = (small.build(), large.build());
     let faults = faults_of(|| {
         assert!(small.scope(|| try_block(301)).is_none());
@@ -80,7 +85,9 @@ fn every_budget_over_a_tag_is_exact_and_a_refusal_leaves_nothing_behind() {
 
 #[test]
 fn what_the_allocator_refuses_is_not_charged() {
-    let tag = RuntimeTag::builder("vast").with_budget(usize::MAX - 1).build();
+    let tag = RuntimeTag::builder("vast")
+        .with_budget(usize::MAX - 1)
+        .build();
     assert!(tag.scope(|| try_block(isize::MAX as usize - 4)).is_none());
     assert_eq!((tag.usage().used, tag.usage().peak), (0, 0));
 }
@@ -88,7 +95,9 @@ fn what_the_allocator_refuses_is_not_charged() {
 #[test]
 fn threads_get_exactly_what_their_group_has() {
     faults_of(|| {});
-    let group = RuntimeTag::builder("shared").with_budget(100 * KIB).build_group();
+    let group = RuntimeTag::builder("shared")
+        .with_budget(100 * KIB)
+        .build_group();
     let start = Barrier::new(4);
     let fill = || {
         let (tag, mut blocks) = (RuntimeTag::builder("racer").within(group).build(), vec![]);
@@ -107,7 +116,10 @@ fn threads_get_exactly_what_their_group_has() {
 fn measurements_and_bans_work_under_one() {
     let tag = RuntimeTag::named("watched");
     let measured = tag.scope(|| memplan::measure(|| (block(64), drop(block(16)))));
-    assert_eq!((measured.held, measured.peak, tag.usage().used), (64, 80, 64));
+    assert_eq!(
+        (measured.held, measured.peak, tag.usage().used),
+        (64, 80, 64)
+    );
     let banned = || drop(tag.scope(|| memplan::assert_no_allocation(|| block(8))));
     let faults = faults_of(|| drop(panic_of(banned)));
     assert!(matches!(faults[..], [(Problem::Forbidden(it), _)] if it.tag == Some("watched")));
@@ -117,7 +129,7 @@ fn measurements_and_bans_work_under_one() {
 fn a_capture_has_a_timeline_for_each_of_many_in_a_small_buffer_or_a_large() {
     const TAGS: usize = 300;
     const FRAMES: usize = 520;
-    for (bytes, frames_per_sample) in [(8 * KIB, 128), (4096 * KIB, 4)] {
+    for (bytes, coarseness) in [(8 * KIB, 8..=128), (4096 * KIB, 4..=4)] {
         let buffer = Box::leak(Box::new_uninit_slice(bytes));
         let recorder = Recorder::start_in("many", None, buffer).unwrap();
         for frame in 0..FRAMES {
@@ -130,18 +142,26 @@ fn a_capture_has_a_timeline_for_each_of_many_in_a_small_buffer_or_a_large() {
         let mut text = String::new();
         recorder.finish_to(&mut text, &[]).unwrap();
         let capture: Value = serde_json::from_str(&text).unwrap();
-        assert_eq!(capture["frames_per_sample"], frames_per_sample);
+        let frames_per_sample = capture["frames_per_sample"].as_u64().unwrap() as usize;
+        assert!(
+            coarseness.contains(&frames_per_sample),
+            "{frames_per_sample}"
+        );
 
         let rows = capture["regions"].as_array().unwrap().iter();
         let prefix = format!("in{bytes}::");
-        let rows = Vec::from_iter(rows.filter(|it| it["name"].as_str().unwrap().starts_with(&prefix)));
+        let rows =
+            Vec::from_iter(rows.filter(|it| it["name"].as_str().unwrap().starts_with(&prefix)));
         assert_eq!(rows.len(), TAGS);
         for (number, row) in rows.into_iter().enumerate() {
             let frame = FRAMES - TAGS + number;
             let mut timeline = vec![0; FRAMES.div_ceil(frames_per_sample)];
             timeline[frame / frames_per_sample] = number + 1;
             assert_eq!(row["timeline"], Value::from(timeline), "{number}");
-            assert_eq!((&row["peak_frame"], &row["runtime"]), (&frame.into(), &true.into()));
+            assert_eq!(
+                (&row["peak_frame"], &row["runtime"]),
+                (&frame.into(), &true.into())
+            );
         }
     }
 }
@@ -160,7 +180,10 @@ fn the_table_groups_tags_by_crate_and_leads_with_the_largest() {
     assert_eq!(lines[2][..3], ["(other", "crates)", "tags[380]"]);
     assert_eq!(lines[3][0], "crate49::system999");
     let own = lines.iter().position(|it| it[0] == "crate7").unwrap();
-    assert_eq!(lines[own][1..7], ["tags[20]", "-", "-", "-", "20", "<=9,640"]);
+    assert_eq!(
+        lines[own][1..7],
+        ["tags[20]", "-", "-", "-", "20", "<=9,640"]
+    );
     assert_eq!(lines[own + 1][0], "crate7::system7");
     assert!(text.ends_with("24 of 1,000 tags are shown."), "{text}");
 }

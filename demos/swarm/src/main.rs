@@ -44,7 +44,10 @@ fn main() -> AppExit {
         .insert_resource(hive::Hive::new(has_leak))
         .add_systems(OnEnter(Level::Meadow), bees::hatch)
         .add_systems(OnEnter(Level::Orchard), bees::hatch)
-        .add_systems(Update, (bees::plan_routes, bees::fly).chain().in_set(Flight))
+        .add_systems(
+            Update,
+            (bees::plan_routes, bees::fly).chain().in_set(Flight),
+        )
         .add_systems(Update, (hive::record_dances.after(Flight), advance))
         .run()
 }

@@ -46,7 +46,13 @@ impl Relay {
     fn target(&self) -> Option<&Dispatch> {
         if self.target.get().is_none() && self.may_have_target.load(Relaxed) {
             // Only a thread with no default of its own can see the global subscriber.
-            let look = || thread::Builder::new().spawn(default_subscriber).ok()?.join().ok()?;
+            let look = || {
+                thread::Builder::new()
+                    .spawn(default_subscriber)
+                    .ok()?
+                    .join()
+                    .ok()?
+            };
             if let Some(global) = with_system_allocator(look) {
                 _ = self.target.set(global);
             }
@@ -94,7 +100,10 @@ impl Subscriber for Relay {
 
     fn new_span(&self, span: &Attributes<'_>) -> Id {
         let site = span.metadata();
-        match self.target().filter(|it| !is_wanted(site) || it.enabled(site)) {
+        match self
+            .target()
+            .filter(|it| !is_wanted(site) || it.enabled(site))
+        {
             Some(target) => target.new_span(span),
             None => {
                 let number = self.own_count.fetch_add(1, Relaxed);

@@ -117,7 +117,7 @@ pub enum Kind {
 
 impl Kind {
     /// That of a `TagGroup`.
-#[cfg(feature = "std")]
+    #[cfg(feature = "std")]
     pub(crate) const GROUP: Self = Self::Other("group");
 
     /// Whether a checked build keeps a record of each block.

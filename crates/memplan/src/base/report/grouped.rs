@@ -50,7 +50,10 @@ impl<'a> Grouped<'a> {
                 (&mut sums.used, usage.used),
                 (&mut sums.peaks, usage.peak),
                 (&mut sums.failures, usage.failures),
-                (&mut sums.allocations, usage.last_frame_allocations.unwrap_or(0)),
+                (
+                    &mut sums.allocations,
+                    usage.last_frame_allocations.unwrap_or(0),
+                ),
             ] {
                 *sum = sum.saturating_add(figure);
             }

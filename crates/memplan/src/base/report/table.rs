@@ -161,7 +161,7 @@ impl<'a, 'r, I: Iterator<Item = Row<'r>> + Clone> Table<'a, I> {
             .chain(placed.flatten().flatten())
             .chain(gap(last_end, self.end(), 1))
             .chain(outside.map(|row| Line::Region(row)))
-.chain(crates)
+            .chain(crates)
     }
 
     fn sum(&self, of: impl Fn(Placement) -> u64) -> u64 {

@@ -206,8 +206,8 @@ impl Regions<'_, '_> {
         object(self.items.line()?, |fields| {
             write_figures(fields.with_nulls(self.has_nulls), &region.usage)?;
             if region.is_runtime {
- fields.field("runtime", true)?;
-}
+                fields.field("runtime", true)?;
+            }
             fields.optional("peak_frame", region.peak_frame)?;
             fields.optional_object("placement", region.mapped, |fields, (entry, placement)| {
                 fields.field("start", placement.start)?;

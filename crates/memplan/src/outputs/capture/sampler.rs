@@ -36,7 +36,7 @@ pub(crate) struct Sampler {
     /// One for each track.
     pub(super) timelines: Timelines<FixedVec<'static, usize>>,
     /// `None` until a frame has ended with a run-time tag.
-#[cfg(feature = "std")]
+    #[cfg(feature = "std")]
     runtime: Option<RuntimeTracks>,
     moments: FixedVec<'static, Moment>,
     pub(super) moment_count: u64,
@@ -103,8 +103,8 @@ impl Sampler {
                 FixedVec::cut_from(&mut buffer, tracks * samples_per_track),
                 samples_per_track,
             ),
-#[cfg(feature = "std")]
-runtime: None,
+            #[cfg(feature = "std")]
+            runtime: None,
             moments: FixedVec::cut_from(
                 &mut buffer,
                 (len / 8 / size_of::<Moment>()).min(MOST_MOMENTS) & !1,
@@ -184,8 +184,8 @@ runtime: None,
             (self.tracks[index].kind, self.tracks[index].name) == (usage.kind, usage.name)
         };
         let all = entries_of(self.map).len()..self.tracks.len();
- let likely = all.contains(&likely).then_some(likely);
- likely.into_iter().chain(all).find(is_its)
+        let likely = all.contains(&likely).then_some(likely);
+        likely.into_iter().chain(all).find(is_its)
     }
 
     /// When the list is full every other moment goes, so that those left span the whole run.

@@ -172,14 +172,24 @@ impl Stream<'_> {
         let rows = self.rows();
         for (index, row) in rows.clone().enumerate() {
             let region = lent.iter().find(|it| id(it.usage()) == id(row.usage));
-            self.region(out, scratch, row, Some((Listing::Fixed, index)), region.copied())?;
+            self.region(
+                out,
+                scratch,
+                row,
+                Some((Listing::Fixed, index)),
+                region.copied(),
+            )?;
         }
         for (index, row) in runtime_rows().enumerate() {
             self.region(out, scratch, row, Some((Listing::Runtime, index)), None)?;
         }
         for (index, &region) in lent.iter().enumerate() {
             let earlier = lent[..index].iter().map(|it| it.usage());
-            let mut known = rows.clone().chain(runtime_rows()).map(|row| row.usage).chain(earlier);
+            let mut known = rows
+                .clone()
+                .chain(runtime_rows())
+                .map(|row| row.usage)
+                .chain(earlier);
             let usage = region.usage();
             if !known.any(|it| id(it) == id(usage)) {
                 self.region(out, scratch, Row::new(usage, None), None, Some(region))?;
@@ -248,7 +258,11 @@ impl Stream<'_> {
     }
 
     /// The frame that has not ended gets a sample of its own only if it would otherwise hide a peak.
-    fn timeline(&self, (listing, track): (Listing, usize), unfinished: u64) -> impl Iterator<Item = u64> {
+    fn timeline(
+        &self,
+        (listing, track): (Listing, usize),
+        unfinished: u64,
+    ) -> impl Iterator<Item = u64> {
         let (frames, per_sample) = (self.head.frames, self.head.frames_per_sample);
         let sample = move |frame| {
             self.reader.read(|sampler| {

@@ -115,6 +115,7 @@ impl Excess {
 
 /// `None` unless the tag is current: a block may be growing far from its tag's scope.
 fn entered_at(tag: &'static Tag) -> Option<Site> {
-    let entry = context::with(|context| context.position().entry).filter(|&(entered, _)| ptr::eq(entered, tag));
+    let entry = context::with(|context| context.position().entry)
+        .filter(|&(entered, _)| ptr::eq(entered, tag));
     entry.map(|(_, site)| site)
 }

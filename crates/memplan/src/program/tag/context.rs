@@ -22,7 +22,7 @@ pub(super) struct Context {
     /// The current tag, or `UNTAGGED`. Never empty.
     payer: Link<Tag>,
     /// The current tag if it is a run-time one, which then pays in place of `UNTAGGED`.
-#[cfg(feature = "std")]
+    #[cfg(feature = "std")]
     runtime: Link<Runtime>,
     /// This thread's counts with the payer. Empty if it has none, is watched or is under a run-time tag.
     shortcut: Link<ThreadCounts>,
@@ -60,8 +60,8 @@ impl Context {
     const fn new() -> Self {
         Self {
             payer: Link::to(&entered::UNTAGGED),
-#[cfg(feature = "std")]
-runtime: Link::empty(),
+            #[cfg(feature = "std")]
+            runtime: Link::empty(),
             shortcut: Link::empty(),
             entered_at: SiteLink::empty(),
             depth: AtomicUsize::new(0),
@@ -107,7 +107,7 @@ runtime: Link::empty(),
     pub(super) fn position(&self) -> Position {
         Position {
             entry: self.entered_at.get().map(|site| (self.payer(), site)),
-runtime: self.runtime_tag(),
+            runtime: self.runtime_tag(),
             depth: self.depth.load(Relaxed),
         }
     }
@@ -116,8 +116,8 @@ runtime: self.runtime_tag(),
     pub(super) fn move_to(&self, position: Position) {
         let payer = position.entry.map_or(&entered::UNTAGGED, |(tag, _)| tag);
         self.payer.set(Some(payer));
-#[cfg(feature = "std")]
-self.runtime.set(position.runtime);
+        #[cfg(feature = "std")]
+        self.runtime.set(position.runtime);
         self.entered_at.set(position.entry.map(|(_, site)| site));
         self.depth.store(position.depth, Relaxed);
         self.renew_shortcut();
@@ -166,7 +166,8 @@ self.runtime.set(position.runtime);
     #[inline]
     pub(super) fn renew_shortcut(&self) {
         let own = self.payer().counts.of_thread(threads::slot());
-        self.shortcut.set(own.filter(|_| !self.is_watched() && self.runtime_tag().is_none()));
+        self.shortcut
+            .set(own.filter(|_| !self.is_watched() && self.runtime_tag().is_none()));
     }
 }
 

@@ -246,8 +246,8 @@ pub(crate) fn is_watched() -> bool {
 /// Closes every tag's count of this frame's allocations.
 pub(crate) fn end_frame() {
     entered::counted().for_each(|tag| tag.counts.end_frame());
-#[cfg(feature = "std")]
-runtime::counted().for_each(runtime::Counter::end_frame);
+    #[cfg(feature = "std")]
+    runtime::counted().for_each(runtime::Counter::end_frame);
     unenforced::check_all();
 }
 

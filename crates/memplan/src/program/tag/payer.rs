@@ -73,7 +73,11 @@ impl Payer {
         }
         #[cfg(feature = "std")]
         // SAFETY: without the bit, such a word is null or a `&'static Counter`.
-        if let Some(tag) = unsafe { word.map_addr(|it| it ^ NOT_STATIC).cast::<Counter>().as_ref() } {
+        if let Some(tag) = unsafe {
+            word.map_addr(|it| it ^ NOT_STATIC)
+                .cast::<Counter>()
+                .as_ref()
+        } {
             return Charged::Runtime(tag);
         }
         Charged::System

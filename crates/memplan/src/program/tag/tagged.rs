@@ -211,10 +211,10 @@ unsafe fn create_with_care(
             (true, true) => signed(layout, || Payer::SYSTEM, |whole| Apart.alloc_zeroed(whole)),
             (true, false) => signed(layout, || Payer::SYSTEM, |whole| Apart.alloc(whole)),
             (false, _) => measure::allocate(layout.size(), || {
-#[cfg(feature = "std")]
-if let Some(tag) = context::with(|context| context.runtime_tag()) {
- return serve_runtime(tag, None, layout, get);
-}
+                #[cfg(feature = "std")]
+                if let Some(tag) = context::with(|context| context.runtime_tag()) {
+                    return serve_runtime(tag, None, layout, get);
+                }
                 serve(context::with(|context| context.payer()), None, layout, get)
             }),
         }

@@ -206,7 +206,11 @@ impl Region for Counter {
     fn usage(&self) -> Usage<'static> {
         let used = self.used.load(Relaxed);
         Usage {
-            kind: if self.is_group { Kind::GROUP } else { Kind::Tag },
+            kind: if self.is_group {
+                Kind::GROUP
+            } else {
+                Kind::Tag
+            },
             budget: self.budgets.hard().unwrap_or(Usage::NO_BUDGET),
             soft_budget: self.budgets.soft(),
             used: used as u64,
