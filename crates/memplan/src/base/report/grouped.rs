@@ -12,9 +12,12 @@ const MOST_TAGS: usize = 24;
 /// Stands for the crates that there is no room for.
 const OTHER_CRATES: &str = "(other crates)";
 
-/// The crate in a tag's name: the word before the first `::`.
+/// The crate in a tag's name: the word before the first `::`. Firmware is spared the code.
 pub(super) fn crate_of<'a>(usage: &Usage<'a>) -> Option<&'a str> {
-    let (before, _) = (usage.name.split_once("::")).filter(|_| usage.kind == Kind::Tag)?;
+    if !cfg!(feature = "std") || usage.kind != Kind::Tag {
+        return None;
+    }
+    let (before, _) = usage.name.split_once("::")?;
     let mut words = before.rsplit(|it: char| !it.is_alphanumeric() && it != '_');
     words.next().filter(|word| !word.is_empty())
 }

@@ -89,7 +89,8 @@ impl<'a> Row<'a> {
 /// Displays rows as a [`Monitor`](crate::Monitor) does, in plain ASCII and without allocating.
 ///
 /// In the bar, `#` is in use and `+` has been. Gaps between the regions appear as `(unassigned)`.
-/// Tags whose names are paths, such as `game::ai::plan`, come last: by crate, and only the largest.
+/// Under std, tags whose names are paths, such as `game::ai::plan`, come last: by crate, and only
+/// the largest.
 ///
 /// ```
 /// use memplan::report::{Placement, Row, Table};
@@ -153,14 +154,15 @@ impl<'a, 'r, I: Iterator<Item = Row<'r>> + Clone> Table<'a, I> {
             Some([before, Some(Line::Region(row))])
         });
         let outside = self.rows.clone().filter(|row| row.placement.is_none());
-        let outside = outside.filter(|row| crate_of(&row.usage).is_none());
+        let outside =
+            outside.filter_map(|row| crate_of(&row.usage).is_none().then_some(Line::Region(row)));
         let crates = grouped.into_iter().flat_map(Grouped::crates);
         let crates = crates
             .flat_map(|(sums, tags)| iter::once(Line::Crate(sums)).chain(tags.map(Line::InCrate)));
         iter::once(Line::Headings)
             .chain(placed.flatten().flatten())
             .chain(gap(last_end, self.end(), 1))
-            .chain(outside.map(|row| Line::Region(row)))
+            .chain(outside)
             .chain(crates)
     }
 
