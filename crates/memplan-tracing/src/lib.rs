@@ -26,10 +26,10 @@
 mod entered;
 mod span_tag;
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, PoisonError, RwLock};
 
+use foldhash::HashMap;
 use memplan::{RuntimeTag, with_system_allocator};
 use tracing_core::Subscriber;
 use tracing_core::span::{Attributes, Id};

@@ -379,6 +379,7 @@ pub fn recorder() -> ManuallyDrop<Recorder> {
 pub mod output {
     pub use crate::base::holders::place::{Frame, Mode, Module, Place};
     pub use crate::base::report::columns::write_columns;
+    pub use crate::base::report::grouped::crate_in;
     pub use crate::base::report::json::Members;
     pub use crate::outputs::capture::format::*;
     pub use crate::outputs::capture::opening::{Cause, Unfinished};

@@ -83,6 +83,9 @@ pub struct Region {
     pub used: u64,
     pub peak: u64,
     pub failures: u64,
+    /// Whether it is a tag or a group that was made at run time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub runtime: bool,
     pub peak_frame: Option<u64>,
     pub peak_is_lower_bound: Option<bool>,
     pub slot_size: Option<u64>,

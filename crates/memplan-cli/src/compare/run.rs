@@ -96,6 +96,11 @@ impl<'a> Subject<'a> {
         (self.name, self.kind)
     }
 
+    /// Whether it is a tag or a group that was made at run time.
+    pub fn is_runtime(&self) -> bool {
+        self.row.is_some_and(|it| it.runtime)
+    }
+
     pub fn allocations_by(&self, way: Counted) -> Option<f64> {
         let found = self.allocations.iter().find(|it| it.0 == way);
         found.map(|it| it.1)

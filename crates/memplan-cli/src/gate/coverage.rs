@@ -1,7 +1,7 @@
 //! What the capture does not cover: memory, children, budgets, and what the baselines had.
 
 use super::verdict::{Check, Finding, Verdict};
-use super::{Gate, is_erratic};
+use super::{Gate, is_erratic, is_slight};
 use crate::compare::{Run, Subject};
 use crate::text::number;
 
@@ -23,8 +23,9 @@ impl<'a> Gate<'a> {
             .flat_map(|it| &it.subjects)
         {
             let is_named = self.rules.names(subject);
-            let is_expected =
-                !is_erratic(subject) && self.counterparts(subject).len() == self.baselines.len();
+            let is_expected = !is_erratic(subject)
+                && !is_slight(subject)
+                && self.counterparts(subject).len() == self.baselines.len();
             if self.run.find(subject).is_none() && (is_expected || is_named) {
                 let finding = Finding::new(
                     Check::Unmeasured,

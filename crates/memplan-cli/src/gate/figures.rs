@@ -5,7 +5,7 @@ use memplan::{KIB, MIB};
 use super::noise::{Noise, Slack, highest};
 use super::rules::{Bounds, Figure};
 use super::verdict::{Check, Finding, Grown, Verdict};
-use super::{Gate, is_erratic};
+use super::{Gate, is_erratic, is_slight};
 use crate::capture::Region;
 use crate::compare::{Counted, GrownBacktraces, RegionChange, Run, SiteChange, Subject};
 use crate::text::{count, number, rate, round_rate};
@@ -18,6 +18,12 @@ const PEAK: Slack = Slack {
 /// A heap's or a tag's peak can be 32 KiB too low for each thread, and a capture does not count them.
 const THREADED_PEAK: Slack = Slack {
     least: (4 * 32 * KIB) as f64,
+    ..PEAK
+};
+
+/// A run-time tag's peak is exact, but takes in what its threads set up when they first need it.
+pub const RUNTIME_PEAK: Slack = Slack {
+    least: (16 * KIB) as f64,
     ..PEAK
 };
 
@@ -115,12 +121,17 @@ impl<'a> Gate<'a> {
                 verdict.add_not_recorded("the baselines' figures", Some(subject));
             }
             // A limit is how a new region is accepted.
-            subject.row.filter(|_| bounds.limit.is_none())?;
+            subject
+                .row
+                .filter(|_| bounds.limit.is_none() && !is_slight(subject))?;
             let message = format!("is new, with a peak of {now} B");
             (Finding::new(Check::Peak, message), first)
         } else {
-            let is_threaded = matches!(subject.kind, "heap" | "tag" | "global");
-            let slack = if is_threaded { THREADED_PEAK } else { PEAK };
+            let slack = match subject.kind {
+                "tag" if subject.is_runtime() => RUNTIME_PEAK,
+                "heap" | "tag" | "group" | "global" => THREADED_PEAK,
+                _ => PEAK,
+            };
             let peaks: Vec<_> = olds.iter().map(|it| it.1.peak as f64).collect();
             let rise = Rise::of(peak, &peaks, noise.ceiling(&peaks, slack).floor(), bounds)?;
             (rise.of_peak(), olds[rise.from.1].0)
@@ -140,7 +151,8 @@ impl<'a> Gate<'a> {
         noise: &Noise,
         verdict: &mut Verdict<'a>,
     ) -> Option<&Run<'a>> {
-        let applies = subject.kind == "tag" || subject.row.is_none_or(Region::frees_one_by_one);
+        let applies = matches!(subject.kind, "tag" | "group")
+            || subject.row.is_none_or(Region::frees_one_by_one);
         let bounds = self.bounds(subject, Figure::End, applies)?;
         let (end, now) = (subject.end as f64, number(subject.end));
         let excess = bounds.excess(end, || format!("held {now} B at the end"));

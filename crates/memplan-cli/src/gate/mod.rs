@@ -5,6 +5,7 @@
 //! figure may stray by chance, and `prose` and `markdown` lay the verdict out.
 
 mod coverage;
+mod crates;
 mod ending;
 mod figures;
 mod growth;
@@ -47,9 +48,17 @@ impl<'a> Gate<'a> {
         self.judge_childrens_endings(&mut verdict);
         self.judge_length(&mut verdict);
         let noise = Noise::among(&self.baselines);
+        // A scheduler decides where the work of run-time tags is done, and so what is left untagged.
+        let (varying, has_runtime_tags) = (
+            noise.varying(),
+            self.run.subjects.iter().any(Subject::is_runtime),
+        );
         for subject in &self.run.subjects {
-            self.judge_figures(subject, &noise, &mut verdict);
-            self.judge_growth(subject, &noise, &mut verdict);
+            let is_rest = matches!(subject.id(), ("untagged", "tag") | (_, "global"));
+            let is_scheduled = subject.is_runtime() || (has_runtime_tags && is_rest);
+            let noise = if is_scheduled { &varying } else { &noise };
+            self.judge_figures(subject, noise, &mut verdict);
+            self.judge_growth(subject, noise, &mut verdict);
         }
         self.judge_resident(&noise, &mut verdict);
         self.judge_coverage(&mut verdict);
@@ -78,6 +87,11 @@ impl<'a> Gate<'a> {
             None => vec!["a release build does not know which call sites filled a region".into()],
         }
     }
+}
+
+/// Whether it is a run-time tag so small that its coming or going says nothing, like most systems'.
+fn is_slight(subject: &Subject<'_>) -> bool {
+    subject.is_runtime() && subject.peak as f64 <= figures::RUNTIME_PEAK.least
 }
 
 /// Whether its figures differ from one run or machine to the next, so that only a rule judges them.

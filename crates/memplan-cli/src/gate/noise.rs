@@ -40,6 +40,14 @@ impl Noise {
         }
     }
 
+    /// The same, for figures that vary even if the baselines agree.
+    pub fn varying(&self) -> Self {
+        Self {
+            varies: true,
+            ..*self
+        }
+    }
+
     /// The most that an unchanged program is taken to reach, given a figure's baselines.
     pub fn ceiling(&self, values: &[f64], slack: Slack) -> f64 {
         if self.varies {

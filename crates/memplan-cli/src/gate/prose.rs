@@ -4,7 +4,8 @@ use std::fmt;
 
 use foldhash::HashMap;
 
-use super::verdict::{Check, Finding, Grown, NotRecorded, Verdict};
+use super::crates::{crate_of, shorten};
+use super::verdict::{Check, Finding, Grown, Line, NotRecorded, Verdict, lines_of};
 use crate::compare::write_site_changes;
 use crate::console::{BAD, GOOD};
 use crate::text::{count, plain};
@@ -16,12 +17,11 @@ impl fmt::Display for Verdict<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.faults.fmt(f)?;
         self.write_holders(f)?;
-        for finding in self.findings.iter().filter(|it| it.fails) {
-            if !finding.is_a_grown_row() && !matches!(finding.check, Check::Faults | Check::Ending)
-            {
-                let label = finding.check.label();
-                writeln!(f, "{BAD}{label}:{BAD:#} {}", finding.sentence())?;
-            }
+        let unwritten = self.findings.iter().filter(|it| {
+            it.fails && !it.is_a_grown_row() && !matches!(it.check, Check::Faults | Check::Ending)
+        });
+        for (check, Line::Finding(line) | Line::Rest(line)) in lines_of(unwritten) {
+            writeln!(f, "{BAD}{}:{BAD:#} {line}", check.label())?;
         }
         for note in &self.notes {
             writeln!(f, "note: {}", plain(note))?;
@@ -43,7 +43,8 @@ impl Verdict<'_> {
             .iter()
             .map(|it| ((it.region, it.kind), it))
             .collect();
-        for Grown { region, message } in &self.grown {
+        let (grown, rest) = shorten(&self.grown, |it| crate_of(it.region.id()));
+        for Grown { region, message } in grown {
             let (name, kind) = (plain(region.name), plain(region.kind));
             writeln!(f, "{BAD}grew:{BAD:#} `{name}` ({kind}) {message}")?;
             match unwritten.remove(&region.id()) {
@@ -52,15 +53,17 @@ impl Verdict<'_> {
             }
             writeln!(f)?;
         }
+        if let Some(rest) = rest {
+            writeln!(f, "{BAD}grew:{BAD:#} {rest}\n")?;
+            unwritten.retain(|&id, _| crate_of(id).is_none());
+        }
         for it in (self.held_more.iter()).filter(|it| !unwritten.contains_key(&it.id())) {
             writeln!(f, "Call sites that grew in `{}`:", plain(it.name))?;
             write_site_changes(f, &it.sites, SITES_SHOWN)?;
             writeln!(f)?;
         }
-        for it in backtraces
-            .iter()
-            .filter(|it| unwritten.contains_key(&(it.region, it.kind)))
-        {
+        let others = (backtraces.iter()).filter(|it| unwritten.contains_key(&(it.region, it.kind)));
+        for it in shorten(others, |it| crate_of((it.region, it.kind))).0 {
             writeln!(f, "Backtraces that grew in `{}`:", plain(it.region))?;
             it.write(f, SITES_SHOWN)?;
             writeln!(f)?;

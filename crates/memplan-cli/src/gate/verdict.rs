@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Serialize, Serializer};
 
-use super::Gate;
+use super::{Gate, crates};
 use crate::commands::faults::Faults;
 use crate::compare::{GrownBacktraces, RegionChange, Subject};
 use crate::margin::Margin;
@@ -126,12 +126,42 @@ impl<'a> Verdict<'a> {
 
     pub(super) fn conclude(&mut self) {
         self.grown.sort_by_key(|it| Reverse(it.region.growth()));
-        self.findings.sort_by_key(|it| (!it.fails, it.check));
+        self.findings.sort_by_key(|it| {
+            // Only the first few that are in a crate are printed.
+            let excess = it.in_crate().and(it.value.zip(it.allowed));
+            let excess = excess.map(|(value, allowed)| Reverse((value - allowed) as u64));
+            (!it.fails, it.check, excess)
+        });
         self.passed = self.findings.iter().all(|it| !it.fails);
         let lenient = self.findings.iter().filter(|it| !it.fails);
-        let notes = lenient.map(|it| format!("{WOULD_FAIL}{}", it.sentence()));
+        let notes = lines_of(lenient)
+            .into_iter()
+            .map(|(check, line)| match line {
+                Line::Finding(sentence) => format!("{WOULD_FAIL}{sentence}"),
+                Line::Rest(summary) => format!("{WOULD_FAIL}{}: {summary}", check.label()),
+            });
         self.notes.splice(0..0, notes);
     }
+}
+
+pub(super) enum Line {
+    Finding(String),
+    /// It stands for the findings of one check that are left out.
+    Rest(String),
+}
+
+/// The lines for `findings`, which are in the order of their checks.
+pub(super) fn lines_of<'f>(findings: impl Iterator<Item = &'f Finding<'f>>) -> Vec<(Check, Line)> {
+    let findings = Vec::from_iter(findings);
+    let by_check = findings.chunk_by(|a, b| a.check == b.check);
+    let lines = by_check.flat_map(|all| {
+        let (shown, rest) = crates::shorten(all, |it| it.in_crate());
+        let lines = shown.into_iter().map(|it| Line::Finding(it.sentence()));
+        lines
+            .chain(rest.map(Line::Rest))
+            .map(|line| (all[0].check, line))
+    });
+    lines.collect()
 }
 
 /// Starts the note that repeats a finding.
@@ -175,6 +205,10 @@ impl<'a> Finding<'a> {
             allowed: Some(allowed),
             ..self
         }
+    }
+
+    fn in_crate(&self) -> Option<&'a str> {
+        crates::crate_of(self.region.zip(self.kind)?)
     }
 
     pub(super) fn sentence(&self) -> String {

@@ -8,12 +8,19 @@ mod loader;
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod system;
 
+use core::ptr::NonNull;
+
 use memplan_engine::owners::{FIRST_PLACE, MOST_PLACES, PlaceId, Registers, Table};
 
 pub use self::system::{describe, locate, name, unloads};
 
 /// A module's number and an offset in it, or where modules are not known, 0 and an address.
 static PLACES: Table<[usize; 2], MOST_PLACES> = Table::new();
+
+/// The bytes of the table of places, which are the recording's and not the program's.
+pub fn own_bytes() -> NonNull<[u8]> {
+    NonNull::slice_from_raw_parts(NonNull::from(&PLACES).cast(), size_of_val(&PLACES))
+}
 
 fn place_of(key: [usize; 2]) -> PlaceId {
     (PLACES.find(key, || Some(key))).map_or(0, |(index, _)| FIRST_PLACE + index as PlaceId)

@@ -4,6 +4,7 @@ mod baselines;
 mod growth;
 mod markdown;
 mod rules;
+mod runtime_tags;
 mod strict;
 
 use serde_json::{Value, json};

@@ -26,6 +26,8 @@ pub(crate) fn get() -> Option<&'static Store<'static>> {
 #[cold]
 pub(crate) fn get_or_make() -> Option<&'static Store<'static>> {
     let make = || {
+        #[cfg(feature = "backtraces")]
+        super::note_tables();
         let plain = if CHECKED { PLAIN_ACCOUNTS } else { 0 };
         let for_backtraces = if mode() == Mode::Off { 0 } else { limit() };
         let len = for_backtraces + if CHECKED { Store::bytes_for(plain) } else { 0 };

@@ -12,14 +12,16 @@ const MOST_TAGS: usize = 24;
 /// Stands for the crates that there is no room for.
 const OTHER_CRATES: &str = "(other crates)";
 
-/// The crate in a tag's name: the word before the first `::`. Firmware is spared the code.
-pub(super) fn crate_of<'a>(usage: &Usage<'a>) -> Option<&'a str> {
-    if !cfg!(feature = "std") || usage.kind != Kind::Tag {
-        return None;
-    }
-    let (before, _) = usage.name.split_once("::")?;
+/// The crate in a tag's name: the word before the first `::`.
+pub fn crate_in(name: &str) -> Option<&str> {
+    let (before, _) = name.split_once("::")?;
     let mut words = before.rsplit(|it: char| !it.is_alphanumeric() && it != '_');
     words.next().filter(|word| !word.is_empty())
+}
+
+/// The crate that a row is listed under. Firmware is spared the code.
+pub(super) fn crate_of<'a>(usage: &Usage<'a>) -> Option<&'a str> {
+    (cfg!(feature = "std") && usage.kind == Kind::Tag).then(|| crate_in(usage.name))?
 }
 
 /// The sums of a crate's tags.

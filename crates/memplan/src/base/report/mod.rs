@@ -2,7 +2,7 @@
 
 pub(crate) mod columns;
 pub(crate) mod external;
-mod grouped;
+pub(crate) mod grouped;
 pub(crate) mod json;
 mod monitor;
 mod number;

@@ -126,8 +126,10 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tagged<A> {
                     measure::resize(block, layout.size(), new_size, || serve(tag, old, new, get))
                 }
                 #[cfg(feature = "std")]
-                Charged::Runtime(tag) => measure::resize(block, layout.size(), new_size, || {
-                    serve_runtime(tag, old, new, get)
+                Charged::Runtime(tag) => out_of_line(|| {
+                    measure::resize(block, layout.size(), new_size, || {
+                        serve_runtime(tag, old, new, get)
+                    })
                 }),
                 Charged::System => signed(
                     new,
@@ -163,6 +165,14 @@ impl<A: GlobalAlloc> Tagged<A> {
             Apart.dealloc(block, whole);
         }
     }
+}
+
+/// Keeps `body` out of the path that static tags take.
+#[cfg(feature = "std")]
+#[cold]
+#[inline(never)]
+fn out_of_line<R>(body: impl FnOnce() -> R) -> R {
+    body()
 }
 
 /// Makes a new block.
@@ -263,7 +273,7 @@ unsafe fn serve(
 ///
 /// As for [`serve`].
 #[cfg(feature = "std")]
-#[inline(never)]
+#[inline(always)]
 unsafe fn serve_runtime(
     tag: &'static Counter,
     old: Option<(Payer, usize)>,

@@ -7,6 +7,8 @@ mod region;
 pub(crate) mod settings;
 pub(crate) mod tagged;
 
+use core::ptr::NonNull;
+
 use memplan_engine::owners::{Context, Row, Stamp, Tracer};
 
 pub(crate) use self::culprits::{culprits, global_culprits};
@@ -20,6 +22,7 @@ use super::place::Mode;
 use super::store;
 use crate::base::frame::frame_number;
 use crate::base::hooks;
+use crate::base::pages::note_own;
 use crate::base::sync::{AtomicUsize, Ordering::Relaxed};
 
 static TRACER: Tracer = Tracer::new();
@@ -80,6 +83,15 @@ pub(crate) fn note_level(row: Row, level: usize) {
     if let Some(store) = store::get() {
         store.peak(row).note(level, frame_number);
     }
+}
+
+/// Has the static tables count as the recording's. A large program touches all their pages.
+pub(crate) fn note_tables() {
+    note_own(NonNull::slice_from_raw_parts(
+        NonNull::from(&TRACER).cast(),
+        size_of::<Tracer>(),
+    ));
+    note_own(memplan_symbols::loaded::own_bytes());
 }
 
 pub(crate) fn other_memory() -> (usize, usize) {

@@ -22,6 +22,8 @@ static LAST: Link<Counter> = Link::empty();
 pub(in crate::program::tag) struct Counter {
     pub(in crate::program::tag) name: &'static str,
     is_group: bool,
+    /// Whether it or one of its groups has a hard budget.
+    can_refuse: bool,
     budgets: Budgets,
     groups: &'static [&'static Counter],
     /// With a hard budget, a request is counted before it is served, and otherwise after.
@@ -65,6 +67,9 @@ impl Counter {
         Self {
             name,
             is_group: kind == Kind::GROUP,
+            can_refuse: iter::once(budgets)
+                .chain(groups.iter().map(|it| it.budgets))
+                .any(|it| it.hard != UNLIMITED),
             budgets,
             groups,
             used: AtomicUsize::new(0),
@@ -109,6 +114,10 @@ impl Counter {
     /// has no room, it takes nothing, and reports the refusal.
     #[inline]
     pub(in crate::program::tag) fn reserve(&'static self, size: usize, growth: usize) -> bool {
+        !self.can_refuse || self.reserve_in_each(size, growth)
+    }
+
+    fn reserve_in_each(&'static self, size: usize, growth: usize) -> bool {
         for (index, counter) in self.with_hard_budgets().enumerate() {
             let fits = |&level: &usize| {
                 level <= counter.budgets.hard || growth == 0 || system::overflow::is_counted()
