@@ -10,6 +10,8 @@
 mod file;
 pub(super) mod fixed_vec;
 pub(crate) mod format;
+#[cfg(feature = "std")]
+mod journal;
 pub(super) mod label;
 mod layout;
 pub(super) mod locks;
@@ -36,7 +38,7 @@ use self::layout::Layout;
 use self::locks::Sinks;
 use self::sampler::{PastFault, Sampler};
 use self::stream::{Detail, Occasion};
-use crate::base::fault::Fault;
+use crate::base::fault::{Fault, postponed};
 use crate::base::holders;
 use crate::base::hooks;
 use crate::base::region::Region;
@@ -174,8 +176,11 @@ impl Recorder {
     fn stop(self) {
         let _ = ManuallyDrop::new(self);
         checks::count_sites(false);
+        #[cfg(feature = "std")]
+        crate::regions::heap::journal::expect_capture(false);
         locks::remove();
         IS_FOR_C.store(false, Relaxed);
+        postponed::tell_all();
     }
 }
 

@@ -46,7 +46,7 @@ fn note_first_entry(usage: &Usage<'_>) -> bool {
     if is_unenforced
         && hooks::WRITE_UNENFORCED.fill(&(write_all as fn(&mut fmt::Formatter<'_>) -> _))
     {
-        check_at_exit();
+        memplan_engine::os::at_exit(check_all);
     }
     is_unenforced
 }
@@ -101,16 +101,6 @@ fn warn(usage: &Usage<'static>) {
 pub(super) extern "C" fn check_all() {
     if system::EXISTS && hooks::WRITE_UNENFORCED.get().is_some() {
         entered::all().for_each(check);
-    }
-}
-
-fn check_at_exit() {
-    #[cfg(all(feature = "std", any(unix, windows), not(miri)))]
-    {
-        unsafe extern "C" {
-            safe fn atexit(handler: extern "C" fn()) -> core::ffi::c_int;
-        }
-        memplan_engine::os::unnoticed(|| atexit(check_all));
     }
 }
 
