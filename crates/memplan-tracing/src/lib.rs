@@ -26,10 +26,11 @@
 mod entered;
 mod span_tag;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use foldhash::HashMap;
+use foldhash::fast::FixedState;
 use memplan::{RuntimeTag, with_system_allocator};
 use tracing_core::Subscriber;
 use tracing_core::span::{Attributes, Id};
@@ -46,7 +47,7 @@ type Choose = dyn Fn(&Attributes<'_>) -> Option<SpanTag> + Send + Sync;
 /// By default a span's tag is called `target::name`, so all the spans of one callsite share one.
 pub struct TagLayer {
     choose: Box<Choose>,
-    spans: RwLock<HashMap<Id, Arc<TaggedSpan>>>,
+    spans: RwLock<HashMap<Id, Arc<TaggedSpan>, FixedState>>,
 }
 
 impl TagLayer {

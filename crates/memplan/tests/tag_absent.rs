@@ -98,3 +98,17 @@ fn a_capture_lists_the_budgets_that_nothing_enforced() {
     let expected = r#""unenforced_budgets":[{"tag":"audio","budget":1000}]"#;
     assert!(printed.contains(expected), "{printed}");
 }
+
+#[test]
+#[cfg_attr(any(miri, target_arch = "powerpc"), ignore = "starts a child")]
+fn the_budgets_of_a_runtime_tag_and_its_group_are_named_too() {
+    let printed = printed_by(&[], || {
+        let builder = memplan::RuntimeTag::builder;
+        let mods = builder("mods").with_budget(1000).build_group();
+        let fog = builder("fog").with_soft_budget(10).within(mods).build();
+        (0..2).for_each(|_| drop(fog.scope(|| block(5000))));
+        eprintln!("{Unmapped}");
+    });
+    let times = ["tag `mods`", "tag `fog`"].map(|it| printed.matches(it).count());
+    assert_eq!(times, [2, 2], "{printed}");
+}
