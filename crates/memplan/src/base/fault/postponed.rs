@@ -22,6 +22,7 @@ static IS_ANY: AtomicBool = AtomicBool::new(false);
 
 std::thread_local! {
     static IS_IN_GLOBAL_HEAP: Cell<bool> = const { Cell::new(false) };
+    static IS_BEING_TOLD: Cell<bool> = const { Cell::new(false) };
 }
 
 /// It stands in for the region, as that was at the fault.
@@ -55,10 +56,19 @@ pub(crate) fn is_in_global_heap() -> bool {
     IS_IN_GLOBAL_HEAP.get()
 }
 
+/// Whether this thread is in the handler, for one of these.
+pub(crate) fn is_being_told() -> bool {
+    IS_BEING_TOLD.get()
+}
+
 pub(super) fn add(fault: &Fault<'_>) {
     static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
+    // By then the thread-locals that a handler may use are gone.
     extern "C" fn on_exit() {
-        tell_all();
+        if IS_ANY.load(Relaxed) {
+            handler::set_fault_handler(handler::print_fault);
+            tell_all();
+        }
     }
     if claim_once(&IS_REGISTERED) {
         at_exit(on_exit);
@@ -103,7 +113,9 @@ fn tell_those(is_wanted: fn(&Postponed) -> bool) {
         IS_ANY.store(!waiting.is_empty(), Relaxed);
         next
     };
+    let outer = IS_BEING_TOLD.replace(true);
     while let Some(it) = next() {
         abort_on_unwind(|| handler::call(&Fault::unmapped(&it, it.problem, it.is_fatal)));
     }
+    IS_BEING_TOLD.set(outer);
 }
