@@ -2,6 +2,7 @@
 
 mod arena;
 mod backtraces;
+mod bevy;
 mod c;
 mod callgrind;
 mod capture;
@@ -61,6 +62,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("offsets/unload", offsets::unload::run),
     ("worst-case", worst_case::run),
     ("uploads", uploads::run),
+    ("bevy", bevy::run),
     ("checked", heap::checked::run),
     ("inspector", inspector::run),
     ("run/churn", run::churn::run),

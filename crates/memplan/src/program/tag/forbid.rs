@@ -112,8 +112,8 @@ fn catch(by: Global, guard: Site, layout: Layout) -> ControlFlow<()> {
         // An uncounted request is our own, and may be made under a lock that a report needs.
         if caught == 0 && is_forbidden && !system::is_uncounted() {
             context.caught.store(layout.size(), Relaxed);
-            let forbidden = Forbidden::new(guard, layout, current().map(|(tag, _)| tag.name()));
-            fault::report_forbidden(context.payer(), forbidden);
+            let forbidden = Forbidden::new(guard, layout, current().map(|(name, _)| *name));
+            fault::report_forbidden(context.paying_row(), forbidden);
         }
         ControlFlow::Continue(())
     })
