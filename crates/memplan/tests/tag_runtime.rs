@@ -88,7 +88,10 @@ fn what_the_allocator_refuses_is_not_charged() {
     let tag = RuntimeTag::builder("vast")
         .with_budget(usize::MAX - 1)
         .build();
-    assert!(tag.scope(|| try_block(isize::MAX as usize - 4)).is_none());
+    // A 32-bit process may have room for one of these, but not for two.
+    let vast = isize::MAX as usize - 4;
+    let _first = try_block(vast);
+    assert!(tag.scope(|| try_block(vast)).is_none());
     assert_eq!((tag.usage().used, tag.usage().peak), (0, 0));
 }
 

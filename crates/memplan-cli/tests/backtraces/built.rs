@@ -11,6 +11,9 @@ pub const BOTH: [&str; 2] = [TAGGED, MAPPED];
 
 /// The folder of the binaries.
 pub static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+    if let Some(folder) = env::var_os("QUEST_FOLDER") {
+        return folder.into();
+    }
     let profile = env::var("QUEST_PROFILE").unwrap_or("dev".into());
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("quest");
     let mut cargo = Command::new(env!("CARGO"));

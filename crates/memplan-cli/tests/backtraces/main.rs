@@ -1,9 +1,10 @@
 //! A Rust game with the feature `backtraces`, as `memplan report` tells of it.
 //!
 //! The game is built apart, since the feature must stay out of the workspace. `QUEST_PROFILE` picks
-//! its Cargo profile, and `QUEST_RUSTFLAGS` its flags.
+//! its Cargo profile, and `QUEST_RUSTFLAGS` its flags. For another system, `QUEST_FOLDER` names
+//! where it has been built.
 
-#![cfg(target_os = "linux")]
+#![cfg(any(target_os = "linux", windows))]
 
 mod built;
 mod support;

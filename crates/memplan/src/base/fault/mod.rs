@@ -2,6 +2,8 @@
 //!
 //! Nothing on these paths allocates, and callers hold no lock when they come here.
 
+#[cfg(all(feature = "std", windows))]
+mod console;
 mod corruption;
 mod forbidden;
 mod full;

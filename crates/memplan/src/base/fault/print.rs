@@ -48,6 +48,10 @@ pub(super) fn unsaid() {
 
 /// Prints `text` and a newline. It allocates nothing, and a short text goes out in one piece.
 pub(crate) fn line(text: impl fmt::Display) {
+    #[cfg(windows)]
+    if let Some(console) = super::console::Console::of_stderr() {
+        return console.line(&text);
+    }
     let mut out = Buffered {
         bytes: [0; 1024],
         len: 0,

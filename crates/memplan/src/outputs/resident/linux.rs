@@ -9,6 +9,9 @@ use super::mappings::{Classifier, Mapping};
 use super::{Known, Part, Status};
 use crate::base::MIB;
 
+/// glibc reserves this much for each heap that it gives to a thread, at a multiple of it.
+const THREAD_HEAP: usize = if usize::BITS == 64 { 64 * MIB } else { MIB };
+
 pub(super) fn status(process: Option<u32>) -> Option<Status> {
     let (mut resident, mut peak, mut is_zombie, mut threads) = (0, 0, false, 0);
     each_line(open(process, "status")?, |line| {
@@ -35,15 +38,19 @@ pub(super) fn parts(
 ) -> Option<[u64; Part::NAMES.len()]> {
     let pages = Pages::of(process)?;
     let (mut classifier, mut mapping) = (Classifier::default(), None);
-    let mut parts = [0; Part::NAMES.len()];
+    let (mut parts, mut reserved_end) = ([0; Part::NAMES.len()], 0);
     each_line(open(process, "smaps")?, |line| {
         let Some(size) = line.strip_prefix("Rss:") else {
             mapping = Mapping::parse(line).or(mapping.take());
             return;
         };
-        let Some(mapping) = mapping.take() else {
+        let Some(mut mapping) = mapping.take() else {
             return;
         };
+        // What is left of a nearly full heap would pass for a stack's guard.
+        if mapping.range.end <= reserved_end {
+            mapping.part = Some(Part::Heap);
+        }
         let mut rest = bytes(size);
         let within = |range: Range<usize>| {
             range.start.max(mapping.range.start)..range.end.min(mapping.range.end)
@@ -68,12 +75,11 @@ pub(super) fn parts(
         };
         let left = whole.into_iter().chain(known.clone()).map(&mut take).last();
         if mapping.is_anonymous_data() && left != Some(0) {
-            for range in pages
-                .thread_heaps(&mapping.range)
-                .chain([pages.large_blocks(&mapping.range)])
-            {
-                take((range, Part::Heap));
+            for heap in pages.thread_heaps(&mapping.range) {
+                reserved_end = heap.start.saturating_add(THREAD_HEAP);
+                take((heap, Part::Heap));
             }
+            take((pages.large_blocks(&mapping.range), Part::Heap));
         }
         classifier.add(mapping, rest, &mut parts);
     })?;
@@ -121,10 +127,11 @@ impl Pages {
 
     /// `None` if its page is not resident, which reading would make it.
     fn words_at(&self, address: usize) -> Option<[usize; 4]> {
+        let page = address / self.size * self.size;
         let memory = self
             .memory
             .as_ref()
-            .filter(|_| self.resident(address..address + 1) > 0)?;
+            .filter(|_| self.resident(page..page + 1) > 0)?;
         let mut words = [0; 4];
         memory
             .read_exact_at(bytemuck::cast_slice_mut(&mut words), address as u64)
@@ -135,22 +142,28 @@ impl Pages {
     /// The heaps that glibc's `malloc` gives to threads. The third word of each is its size, and the
     /// fourth how much of it can be written.
     fn thread_heaps(&self, mapping: &Range<usize>) -> impl Iterator<Item = Range<usize>> {
-        const ALIGN: usize = if usize::BITS == 64 { 64 * MIB } else { MIB };
-        let starts =
-            (mapping.start.div_ceil(ALIGN)..mapping.end.div_ceil(ALIGN)).map(|it| it * ALIGN);
+        let starts = (mapping.start.div_ceil(THREAD_HEAP)..mapping.end.div_ceil(THREAD_HEAP))
+            .map(|it| it * THREAD_HEAP);
         starts.filter_map(|start| {
             let [arena, _, size, writable] = self.words_at(start)?;
-            let is_heap = arena != 0 && (1..=writable).contains(&size) && writable <= ALIGN;
+            let is_heap = arena != 0 && (1..=writable).contains(&size) && writable <= THREAD_HEAP;
             (is_heap && writable % self.size == 0).then(|| start..start.saturating_add(writable))
         })
     }
 
-    /// The blocks of glibc's `malloc` that a mapping starts with. Each has pages of its own, and begins
-    /// with a zero and its size plus two.
+    /// The blocks of glibc's `malloc` that a mapping starts with. Each has pages of its own. Its header is
+    /// the padding before it, and then the rest of its size plus two.
     fn large_blocks(&self, mapping: &Range<usize>) -> Range<usize> {
+        // Only there is a block aligned to more than its header's size.
+        const PADDING: usize = if cfg!(any(target_arch = "x86", target_arch = "powerpc")) {
+            8
+        } else {
+            0
+        };
         let mut end = mapping.start;
         while end < mapping.end
-            && let Some([0, marked, ..]) = self.words_at(end)
+            && let Some([PADDING, marked, ..]) = self.words_at(end + PADDING)
+            && let marked = marked.wrapping_add(PADDING)
             && marked % self.size == 2
             && (1..=mapping.end - end).contains(&(marked - 2))
         {

@@ -17,8 +17,8 @@ pub(super) struct Mapping {
     is_executable: bool,
     /// Zero unless it is of a file.
     inode: u64,
-    /// What the kernel itself says that it is.
-    part: Option<Part>,
+    /// What it is known to be, whatever its neighbours are.
+    pub(super) part: Option<Part>,
 }
 
 impl Mapping {
@@ -48,7 +48,8 @@ impl Mapping {
     }
 
     fn is_guard(&self) -> bool {
-        self.inode == 0 && !self.is_readable && self.range.len() <= LARGEST_GUARD
+        let is_unknown = self.inode == 0 && self.part.is_none();
+        is_unknown && !self.is_readable && self.range.len() <= LARGEST_GUARD
     }
 }
 
