@@ -126,6 +126,13 @@ fn measurements_and_bans_work_under_one() {
 }
 
 #[test]
+fn a_measurement_takes_in_a_thread_that_is_started_under_one() {
+    let load = || thread::spawn(|| block(100 * KIB)).join().unwrap();
+    let measured = RuntimeTag::named("starter").scope(|| memplan::measure_with_threads(load));
+    assert!(measured.held >= 100 * KIB, "{}", measured.held);
+}
+
+#[test]
 fn a_capture_has_a_timeline_for_each_of_many_in_a_small_buffer_or_a_large() {
     const TAGS: usize = 300;
     const FRAMES: usize = 520;

@@ -150,18 +150,19 @@ impl<A: GlobalAlloc> Tagged<A> {
     #[cold]
     #[inline(never)]
     unsafe fn dealloc_with_care(&self, block: *mut u8, layout: Layout) {
-        measure::note_slow_free();
         // SAFETY: the caller's promise.
         unsafe {
             let (payer, whole) = inspect(block, layout);
             #[cfg(feature = "std")]
             if let Charged::Runtime(tag) = payer.charged() {
                 measure::free(block, layout.size());
+                measure::note_slow_free();
                 payer.release(layout.size());
                 tag.credit(layout.size());
                 return self.0.dealloc(block, whole);
             }
             debug_assert!(matches!(payer.charged(), Charged::System));
+            measure::note_slow_free();
             Apart.dealloc(block, whole);
         }
     }
