@@ -51,6 +51,16 @@ fn a_name_finds_its_tag_and_a_new_tag_gets_a_name_of_its_own() {
 }
 
 #[test]
+fn the_name_of_a_group_finds_a_tag_and_not_the_group() {
+    let group = RuntimeTag::builder("crowd").with_budget(0).build_group();
+    let tag = RuntimeTag::named("crowd");
+    assert_eq!((tag.name(), tag.usage().kind), ("crowd #2", Kind::Tag));
+    assert_eq!(RuntimeTag::named("crowd"), tag);
+    assert!(tag.scope(|| try_block(1)).is_some());
+    assert_eq!(group.usage().failures, 0);
+}
+
+#[test]
 fn every_budget_over_a_tag_is_exact_and_a_refusal_leaves_nothing_behind() {
     let outer = RuntimeTag::builder("outer").with_budget(1000).build_group();
     let inner = RuntimeTag::builder("inner").with_soft_budget(500);

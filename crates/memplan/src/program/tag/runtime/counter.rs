@@ -21,7 +21,7 @@ static LAST: Link<Counter> = Link::empty();
 #[repr(align(64))]
 pub(in crate::program::tag) struct Counter {
     pub(in crate::program::tag) name: &'static str,
-    is_group: bool,
+    pub(super) is_group: bool,
     /// Whether it or one of its groups has a hard budget.
     can_refuse: bool,
     budgets: Budgets,

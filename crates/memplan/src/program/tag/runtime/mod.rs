@@ -52,7 +52,8 @@ pub struct TagBuilder {
 }
 
 impl RuntimeTag {
-    /// The tag called `name`. If there is none yet it is made, with no budget.
+    /// The tag called `name`. If there is none yet it is made, with no budget, and with ` #2` after
+    /// the name if a group has that.
     pub fn named(name: &str) -> Self {
         Self(names::find_or_add(name, |name| {
             Counter::new(name, Kind::Tag, Budgets::NONE, &[])

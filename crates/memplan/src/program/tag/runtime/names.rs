@@ -10,7 +10,8 @@ use super::Counter;
 use crate::base::system::with_system_allocator;
 
 struct Named {
-    counter: &'static Counter,
+    /// The tag that the name finds. A group's name has none until it is asked for one.
+    tag: Option<&'static Counter>,
     /// The last number that was put after its name for another.
     namesakes: usize,
 }
@@ -23,33 +24,37 @@ pub(super) fn find_or_add(
     name: &str,
     make: impl FnOnce(&'static str) -> Counter,
 ) -> &'static Counter {
-    with_names(|names| match names.get(name) {
-        Some(found) => found.counter,
-        None => insert(names, name.into(), make),
+    with_names(|names| {
+        names.get(name).and_then(|it| it.tag).unwrap_or_else(|| {
+            let tag = insert(names, name, make);
+            if let Some(first) = names.get_mut(name) {
+                first.tag = Some(tag);
+            }
+            tag
+        })
     })
 }
 
 pub(super) fn add(name: &str, make: impl FnOnce(&'static str) -> Counter) -> &'static Counter {
-    with_names(|names| {
-        let mut own = String::from(name);
-        while names.contains_key(own.as_str())
-            && let Some(first) = names.get_mut(name)
-        {
-            first.namesakes += 1;
-            own = format!("{name} #{}", first.namesakes);
-        }
-        insert(names, own, make)
-    })
+    with_names(|names| insert(names, name, make))
 }
 
 fn insert(
     names: &mut Names,
-    name: String,
+    name: &str,
     make: impl FnOnce(&'static str) -> Counter,
 ) -> &'static Counter {
-    let name = Box::leak(name.into_boxed_str());
-    let (counter, namesakes) = (&*Box::leak(Box::new(make(name))), 1);
-    names.insert(name, Named { counter, namesakes });
+    let mut own = String::from(name);
+    while names.contains_key(own.as_str())
+        && let Some(first) = names.get_mut(name)
+    {
+        first.namesakes += 1;
+        own = format!("{name} #{}", first.namesakes);
+    }
+    let own = Box::leak(own.into_boxed_str());
+    let counter = &*Box::leak(Box::new(make(own)));
+    let (tag, namesakes) = ((!counter.is_group).then_some(counter), 1);
+    names.insert(own, Named { tag, namesakes });
     counter
 }
 
