@@ -11,7 +11,7 @@ use std::thread;
 use memplan::report::{Row, Table};
 use memplan::{KIB, Kind, Problem, Recorder, RuntimeTag, Shortage, Tag, Tagged, Usage};
 use serde_json::Value;
-use tag_support::{block, faults_of, panic_of};
+use tag_support::{block, faults_of, panic_of, printed_by};
 
 #[global_allocator]
 static ALLOCATOR: Tagged<System> = Tagged::new(System);
@@ -120,6 +120,27 @@ fn threads_get_exactly_what_their_group_has() {
     let blocks = thread::scope(|threads| [(); 4].map(|()| threads.spawn(fill)).map(|it| it.join()));
     assert_eq!(blocks.iter().flatten().flatten().count(), 100);
     assert_eq!(group.usage().peak, 100 * KIB as u64);
+}
+
+#[test]
+fn what_one_group_refuses_takes_no_room_in_another_meanwhile() {
+    printed_by(&[], || {
+        memplan::set_fault_handler(|_| {});
+        let group = |name, bytes| RuntimeTag::builder(name).with_budget(bytes).build_group();
+        let (wide, narrow) = (group("wide", 1000), group("narrow", 100));
+        let member = |name| RuntimeTag::builder(name).within(wide);
+        // The groups between the two give the other thread time to ask.
+        let between = (0..200).map(|_| group("between", 1000));
+        let greedy = between.fold(member("greedy"), memplan::TagBuilder::within);
+        let (greedy, modest) = (greedy.within(narrow).build(), member("modest").build());
+        let ask = move |_| assert!(greedy.scope(|| try_block(900)).is_none());
+        let asker = thread::spawn(move || (0..2000).for_each(ask));
+        while !asker.is_finished() {
+            assert!(modest.scope(|| try_block(200)).is_some());
+        }
+        asker.join().unwrap();
+        assert!(wide.usage().peak <= 200);
+    });
 }
 
 #[test]

@@ -118,18 +118,35 @@ impl Counter {
     }
 
     fn reserve_in_each(&'static self, size: usize, growth: usize) -> bool {
+        // It looks first, or other threads would miss the room that it took only to give back.
+        let is_full = |it: &&Self| it.grown(it.used.load(Relaxed), growth).is_none();
+        let full = self.with_hard_budgets().find(is_full);
+        let Some(full) = full.or_else(|| self.take_from_each(growth).err()) else {
+            return true;
+        };
+        full.failures.fetch_add(1, Relaxed);
+        fault::report_full_tag(full, size, self.entered_at());
+        false
+    }
+
+    /// The error is the counter that has no room.
+    fn take_from_each(&'static self, growth: usize) -> Result<(), &'static Self> {
         for (index, counter) in self.with_hard_budgets().enumerate() {
-            let fits = |&level: &usize| {
-                level <= counter.budgets.hard || growth == 0 || system::overflow::is_counted()
-            };
-            if advance(&counter.used, |used| used.checked_add(growth).filter(fits)).is_none() {
+            if advance(&counter.used, |used| counter.grown(used, growth)).is_none() {
                 (self.with_hard_budgets().take(index)).for_each(|it| it.subtract(growth));
-                counter.failures.fetch_add(1, Relaxed);
-                fault::report_full_tag(counter, size, self.entered_at());
-                return false;
+                return Err(counter);
             }
         }
-        true
+        Ok(())
+    }
+
+    /// `used` plus `growth`, if the hard budget allows that.
+    #[inline]
+    fn grown(&self, used: usize, growth: usize) -> Option<usize> {
+        let fits = |&level: &usize| {
+            level <= self.budgets.hard || growth == 0 || system::overflow::is_counted()
+        };
+        used.checked_add(growth).filter(fits)
     }
 
     /// The allocator refused a request for which `growth` was reserved.
