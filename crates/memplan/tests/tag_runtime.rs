@@ -11,7 +11,7 @@ use std::thread;
 use memplan::report::{Row, Table};
 use memplan::{KIB, Kind, Problem, Recorder, RuntimeTag, Shortage, Tag, Tagged, Usage};
 use serde_json::Value;
-use tag_support::{block, faults_of, panic_of};
+use tag_support::{block, faults_of, panic_of, printed_by};
 
 #[global_allocator]
 static ALLOCATOR: Tagged<System> = Tagged::new(System);
@@ -48,6 +48,16 @@ fn a_name_finds_its_tag_and_a_new_tag_gets_a_name_of_its_own() {
     let others = [(); 2].map(|()| RuntimeTag::builder("twin").build().name());
     assert_eq!(others, ["twin #2", "twin #4"]);
     assert_eq!(RuntimeTag::named("twin"), first);
+}
+
+#[test]
+fn the_name_of_a_group_finds_a_tag_and_not_the_group() {
+    let group = RuntimeTag::builder("crowd").with_budget(0).build_group();
+    let tag = RuntimeTag::named("crowd");
+    assert_eq!((tag.name(), tag.usage().kind), ("crowd #2", Kind::Tag));
+    assert_eq!(RuntimeTag::named("crowd"), tag);
+    assert!(tag.scope(|| try_block(1)).is_some());
+    assert_eq!(group.usage().failures, 0);
 }
 
 #[test]
@@ -116,6 +126,27 @@ fn threads_get_exactly_what_their_group_has() {
 }
 
 #[test]
+fn what_one_group_refuses_takes_no_room_in_another_meanwhile() {
+    printed_by(&[], || {
+        memplan::set_fault_handler(|_| {});
+        let group = |name, bytes| RuntimeTag::builder(name).with_budget(bytes).build_group();
+        let (wide, narrow) = (group("wide", 1000), group("narrow", 100));
+        let member = |name| RuntimeTag::builder(name).within(wide);
+        // The groups between the two give the other thread time to ask.
+        let between = (0..200).map(|_| group("between", 1000));
+        let greedy = between.fold(member("greedy"), memplan::TagBuilder::within);
+        let (greedy, modest) = (greedy.within(narrow).build(), member("modest").build());
+        let ask = move |_| assert!(greedy.scope(|| try_block(900)).is_none());
+        let asker = thread::spawn(move || (0..2000).for_each(ask));
+        while !asker.is_finished() {
+            assert!(modest.scope(|| try_block(200)).is_some());
+        }
+        asker.join().unwrap();
+        assert!(wide.usage().peak <= 200);
+    });
+}
+
+#[test]
 fn measurements_and_bans_work_under_one() {
     let tag = RuntimeTag::named("watched");
     let measured = tag.scope(|| memplan::measure(|| (block(64), drop(block(16)))));
@@ -126,6 +157,13 @@ fn measurements_and_bans_work_under_one() {
     let banned = || drop(tag.scope(|| memplan::assert_no_allocation(|| block(8))));
     let faults = faults_of(|| drop(panic_of(banned)));
     assert!(matches!(faults[..], [(Problem::Forbidden(it), _)] if it.tag == Some("watched")));
+}
+
+#[test]
+fn a_measurement_takes_in_a_thread_that_is_started_under_one() {
+    let load = || thread::spawn(|| block(100 * KIB)).join().unwrap();
+    let measured = RuntimeTag::named("starter").scope(|| memplan::measure_with_threads(load));
+    assert!(measured.held >= 100 * KIB, "{}", measured.held);
 }
 
 #[test]
