@@ -156,7 +156,9 @@ fn many_refusals_are_mostly_counted() {
         (6, 1)
     );
     assert_eq!(outcome.times("that makes 1,000 for `heap`"), 1);
-    assert_eq!(outcome.capture["faults_omitted"], 5000 - 32);
+    // Only Unix tells of an exit. Elsewhere the last fault that was printed wrote the file.
+    let written = if cfg!(unix) { 5000 } else { 1000 };
+    assert_eq!(outcome.capture["faults_omitted"], written - 32);
 }
 
 fn a_handler_hears_of_every_refusal_and_the_system_serves_none() {

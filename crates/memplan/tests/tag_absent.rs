@@ -58,10 +58,14 @@ fn each_budget_that_nothing_enforces_is_named_once() {
         memplan: nothing enforces the budget of tag `framed`, 20 B: FIX\n\
         Nothing enforces the budget of tag `left`, 1,000 B: FIX.\n\
         Nothing enforces the budget of tag `framed`, 20 B: FIX.\n\
-        Nothing enforces the budget of tag `kept`, 30 B: FIX.\n\
-        memplan: nothing enforces the budget of tag `kept`, 30 B: FIX\n";
+        Nothing enforces the budget of tag `kept`, 30 B: FIX.\n";
+    // On Windows, `process::exit` runs no handlers.
+    let at_exit = match cfg!(windows) {
+        true => "",
+        false => "memplan: nothing enforces the budget of tag `kept`, 30 B: FIX\n",
+    };
     let fix = "wrap the global allocator in `memplan::Tagged`";
-    assert_eq!(printed, expected.replace("FIX", fix));
+    assert_eq!(printed, format!("{expected}{at_exit}").replace("FIX", fix));
 }
 
 #[test]

@@ -1,17 +1,16 @@
 //! What a capture says of the process as a whole: how it ended, and what was resident.
 
-#![cfg(target_os = "linux")]
+#![cfg(any(target_os = "linux", windows))]
 
 use std::alloc::System;
-use std::hint::black_box;
+#[cfg(unix)]
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{self, Command, ExitStatus};
-use std::sync::Barrier;
 use std::time::Duration;
 use std::{env, fs, thread};
 
-use memplan::{Arena, MIB, Recorder, StaticBytes, Tagged, end_frame, memory_map};
+use memplan::{Arena, MIB, Recorder, Tagged, end_frame, memory_map};
 use serde_json::{Value, json};
 
 #[global_allocator]
@@ -69,6 +68,7 @@ fn the_old_capture_is_gone_as_soon_as_recording_starts() {
 }
 
 #[test]
+#[cfg(unix)]
 fn an_exit_on_any_thread_leaves_all_the_figures() {
     let (status, capture) = in_child(|memory, _recorder, _| {
         memory.level.alloc_slice(1000, 0u8);
@@ -84,7 +84,10 @@ fn an_exit_on_any_thread_leaves_all_the_figures() {
 }
 
 #[test]
+#[cfg(unix)]
 fn an_overflowing_stack_is_still_reported_by_std() {
+    use std::hint::black_box;
+
     fn descend(depth: u64) -> u64 {
         let frame = black_box([depth; 64]);
         if black_box(true) {
@@ -102,6 +105,7 @@ fn an_overflowing_stack_is_still_reported_by_std() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_bad_address_is_seen_through_the_handler_of_std() {
     // SAFETY: it is not, on purpose, in a process of its own.
     let (status, capture) = in_child(|_, _recorder, _| unsafe { (8 as *mut u8).write_volatile(0) });
@@ -110,15 +114,51 @@ fn a_bad_address_is_seen_through_the_handler_of_std() {
 }
 
 #[test]
+fn any_exit_says_how_far_the_run_got() {
+    let (_, capture) = in_child(|_, _recorder, path| {
+        wait_until(|| read(path)["unfinished"]["frames"] == 25);
+        process::exit(7)
+    });
+    let cause = if cfg!(unix) { "exit" } else { "unknown" };
+    assert_eq!(capture["unfinished"], json!({"frames": 25, "cause": cause}));
+}
+
+#[test]
+fn a_capture_replaces_a_file_that_is_open() {
+    let (status, capture) = in_child(|_, recorder, path| {
+        let _reader = fs::File::open(path).unwrap();
+        recorder.finish(&[]).unwrap();
+    });
+    assert!(status.success() && capture["ending"] == "finished");
+}
+
+/// As C's `fopen` opens it.
+#[test]
+#[cfg(windows)]
+fn a_capture_replaces_a_file_that_may_not_be_deleted() {
+    use std::os::windows::fs::OpenOptionsExt;
+
+    const SHARE_READ_AND_WRITE: u32 = 3;
+    let (status, capture) = in_child(|_, recorder, path| {
+        let mut options = fs::File::options();
+        let options = options.read(true).share_mode(SHARE_READ_AND_WRITE);
+        let _reader = options.open(path).unwrap();
+        recorder.finish(&[]).unwrap();
+        assert_eq!(fs::read_dir(".").unwrap().count(), 1);
+    });
+    assert!(status.success() && capture["ending"] == "finished");
+}
+
+#[test]
 fn snapshots_take_nothing_from_the_programs_allocator() {
     let (status, capture) = in_child(|_, _recorder, path| {
-        let has_caught_up = || memplan::with_system_allocator(|| read(path)["frames"] == 26);
-        end_frame();
-        wait_until(has_caught_up);
-        end_frame();
+        for frames in [26, 27] {
+            end_frame();
+            wait_until(|| memplan::with_system_allocator(|| read(path)["frames"] == frames));
+        }
         process::abort();
     });
-    assert_eq!(status.signal(), Some(libc::SIGABRT));
+    assert!(!status.success() && capture["frames"] == 27);
     let regions = capture["regions"].as_array().unwrap();
     let untagged = regions.iter().find(|it| it["name"] == "untagged").unwrap();
     assert_eq!(untagged["frame_allocations"]["last"], 0);
@@ -142,8 +182,11 @@ fn a_snapshot_has_holders_only_while_it_is_watched() {
 }
 
 #[test]
+#[cfg(unix)]
 fn resident_memory_is_divided_by_what_it_is_for() {
-    static STATICS: StaticBytes<{ 24 * MIB }> = StaticBytes::new();
+    use std::{hint::black_box, sync::Barrier};
+
+    static STATICS: memplan::StaticBytes<{ 24 * MIB }> = memplan::StaticBytes::new();
     let (_, capture) = in_child(|memory, recorder, _| {
         let statics = STATICS.take().unwrap();
         statics

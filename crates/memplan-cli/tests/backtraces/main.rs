@@ -206,7 +206,8 @@ fn coroutines_whose_stacks_come_and_go_have_backtraces() {
 fn a_deep_backtrace_is_whole_and_a_deeper_one_is_marked_as_cut() {
     let stacks = Game::play(TAGGED, "deep").folded("--at=end");
     let of = |size| &stacks.iter().find(|it| it.1 == size).unwrap().0;
-    assert_eq!(of(3001).matches("maze::dive").count(), 301);
+    assert_eq!(of(3001).matches(";quest::maze::dive").count(), 301);
+    assert!(!of(3001).contains("backtrace::trace"), "{}", of(3001));
     assert!(of(3001).contains("main") && !of(3001).contains("cut"));
     assert!(of(3002).matches("maze::dive").count() > 256);
     assert!(of(3002).split(';').next().unwrap().contains("cut"));

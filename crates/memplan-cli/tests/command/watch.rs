@@ -100,8 +100,8 @@ impl Drop for Watcher {
 fn write_run(path: &Path, program: &str) {
     let mut capture: serde_json::Value = serde_json::from_str(CAPTURE).unwrap();
     capture["program"] = program.into();
-    fs::write(path.with_extension("draft"), capture.to_string()).unwrap();
-    fs::rename(path.with_extension("draft"), path).unwrap();
+    let text = capture.to_string();
+    memplan::foreign::output::write_file(path, |file| file.write_all(text.as_bytes())).unwrap();
 }
 
 #[test]

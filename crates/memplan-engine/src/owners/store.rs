@@ -68,6 +68,8 @@ pub struct Store<'a> {
     plain_end: usize,
 }
 
+const _: () = assert!(size_of::<Head>() + BYTES_PER_ACCOUNT <= Store::LEAST_BYTES);
+
 impl<'a> Store<'a> {
     /// The bytes for about 650,000 accounts, of which three quarters are given out freely.
     pub const USUAL_BYTES: usize = 208 << 20;

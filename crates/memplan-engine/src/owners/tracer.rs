@@ -43,8 +43,9 @@ pub unsafe trait Program {
 pub enum Route {
     /// By the frames' rules, from these registers.
     Rules(Registers),
-    /// By an unwinder that gives each return address to its argument, until that returns `false`.
-    Unwinder(fn(&mut dyn FnMut(usize) -> bool)),
+    /// By an unwinder, from the frame that this address is in. It is given the address, and gives each
+    /// return address to its second argument, until that returns `false`.
+    Unwinder(fn(usize, &mut dyn FnMut(usize) -> bool), usize),
 }
 
 /// It is all zeroes at first, so as a static it costs only the pages that are touched.
@@ -158,7 +159,7 @@ impl Tracer {
                     Route::Rules(start) => {
                         shortcuts.find(start, *leaf_key, || program.unloads() == *unloads)
                     }
-                    Route::Unwinder(_) => None,
+                    Route::Unwinder(..) => None,
                 };
                 let id = known.or_else(|| {
                     workspace.find_account(
@@ -321,7 +322,9 @@ impl Workspace {
                     self.walker
                         .unwind(start, self.stack.reader(start.sp), &mut lookup)
                 },
-                Route::Unwinder(unwinder) => self.walker.copy(unwinder, &mut lookup),
+                Route::Unwinder(unwinder, start) => self
+                    .walker
+                    .copy(|visit| unwinder(start, visit), &mut lookup),
             };
             if walked.is_some() {
                 return;

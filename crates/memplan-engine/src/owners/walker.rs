@@ -134,7 +134,7 @@ impl Walker {
     /// innermost out, until that returns `false`.
     pub(super) fn copy(
         &mut self,
-        unwinder: fn(&mut dyn FnMut(usize) -> bool),
+        unwinder: impl FnOnce(&mut dyn FnMut(usize) -> bool),
         code: &mut impl Code,
     ) -> Option<()> {
         let (mut count, mut is_cut, mut is_current) = (0, false, true);

@@ -61,8 +61,15 @@ pub fn registers() -> Option<Registers> {
 }
 
 /// Gives `visit` each return address of this thread, from the innermost out, until that returns `false`.
-pub fn unwind(visit: &mut dyn FnMut(usize) -> bool) {
-    let visit = |frame: &backtrace::Frame| frame.ip().is_null() || visit(frame.ip().addr());
+/// It starts with the caller of the function that has a variable at `local`.
+pub fn unwind(local: usize, visit: &mut dyn FnMut(usize) -> bool) {
+    // Bounded, since a sanitizer may keep the variable off the stack.
+    const MOST_OWN_BYTES: usize = 64 << 10;
+    let mut is_own = true;
+    let visit = |frame: &backtrace::Frame| {
+        is_own &= local.wrapping_sub(frame.sp().addr()) < MOST_OWN_BYTES;
+        is_own || frame.ip().is_null() || visit(frame.ip().addr())
+    };
     if cfg!(all(windows, target_pointer_width = "32")) {
         return backtrace::trace(visit);
     }

@@ -1,6 +1,6 @@
 //! Whether overflow is counted, for regions and tags alike.
 
-use super::with_system_allocator;
+use super::environment::variable;
 use crate::base::CHECKED;
 use crate::base::sync::AtomicU8;
 use crate::base::sync::Ordering::Relaxed;
@@ -12,8 +12,7 @@ const UNDECIDED: u8 = 2;
 /// Never in a release build.
 pub(crate) fn is_counted() -> bool {
     if CHECKED && IS_COUNTED.load(Relaxed) == UNDECIDED {
-        let variable = with_system_allocator(|| std::env::var_os("MEMPLAN_OVERFLOW"));
-        let is_on = variable.is_some_and(|value| !value.is_empty() && value != "0");
+        let is_on = variable(c"MEMPLAN_OVERFLOW", |it| !it.is_empty() && it != c"0") == Some(true);
         let _ = IS_COUNTED.compare_exchange(UNDECIDED, is_on.into(), Relaxed, Relaxed);
     }
     CHECKED && IS_COUNTED.load(Relaxed) == u8::from(true)

@@ -97,7 +97,7 @@ pub(crate) fn is_uncounted() -> bool {
 /// [`without_counting`], for the recorder's thread.
 pub(crate) fn uncounted<R>(body: impl FnOnce() -> R) -> R {
     // Elsewhere the thread is std's, which frees some blocks before its closure runs.
-    match cfg!(unix) {
+    match cfg!(any(unix, windows)) {
         true => without_counting(body),
         false => while_naming(body),
     }

@@ -143,7 +143,11 @@ impl Recorder {
 }
 
 pub(super) fn open_from_environment() {
-    with_system_allocator(|| env::var_os("MEMPLAN_CAPTURE").map(|path| open(path.as_ref())));
+    // On Windows, even looking for a variable allocates.
+    if let Some(path) = uncounted(|| env::var_os("MEMPLAN_CAPTURE")) {
+        with_system_allocator(|| open(path.as_ref()));
+        uncounted(|| drop(path));
+    }
 }
 
 /// Gives the capture its file, unless it has one, and replaces what an earlier run left there.

@@ -30,8 +30,15 @@ unsafe impl Program for Process {
 #[inline(always)]
 pub(super) fn route() -> Route {
     // The system's unwinder may call `malloc`.
-    let portable = || Route::Unwinder(|visit| with_system_allocator(|| loaded::unwind(visit)));
-    loaded::registers().map_or_else(portable, Route::Rules)
+    fn unwind(start: usize, visit: &mut dyn FnMut(usize) -> bool) {
+        with_system_allocator(|| loaded::unwind(start, visit));
+    }
+
+    let local = 0_u8;
+    match loaded::registers() {
+        Some(registers) => Route::Rules(registers),
+        None => Route::Unwinder(unwind, (&raw const local).addr()),
+    }
 }
 
 pub(crate) fn namer(wants_names: bool) -> impl FnMut(PlaceId) -> Place {

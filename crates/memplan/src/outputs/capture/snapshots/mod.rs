@@ -5,7 +5,10 @@
 
 mod lent;
 #[cfg_attr(all(unix, not(target_os = "emscripten")), path = "unix/mod.rs")]
-#[cfg_attr(not(all(unix, not(target_os = "emscripten"))), path = "elsewhere.rs")]
+#[cfg_attr(
+    not(all(unix, not(target_os = "emscripten"))),
+    path = "elsewhere/mod.rs"
+)]
 mod system;
 mod writer;
 

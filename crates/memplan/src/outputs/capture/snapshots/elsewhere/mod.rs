@@ -1,23 +1,11 @@
 //! Systems that tell of no exit or crash. There, each reads as a kill. `unix/` describes each item.
 
-use std::boxed::Box;
-use std::thread::{Builder, JoinHandle};
+#[cfg_attr(windows, path = "windows_thread.rs")]
+#[cfg_attr(not(windows), path = "std_thread.rs")]
+mod thread;
 
-use crate::base::system::uncounted;
+pub(super) use self::thread::Thread;
 use crate::outputs::capture::opening::Cause;
-
-pub(super) struct Thread(JoinHandle<()>);
-
-impl Thread {
-    pub(super) fn spawn(work: Box<dyn FnOnce() + Send>) -> Option<Self> {
-        Builder::new().spawn(|| uncounted(work)).ok().map(Self)
-    }
-
-    pub(super) fn join(self) {
-        // Its panic has been printed.
-        let _ = self.0.join();
-    }
-}
 
 pub(super) struct Listener(());
 
