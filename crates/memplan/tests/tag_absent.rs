@@ -34,7 +34,7 @@ fn a_measurement_does_not_report_zeros() {
 }
 
 #[test]
-#[cfg_attr(any(miri, target_arch = "powerpc"), ignore = "starts a child")]
+#[cfg_attr(miri, ignore = "starts a child")]
 fn each_budget_that_nothing_enforces_is_named_once() {
     static LEFT: Tag = Tag::new("left").with_budget(1000);
     static FRAMED: Tag = Tag::new("framed").with_soft_budget(20);
@@ -69,7 +69,7 @@ fn each_budget_that_nothing_enforces_is_named_once() {
 }
 
 #[test]
-#[cfg_attr(any(miri, target_arch = "powerpc"), ignore = "starts a child")]
+#[cfg_attr(miri, ignore = "starts a child")]
 fn a_tagged_that_is_not_global_enforces_only_the_tags_that_it_is_used_under() {
     static SCRIPTS: Tag = Tag::new("scripts").with_budget(1000);
     static MESHES: Tag = Tag::new("meshes").with_budget(1000);
@@ -89,7 +89,7 @@ fn a_tagged_that_is_not_global_enforces_only_the_tags_that_it_is_used_under() {
 }
 
 #[test]
-#[cfg_attr(any(miri, target_arch = "powerpc"), ignore = "starts a child")]
+#[cfg_attr(miri, ignore = "starts a child")]
 fn a_capture_lists_the_budgets_that_nothing_enforced() {
     static AUDIO: Tag = Tag::new("audio").with_budget(1000);
     let printed = printed_by(&[], || {
@@ -104,7 +104,7 @@ fn a_capture_lists_the_budgets_that_nothing_enforced() {
 }
 
 #[test]
-#[cfg_attr(any(miri, target_arch = "powerpc"), ignore = "starts a child")]
+#[cfg_attr(miri, ignore = "starts a child")]
 fn the_budgets_of_a_runtime_tag_and_its_group_are_named_too() {
     let printed = printed_by(&[], || {
         let builder = memplan::RuntimeTag::builder;

@@ -28,7 +28,7 @@ fn the_guard_sees_allocations_and_resizes() {
 }
 
 #[test]
-#[cfg_attr(any(miri, target_arch = "powerpc"), ignore = "starts a child")]
+#[cfg_attr(miri, ignore = "starts a child")]
 fn a_budget_is_called_unenforced_on_entry_and_no_figure_changes() {
     static AUDIO: Tag = Tag::new("audio").with_budget(100);
     let printed = printed_by(&[], || {

@@ -46,7 +46,7 @@ fn summary(faults: &[(Problem, String)]) -> Vec<(&'static str, [u64; 3])> {
 }
 
 #[test]
-#[cfg_attr(any(miri, target_arch = "powerpc"), ignore = "starts a child")]
+#[cfg_attr(miri, ignore = "starts a child")]
 fn the_default_handler_warns_once_and_the_table_and_capture_have_the_tag() {
     static AUDIO: Tag = Tag::new("audio").with_budget(4000).with_soft_budget(1000);
     static UI: Tag = Tag::new("ui").with_soft_budget(200);
@@ -117,7 +117,7 @@ fn only_a_request_that_is_met_passes_a_soft_budget() {
 }
 
 #[test]
-#[cfg_attr(any(miri, target_arch = "powerpc"), ignore = "starts a child")]
+#[cfg_attr(miri, ignore = "starts a child")]
 fn many_threads_pass_a_soft_budget_once_and_stop_at_the_hard_one() {
     const THREADS: usize = 8;
     static TAGS: [Tag; 20] =
@@ -156,7 +156,7 @@ fn many_threads_pass_a_soft_budget_once_and_stop_at_the_hard_one() {
 }
 
 #[test]
-#[cfg_attr(any(miri, target_arch = "powerpc"), ignore = "starts a child")]
+#[cfg_attr(miri, ignore = "starts a child")]
 fn counted_overflow_lifts_a_hard_budget() {
     static HARD: Tag = Tag::new("hard").with_budget(100);
     static BOTH: Tag = Tag::new("both").with_soft_budget(50).with_budget(100);
@@ -198,7 +198,7 @@ fn tags_go_on_working_inside_a_measurement() {
 }
 
 #[test]
-#[cfg_attr(any(miri, target_arch = "powerpc"), ignore = "starts a child")]
+#[cfg_attr(miri, ignore = "starts a child")]
 fn measurements_leave_nothing_in_the_report() {
     printed_by(&[], || {
         let report = || {
