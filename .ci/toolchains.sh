@@ -26,6 +26,23 @@ use_cross_rust() {
     export RUSTC_BOOTSTRAP=1
 }
 
+# The same, and the core's tests leave out what gains nothing from another target.
+use_lean_tests() {
+    use_cross_rust
+    export RUSTFLAGS='--cfg lean_tests'
+}
+
+# use_qemu PROCESSOR EMULATOR: after `use_lean_tests`, lets Cargo link and run tests for that processor's Linux.
+use_qemu() {
+    local system=$1-linux-gnu variables=CARGO_TARGET_${1^^}_UNKNOWN_LINUX_GNU spawn=$CARGO_TARGET_DIR/spawn-$1.o qemu
+    qemu=$(command -v "$2")
+    mkdir -p "$CARGO_TARGET_DIR"
+    "$system-gcc" -c -fPIC -Wall -Wextra -Werror .ci/spawn-with-qemu.c -o "$spawn" \
+        -DQEMU="\"$qemu\"" -DLIBRARIES="\"/usr/$system\"" -DTARGET="\"/$1-unknown-linux-gnu/\""
+    export "${variables}_LINKER=$system-gcc" "${variables}_RUNNER=$qemu -L /usr/$system"
+    RUSTFLAGS+=" -Clink-arg=$spawn -Clink-arg=-Wl,--wrap=execvp,--wrap=posix_spawnp"
+}
+
 # use_rust FOLDER NAME: what it builds goes in target/NAME.
 use_rust() {
     [[ -x $1/bin/cargo ]] || fail "there is no bin/cargo in '$1'"
