@@ -124,6 +124,42 @@ fn any_exit_says_how_far_the_run_got() {
 }
 
 #[test]
+#[cfg(windows)]
+fn an_exit_does_not_wait_for_a_thread_that_it_has_killed() {
+    use std::{fmt, sync::Barrier};
+
+    static IS_WRITING: Barrier = Barrier::new(2);
+    struct Stuck;
+    impl fmt::Write for Stuck {
+        fn write_str(&mut self, _: &str) -> fmt::Result {
+            IS_WRITING.wait();
+            loop {
+                thread::park();
+            }
+        }
+    }
+
+    // Wine runs these at an exit, but not an executable's thread-local destructors.
+    #[allow(improper_ctypes, reason = "Windows only keeps the pointer")]
+    unsafe extern "system" {
+        safe fn FlsAlloc(destructor: extern "system" fn(&'static Recorder)) -> u32;
+        fn FlsSetValue(index: u32, value: &'static Recorder) -> i32;
+    }
+    extern "system" fn at_exit(recorder: &'static Recorder) {
+        let _ = recorder.write_to(&mut String::new(), &[]);
+    }
+
+    let (_, capture) = in_child(|_, recorder, _| {
+        let recorder = &*Box::leak(Box::new(recorder));
+        // SAFETY: the index is new, and its destructor takes this type.
+        unsafe { FlsSetValue(FlsAlloc(at_exit), recorder) };
+        thread::spawn(|| recorder.write_to(&mut Stuck, &[]));
+        IS_WRITING.wait();
+    });
+    assert_eq!(capture["ending"], "running");
+}
+
+#[test]
 fn a_capture_replaces_a_file_that_is_open() {
     let (status, capture) = in_child(|_, recorder, path| {
         let _reader = fs::File::open(path).unwrap();

@@ -3,6 +3,8 @@
 //! No call here allocates, changes `errno` or is a cancellation point, since each is made from
 //! inside `malloc`.
 
+#[cfg(all(hosted, windows, not(miri)))]
+pub(crate) mod exiting;
 #[cfg(hosted)]
 pub(crate) mod stacks;
 #[cfg_attr(all(hosted, target_os = "linux"), path = "linux.rs")]

@@ -10,6 +10,8 @@ pub(crate) use std::thread::yield_now;
 
 #[cfg(all(hosted, not(target_family = "wasm")))]
 pub(crate) fn nap() {
+    #[cfg(all(windows, not(miri)))]
+    super::exiting::end_if_waiting_in_vain();
     std::thread::sleep(core::time::Duration::from_micros(50));
 }
 
@@ -21,6 +23,11 @@ pub(crate) fn watch_for_exit() -> bool {
 
     impl Drop for OnExit {
         fn drop(&mut self) {
+            // No thread will want the slot, and giving it up takes a lock.
+            #[cfg(all(windows, not(miri)))]
+            if super::exiting::are_other_threads_killed() {
+                return;
+            }
             crate::threads::exit();
         }
     }
