@@ -185,6 +185,35 @@ fn a_capture_replaces_a_file_that_may_not_be_deleted() {
     assert!(status.success() && capture["ending"] == "finished");
 }
 
+/// As a virus scanner opens each new file.
+#[test]
+#[cfg(windows)]
+fn a_file_is_written_although_its_draft_is_open() {
+    use std::{io::Write, os::windows::fs::OpenOptionsExt};
+
+    const SHARE_READ_AND_WRITE: u32 = 3;
+    for old in [None, Some("older and longer")] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("run.json");
+        old.inspect(|old| fs::write(&path, old).unwrap());
+        let mut scanner = None;
+        let written = memplan::foreign::output::replace_file(&path, |file| {
+            let mut paths = fs::read_dir(&folder)?.map(|it| it.unwrap().path());
+            let draft = paths.find(|it| *it != path).unwrap();
+            let mut options = fs::File::options();
+            scanner = Some(
+                options
+                    .read(true)
+                    .share_mode(SHARE_READ_AND_WRITE)
+                    .open(draft)?,
+            );
+            file.write_all(b"new")
+        });
+        written.unwrap();
+        assert_eq!(fs::read_to_string(path).unwrap(), "new");
+    }
+}
+
 #[test]
 fn snapshots_take_nothing_from_the_programs_allocator() {
     let (status, capture) = in_child(|_, _recorder, path| {

@@ -2,6 +2,7 @@
 
 use core::time::Duration;
 use std::fs::{self, File};
+use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::{format, io, process, thread};
 
@@ -19,7 +20,7 @@ pub fn replace_file(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>)
     fill(&mut file)?;
     drop(file);
     match draft.rename(path) {
-        Err(_) if cfg!(windows) && path.is_file() => draft.replace_open_file(path),
+        Err(error) if may_be_open(path, &error) => draft.replace_open_file(path),
         renamed => renamed,
     }
 }
@@ -47,21 +48,50 @@ impl Draft {
         fs::rename(&self.path, target).map(|()| self.is_in_place = true)
     }
 
-    /// Windows may refuse to replace a file that is open, as in a viewer or a virus scanner. Some
-    /// readers let it be moved aside, and most soon close it. Only after that is it overwritten.
+    /// Windows may refuse while the target or the draft is open, as in a viewer or a virus scanner. Some
+    /// readers let the target be moved aside, and most soon close it. Only after that is it overwritten.
     fn replace_open_file(&mut self, target: &Path) -> io::Result<()> {
-        // Dropping it removes the old file, which lasts until its readers close it.
-        let (mut old, _) = Self::beside(target)?;
         for milliseconds in [0, 10, 40, 150] {
             thread::sleep(Duration::from_millis(milliseconds));
-            if fs::rename(target, &old.path).is_ok() {
-                return self.rename(target).inspect_err(|_| {
-                    old.is_in_place = true;
-                    let _ = old.rename(target);
-                });
+            if self
+                .rename(target)
+                .or_else(|_| self.displace(target))
+                .is_ok()
+            {
+                return Ok(());
             }
         }
-        io::copy(&mut File::open(&self.path)?, &mut File::create(target)?).map(drop)
+        match target.is_symlink() {
+            true => self.rename(target),
+            false => self.overwrite(target),
+        }
+    }
+
+    fn displace(&mut self, target: &Path) -> io::Result<()> {
+        // Dropping it removes the old file, which lasts until its readers close it.
+        let (mut old, _) = Self::beside(target)?;
+        fs::rename(target, &old.path)?;
+        self.rename(target).inspect_err(|_| {
+            old.is_in_place = true;
+            let _ = old.rename(target);
+        })
+    }
+
+    /// Whatever may be refused is tried before the old contents are touched.
+    fn overwrite(&self, target: &Path) -> io::Result<()> {
+        let mut new = File::open(&self.path)?;
+        let mut options = File::options();
+        let options = options.read(true).write(true).create(true).truncate(false);
+        let mut old = options.open(target)?;
+        // A reader's lock forbids writing, but not a change of length.
+        let mut first = [0];
+        let len = old.read(&mut first)?;
+        old.rewind()?;
+        old.write_all(&first[..len])?;
+        // A full disk forbids this, and so may a reader's mapping.
+        old.set_len(new.metadata()?.len())?;
+        old.rewind()?;
+        io::copy(&mut new, &mut old).map(drop)
     }
 }
 
@@ -81,4 +111,10 @@ fn is_taken(error: &io::Error, attempt: u32) -> bool {
         io::ErrorKind::PermissionDenied => cfg!(windows) && attempt < MOST_STILL_OPEN,
         kind => kind == io::ErrorKind::AlreadyExists,
     }
+}
+
+/// Whether a rename may have failed only because one of the two files is open.
+fn may_be_open(target: &Path, error: &io::Error) -> bool {
+    const ERROR_SHARING_VIOLATION: i32 = 32;
+    cfg!(windows) && (error.raw_os_error() == Some(ERROR_SHARING_VIOLATION) || target.is_file())
 }
