@@ -214,6 +214,31 @@ fn a_file_is_written_although_its_draft_is_open() {
     }
 }
 
+/// There a lock keeps every other program from reading.
+#[test]
+#[cfg(windows)]
+fn a_lock_on_the_contents_is_not_looked_for() {
+    use std::os::windows::io::{AsHandle, BorrowedHandle};
+
+    unsafe extern "system" {
+        safe fn LockFile(
+            file: BorrowedHandle<'_>,
+            at: u32,
+            at_high: u32,
+            len: u32,
+            len_high: u32,
+        ) -> i32;
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    assert_ne!(LockFile(file.as_handle(), 0, 0, u32::MAX, 0), 0);
+    let (mut pace, mut is_watched) = (memplan::foreign::output::Pace::new(), None);
+    wait_until(|| {
+        is_watched = pace.begin(file.path());
+        is_watched.is_some()
+    });
+    assert_eq!(is_watched, Some(false));
+}
+
 #[test]
 fn snapshots_take_nothing_from_the_programs_allocator() {
     let (status, capture) = in_child(|_, _recorder, path| {

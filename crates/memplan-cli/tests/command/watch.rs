@@ -156,6 +156,36 @@ fn it_serves_only_the_page_and_its_data_and_only_by_this_machines_names() {
 }
 
 #[test]
+fn the_game_sees_that_it_is_watched_and_may_still_write() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.json");
+    write_run(&path, "a-game");
+    let watcher = Watcher::start(&path);
+    watcher.wait_for("a-game");
+    let mut pace = memplan::foreign::output::Pace::new();
+    thread::sleep(Duration::from_millis(150));
+    assert_eq!(pace.begin(&path), Some(true));
+
+    // Wine would allow the writing itself whatever is locked.
+    #[cfg(windows)]
+    {
+        use std::os::windows::io::{AsHandle, BorrowedHandle};
+
+        unsafe extern "system" {
+            safe fn LockFile(
+                file: BorrowedHandle<'_>,
+                at: u32,
+                at_high: u32,
+                len: u32,
+                len_high: u32,
+            ) -> i32;
+        }
+        let file = fs::File::open(&path).unwrap();
+        assert_ne!(LockFile(file.as_handle(), 0, 0, u32::MAX, 0), 0);
+    }
+}
+
+#[test]
 fn a_folder_and_a_port_that_is_taken_are_refused() {
     let folder = tempfile::tempdir().unwrap();
     let watcher = Watcher::start(&folder.path().join("run.json"));
