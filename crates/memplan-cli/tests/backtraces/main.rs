@@ -145,6 +145,13 @@ fn a_refusal_names_the_line_that_asked_and_those_that_hold() {
 }
 
 #[test]
+#[cfg(windows)]
+fn the_debug_information_that_a_fault_reads_is_in_no_figure() {
+    let system = Game::play("quest-tagged", "refused").region("system");
+    assert!(system["peak"].as_u64().unwrap() < 1 << 20, "{system}");
+}
+
+#[test]
 fn a_forbidden_allocation_names_its_line_and_the_holders() {
     for binary in BOTH {
         let printed = Game::play(binary, "forbidden").printed;

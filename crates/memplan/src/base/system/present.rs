@@ -173,7 +173,7 @@ impl Apart {
             let change = size.wrapping_sub(old_size);
             let used = USED.fetch_add(change, Relaxed).wrapping_add(change);
             if size > old_size && !IS_NAMING.get() {
-                raise_to(&PEAK, used);
+                raise_to(&PEAK, at_least_zero(used));
             }
         }
         block
@@ -212,8 +212,13 @@ unsafe impl GlobalAlloc for Apart {
     }
 }
 
+/// A program that uses the crate `backtrace` too may free what naming left uncounted in its cache.
+fn at_least_zero(used: usize) -> usize {
+    i64::try_from(used).map_or(0, |_| used)
+}
+
 pub(crate) fn usage() -> Option<Usage<'static>> {
-    let used = USED.load(Relaxed);
+    let used = at_least_zero(USED.load(Relaxed));
     Some(Usage {
         used: used as u64,
         peak: PEAK.load(Relaxed).max(used) as u64,

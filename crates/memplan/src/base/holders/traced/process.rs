@@ -1,13 +1,16 @@
 //! This process's code, as the engine and a capture need to know it.
 
+use core::panic::AssertUnwindSafe;
 use core::ptr::NonNull;
+use std::panic::catch_unwind;
+use std::vec::Vec;
 
 use memplan_engine::owners::{self, PlaceId, Program, Route};
 use memplan_symbols::{Namer, loaded};
 
 use crate::base::holders::place::{Frame, Module, Place};
 use crate::base::holders::store;
-use crate::base::system::with_system_allocator;
+use crate::base::system::{with_system_allocator, without_counting};
 
 pub(super) struct Process;
 
@@ -42,11 +45,12 @@ pub(super) fn route() -> Route {
 }
 
 pub(crate) fn namer(wants_names: bool) -> impl FnMut(PlaceId) -> Place {
-    let mut namer = Namer::new(std::vec::Vec::new());
+    let mut namer = Namer::new(Vec::new());
     move |place| {
         let (module, frames) = match loaded::locate(place) {
-            Some(found) if !wants_names => (Some(found), std::vec::Vec::new()),
-            _ => loaded::name(&mut namer, place),
+            Some(found) if !wants_names => (Some(found), Vec::new()),
+            _ if cfg!(target_os = "linux") => loaded::name(&mut namer, place),
+            _ => (None, name_with_shared_cache(&mut namer, place)),
         };
         let frames = frames.into_iter().map(|it| Frame {
             function: it.function,
@@ -70,4 +74,14 @@ pub(crate) fn namer(wants_names: bool) -> impl FnMut(PlaceId) -> Place {
             frames: frames.collect(),
         }
     }
+}
+
+/// Outside Linux, debug information stays in one cache for all threads. The recorder's fills it
+/// uncounted, so the others must not count what they put in or throw out either.
+fn name_with_shared_cache(namer: &mut Namer, place: PlaceId) -> Vec<memplan_symbols::Frame> {
+    let name = AssertUnwindSafe(|| loaded::name(namer, place).1);
+    let frames = without_counting(|| catch_unwind(name).unwrap_or_default());
+    let counted = frames.clone();
+    without_counting(|| drop(frames));
+    counted
 }
