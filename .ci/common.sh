@@ -6,6 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # The scripts run what they build, so they must know where it lands.
 export CARGO_TARGET_DIR=$PWD/target
+export RUSTC_WORKSPACE_WRAPPER=$PWD/.ci/compile CLIPPY_ARGS=-Dwarnings
 
 fail() {
     printf 'error: %s\n' "$*" >&2
@@ -46,6 +47,9 @@ need_packages() {
 need() {
     command -v "$1" >/dev/null || need_packages "$2"
 }
+
+# Leaves target/debug/memplan, with the features that `cargo test --workspace` has already built.
+build_command() { cargo test -q --locked --workspace --test command --no-run; }
 
 # has_lines TEXT PATTERN...: the text has a line to match each pattern.
 has_lines() {

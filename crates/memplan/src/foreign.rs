@@ -398,6 +398,7 @@ pub mod output {
     pub use crate::outputs::capture::pace::Pace;
     pub use crate::outputs::capture::process::*;
     pub use crate::outputs::capture::timeline::Timeline;
+    pub use crate::outputs::capture::watcher::mark_as_watched;
     pub use crate::outputs::file::{replace_file, write_file};
     pub use crate::outputs::holders::{Censuses, Clock, HeldRegion, Holders, Taken};
     pub use crate::outputs::resident::{Known, Part, Resident, ResidentProbe};

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
+use memplan::foreign::output::mark_as_watched;
 use memplan_symbols::Namer;
 use same_file::Handle;
 
@@ -54,8 +55,7 @@ impl<'a> Follower<'a> {
         if is_known {
             return None;
         }
-        // It fails only for the instant in which the game looks, or where there are no locks.
-        try_lock_shared(file.as_file());
+        mark_as_watched(file.as_file());
         let read_at = Instant::now();
         self.seen = Some(Seen {
             file,
@@ -75,43 +75,4 @@ impl<'a> Follower<'a> {
         self.naming.add_symbols_with(&mut self.namer, &mut capture);
         Ok(capture)
     }
-}
-
-#[cfg(not(windows))]
-fn try_lock_shared(file: &File) {
-    let _ = file.try_lock_shared();
-}
-
-/// There a lock would keep the game from writing its bytes, so both sides lock only the one at 2^62.
-#[cfg(windows)]
-#[allow(unsafe_code, reason = "std locks only whole files")]
-fn try_lock_shared(file: &File) {
-    use std::os::windows::io::{AsHandle, BorrowedHandle};
-
-    #[repr(C)]
-    #[derive(Default)]
-    struct Overlapped {
-        internal: [usize; 2],
-        offset: [u32; 2],
-        event: usize,
-    }
-
-    #[link(name = "kernel32")]
-    unsafe extern "system" {
-        fn LockFileEx(
-            file: BorrowedHandle<'_>,
-            flags: u32,
-            reserved: u32,
-            len: u32,
-            len_high: u32,
-            at: &mut Overlapped,
-        ) -> i32;
-    }
-    const FAIL_IMMEDIATELY: u32 = 1;
-    let mut at = Overlapped {
-        offset: [0, 1 << 30],
-        ..Overlapped::default()
-    };
-    // SAFETY: the call does not wait for the lock, so it is done with `at` when it returns.
-    unsafe { LockFileEx(file.as_handle(), FAIL_IMMEDIATELY, 0, 1, 0, &mut at) };
 }

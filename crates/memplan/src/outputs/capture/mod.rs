@@ -27,6 +27,8 @@ mod snapshots;
 pub(super) mod stream;
 pub(crate) mod timeline;
 mod track;
+#[cfg(feature = "std")]
+pub(crate) mod watcher;
 
 use core::error::Error;
 use core::fmt;

@@ -1,9 +1,10 @@
 //! How often the capture of a run that is going on is written.
 
 use core::time::Duration;
-use std::fs::File;
 use std::path::Path;
 use std::time::Instant;
+
+use super::watcher::is_watched;
 
 const FIRST: Duration = Duration::from_millis(100);
 const USUAL: Duration = Duration::from_secs(1);
@@ -60,47 +61,4 @@ impl Pace {
         (self.cost, self.last) = (self.last.elapsed(), Instant::now());
         self.interval = USUAL.min(self.interval * 2);
     }
-}
-
-/// Whether `memplan watch` follows the file. It says so by holding a shared lock, which ends with it.
-fn is_watched(path: &Path) -> bool {
-    let open = || path.is_file().then(|| File::open(path).ok())?;
-    open().is_some_and(|file| is_locked(&file))
-}
-
-#[cfg(not(windows))]
-fn is_locked(file: &File) -> bool {
-    matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock))
-}
-
-/// There a lock keeps others from its bytes, so both sides lock only the one at 2^62.
-#[cfg(windows)]
-fn is_locked(file: &File) -> bool {
-    use std::os::windows::io::{AsHandle, BorrowedHandle};
-
-    #[link(name = "kernel32")]
-    unsafe extern "system" {
-        safe fn LockFile(
-            file: BorrowedHandle<'_>,
-            at: u32,
-            at_high: u32,
-            len: u32,
-            len_high: u32,
-        ) -> i32;
-        safe fn UnlockFile(
-            file: BorrowedHandle<'_>,
-            at: u32,
-            at_high: u32,
-            len: u32,
-            len_high: u32,
-        ) -> i32;
-    }
-    const AT_HIGH: u32 = 1 << 30;
-    const ERROR_LOCK_VIOLATION: i32 = 33;
-    if LockFile(file.as_handle(), 0, AT_HIGH, 1, 0) == 0 {
-        return std::io::Error::last_os_error().raw_os_error() == Some(ERROR_LOCK_VIOLATION);
-    }
-    // Closing the file may not end the lock at once.
-    UnlockFile(file.as_handle(), 0, AT_HIGH, 1, 0);
-    false
 }

@@ -26,7 +26,11 @@ pub fn layout(size: usize, align: usize) -> Layout {
 #[track_caller]
 pub fn for_all<T: Debug>(cases: u32, inputs: impl Strategy<Value = T>, test: impl Fn(T)) {
     let config = Config {
-        cases: if cfg!(miri) { 1 } else { cases },
+        cases: match () {
+            () if cfg!(miri) => 1,
+            () if cfg!(lean_tests) => cases.div_ceil(8),
+            () => cases,
+        },
         rng_seed: RngSeed::Fixed(0x6d65_6d70),
         failure_persistence: None,
         ..Config::default()
