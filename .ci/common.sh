@@ -2,7 +2,7 @@
 
 set -euo pipefail
 shopt -s inherit_errexit
-cd "$(dirname "${BASH_SOURCE[0]}")/.."
+cd -P "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # The scripts run what they build, so they must know where it lands.
 export CARGO_TARGET_DIR=$PWD/target

@@ -9,6 +9,7 @@ use crate::base::region::{Kind, Usage};
 
 const MOST_CRATES: usize = 32;
 const MOST_TAGS: usize = 24;
+pub(super) const MOST_LINES: usize = MOST_CRATES + MOST_TAGS;
 /// Stands for the crates that there is no room for.
 const OTHER_CRATES: &str = "(other crates)";
 
@@ -76,7 +77,7 @@ impl<'a> Grouped<'a> {
     /// Each crate, and the tags to show under it.
     pub(super) fn crates(
         &self,
-    ) -> impl Iterator<Item = (&Crate<'a>, impl Iterator<Item = &Usage<'a>> + Clone)> + Clone {
+    ) -> impl Iterator<Item = (&Crate<'a>, impl Iterator<Item = &Usage<'a>>)> {
         let crates = self.crates.iter().flatten();
         crates.clone().map(move |group| {
             let crates = crates.clone();

@@ -36,10 +36,21 @@ pub(super) fn parts(
     process: Option<u32>,
     known: impl Iterator<Item = Known> + Clone,
 ) -> Option<[u64; Part::NAMES.len()]> {
+    const TRIES: usize = 3;
     let pages = Pages::of(process)?;
+    (0..TRIES).find_map(|_| add_up(open(process, "smaps")?, &pages, known.clone()))
+}
+
+/// `None` if mappings were joined as they were read, which lists some pages twice.
+fn add_up(
+    smaps: impl Read,
+    pages: &Pages,
+    known: impl Iterator<Item = Known> + Clone,
+) -> Option<[u64; Part::NAMES.len()]> {
+    let (mut last_end, mut has_overlap) = (0, false);
     let (mut classifier, mut mapping) = (Classifier::default(), None);
     let (mut parts, mut reserved_end) = ([0; Part::NAMES.len()], 0);
-    each_line(open(process, "smaps")?, |line| {
+    each_line(smaps, |line| {
         let Some(size) = line.strip_prefix("Rss:") else {
             mapping = Mapping::parse(line).or(mapping.take());
             return;
@@ -47,6 +58,8 @@ pub(super) fn parts(
         let Some(mut mapping) = mapping.take() else {
             return;
         };
+        has_overlap |= mapping.range.start < last_end;
+        last_end = mapping.range.end;
         // What is left of a nearly full heap would pass for a stack's guard.
         if mapping.range.end <= reserved_end {
             mapping.part = Some(Part::Heap);
@@ -84,7 +97,7 @@ pub(super) fn parts(
         classifier.add(mapping, rest, &mut parts);
     })?;
     classifier.finish(&mut parts);
-    parts.iter().any(|&bytes| bytes > 0).then_some(parts)
+    (!has_overlap && parts.iter().any(|&bytes| bytes > 0)).then_some(parts)
 }
 
 /// What `smaps` does not tell: the pages within one mapping.
@@ -185,7 +198,7 @@ fn open(process: Option<u32>, file: &str) -> Option<File> {
 }
 
 /// Gives `visit` the start of each line, up to the first byte that is not UTF-8.
-fn each_line(mut file: File, mut visit: impl FnMut(&str)) -> Option<()> {
+fn each_line(mut file: impl Read, mut visit: impl FnMut(&str)) -> Option<()> {
     let (mut buffer, mut line, mut len) = ([0; 2048], [0; 128], 0);
     loop {
         let read = file.read(&mut buffer).ok()?;
@@ -206,4 +219,21 @@ fn each_line(mut file: File, mut visit: impl FnMut(&str)) -> Option<()> {
 
 fn bytes(size: &str) -> u64 {
     size.trim_end_matches("kB").trim().parse().unwrap_or(0) * 1024
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pages_that_are_listed_twice_spoil_the_sample() {
+        let sum = |second: &str| {
+            let smaps = std::format!(
+                "1000-3000 r--p 0 00:00 0\nRss: 8 kB\n{second} r--p 0 00:00 0\nRss: 4 kB\n"
+            );
+            let parts = add_up(smaps.as_bytes(), &Pages::of(None)?, core::iter::empty());
+            parts.map(|it| it.iter().sum::<u64>())
+        };
+        assert_eq!((sum("3000-4000"), sum("1000-4000")), (Some(12 << 10), None));
+    }
 }

@@ -55,8 +55,9 @@ use crate::base::sync::{AtomicBool, Link};
 /// part of it to itself: at most 32 KiB, or 1/256 of the budget if that is less. So `peak` can be too
 /// low by that much for each thread. Near its budget a tag counts every request at once, so that one
 /// is refused exactly when it does not fit.
-#[repr(align(4))] // a `Payer` has uses for two bits of its address
 pub struct Tag {
+    /// A `Payer` has uses for two bits of its address.
+    _aligned: Aligned,
     name: &'static str,
     counts: Counts,
     budgets: Budgets,
@@ -70,6 +71,9 @@ pub struct Tag {
     row: crate::base::sync::AtomicUsize,
 }
 
+#[repr(align(4))]
+struct Aligned;
+
 impl Tag {
     /// A tag that is only measured. Keep it in a `static`.
     pub const fn new(name: &'static str) -> Self {
@@ -78,6 +82,7 @@ impl Tag {
 
     const fn with_budgets(name: &'static str, budgets: Budgets) -> Self {
         Self {
+            _aligned: Aligned,
             name,
             counts: Counts::new(budgets.lowest()),
             budgets,
