@@ -9,7 +9,6 @@ use crate::base::region::{Kind, Usage};
 
 const MOST_CRATES: usize = 32;
 const MOST_TAGS: usize = 24;
-pub(super) const MOST_LINES: usize = MOST_CRATES + MOST_TAGS;
 /// Stands for the crates that there is no room for.
 const OTHER_CRATES: &str = "(other crates)";
 
@@ -77,7 +76,7 @@ impl<'a> Grouped<'a> {
     /// Each crate, and the tags to show under it.
     pub(super) fn crates(
         &self,
-    ) -> impl Iterator<Item = (&Crate<'a>, impl Iterator<Item = &Usage<'a>>)> {
+    ) -> impl Iterator<Item = (&Crate<'a>, impl Iterator<Item = &Usage<'a>> + Clone)> + Clone {
         let crates = self.crates.iter().flatten();
         crates.clone().map(move |group| {
             let crates = crates.clone();

@@ -4,7 +4,7 @@ use core::fmt::{self, Display, Write};
 use core::{array, iter, mem};
 
 use super::columns::write_columns;
-use super::grouped::{Crate, Grouped, MOST_LINES, crate_of};
+use super::grouped::{Crate, Grouped, crate_of};
 use super::number::{Commas, repeat, width_of};
 use crate::base::region::Usage;
 
@@ -132,7 +132,10 @@ impl<'a, 'r, I: Iterator<Item = Row<'r>> + Clone> Table<'a, I> {
         self.origin.saturating_add(self.total)
     }
 
-    fn lines<'s>(&'s self, grouped: &'s [Line<'s>]) -> impl Iterator<Item = Line<'s>> + Clone
+    fn lines<'s>(
+        &'s self,
+        grouped: Option<&'s Grouped<'s>>,
+    ) -> impl Iterator<Item = Line<'s>> + Clone
     where
         'r: 's,
     {
@@ -153,11 +156,14 @@ impl<'a, 'r, I: Iterator<Item = Row<'r>> + Clone> Table<'a, I> {
         let outside = self.rows.clone().filter(|row| row.placement.is_none());
         let outside =
             outside.filter_map(|row| crate_of(&row.usage).is_none().then_some(Line::Region(row)));
+        let crates = grouped.into_iter().flat_map(Grouped::crates);
+        let crates = crates
+            .flat_map(|(sums, tags)| iter::once(Line::Crate(sums)).chain(tags.map(Line::InCrate)));
         iter::once(Line::Headings)
             .chain(placed.flatten().flatten())
             .chain(gap(last_end, self.end(), 1))
             .chain(outside)
-            .chain(grouped.iter().copied())
+            .chain(crates)
     }
 
     fn sum(&self, of: impl Fn(Placement) -> u64) -> u64 {
@@ -170,7 +176,7 @@ impl<'r, I: Iterator<Item = Row<'r>> + Clone> Display for Table<'_, I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.rows.clone().any(|row| crate_of(&row.usage).is_some()) {
             true => self.write_grouped(f),
-            false => self.write(f, &[], None),
+            false => self.write(f, None),
         }
     }
 }
@@ -180,29 +186,18 @@ impl<'r, I: Iterator<Item = Row<'r>> + Clone> Table<'_, I> {
     #[inline(never)]
     fn write_grouped(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let outside = self.rows.clone().filter(|row| row.placement.is_none());
-        let grouped = Grouped::of(outside.map(|row| row.usage));
-        let all = (grouped.crates())
-            .flat_map(|(sums, tags)| iter::once(Line::Crate(sums)).chain(tags.map(Line::InCrate)));
-        // In an array, since the optimised iterator makes Valgrind complain about every table.
-        let mut lines = [Line::Headings; MOST_LINES];
-        let mut len = 0;
-        for line in all {
-            lines[len] = line;
-            len += 1;
-        }
-        self.write(f, &lines[..len], Some(&grouped))
+        self.write(f, Some(&Grouped::of(outside.map(|row| row.usage))))
     }
 
-    fn write(
-        &self,
-        f: &mut fmt::Formatter<'_>,
-        grouped_lines: &[Line<'_>],
-        grouped: Option<&Grouped<'_>>,
-    ) -> fmt::Result {
+    fn write(&self, f: &mut fmt::Formatter<'_>, grouped: Option<&Grouped<'_>>) -> fmt::Result {
         let digits = self.end().checked_ilog(16).unwrap_or(0) as usize + 1;
         let usages = || self.rows.clone().map(|row| row.usage);
-        let has_tags = usages().any(|usage| usage.last_frame_allocations.is_some());
-        let has_soft_budgets = usages().any(|usage| usage.soft_budget.is_some());
+        // Optimised, `any` tests a field of an absent row here, which Valgrind reports to C's users.
+        let (mut has_tags, mut has_soft_budgets) = (false, false);
+        for usage in usages() {
+            has_tags |= usage.last_frame_allocations.is_some();
+            has_soft_budgets |= usage.soft_budget.is_some();
+        }
         let headings = HEADINGS.iter().filter(move |&&heading| match heading {
             "soft" => has_soft_budgets,
             "allocs/frame" | "most/frame" => has_tags,
@@ -228,7 +223,7 @@ impl<'r, I: Iterator<Item = Row<'r>> + Clone> Table<'_, I> {
             write!(f, ": {total} B, of which {unassigned} B are unassigned")?;
         }
         f.write_char('\n')?;
-        let rows = self.lines(grouped_lines).map(cells);
+        let rows = self.lines(grouped).map(cells);
         write_columns(f, "", is_left_aligned, |cell| width_of(cell), rows)?;
         grouped.map_or(Ok(()), |it| it.write_note(f))?;
         for usage in usages() {
