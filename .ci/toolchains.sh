@@ -65,5 +65,6 @@ NOT_EMULATED=(
     a_capture_has_a_timeline_for_each_of_many a_long_run_in_a_small_buffer a_nearly_full_heap_loses_nothing
     agrees_with_the_shadow_map agrees_with_unbounded_arithmetic aligned_requests_among_holes any_text_becomes_printable
     every_buffer_either_records every_short_buffer_at_every_offset no_number_is_too_large_or_too_small
+    deep_paths_that_share_their_callers fits_a_comment_however_much hardly_any_random_walk no_extreme_number_causes_a_panic
     short_or_misaligned_buffer survival:: walks_stay_in_bounds_whatever_the_damage
 )
