@@ -1,12 +1,14 @@
 //! Collecting what goes into a pack.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
 use super::error::ensure;
+use super::sheet::Timeline;
 use super::{BuildError, Built, group, layout};
 use crate::pack::{Form, MAX_ENTRIES, MAX_NAME, PixelFormat};
 
@@ -57,6 +59,7 @@ pub struct ImageBuilder {
     pub(super) rgba: Vec<u8>,
     pub(super) frame: (u32, u32),
     pub(super) form: Option<Form>,
+    pub(super) animations: Vec<(Label, Timeline)>,
 }
 
 #[derive(Debug)]
@@ -67,12 +70,14 @@ pub(super) struct BlobSource {
 }
 
 /// What something is called, and where it was asked for.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Label {
     pub kind: &'static str,
     pub name: String,
     /// A manifest's file and line.
     pub origin: Option<String>,
+    /// The file that it was read from.
+    pub file: Option<PathBuf>,
 }
 
 impl Builder {
@@ -105,13 +110,13 @@ impl Builder {
     ) -> Result<Built, BuildError> {
         let groups = || self.groups.iter();
         check_names(groups().map(|group| &group.label))?;
-        let images = groups()
-            .flat_map(|group| &group.images)
-            .map(|image| &image.label);
+        let images = || groups().flat_map(|group| &group.images);
         let blobs = groups()
             .flat_map(|group| &group.blobs)
             .map(|blob| &blob.label);
-        check_names(images.chain(blobs))?;
+        check_names(images().map(|image| &image.label).chain(blobs))?;
+        let animations = images().flat_map(|image| &image.animations);
+        check_names(animations.map(|(label, _)| label))?;
 
         let done = AtomicUsize::new(0);
         progress(0, self.groups.len());
@@ -137,6 +142,7 @@ impl GroupBuilder {
             rgba: rgba.into(),
             frame: (width, height),
             form: None,
+            animations: Vec::new(),
         });
         self.images.last_mut().expect("one was just added")
     }
@@ -172,6 +178,7 @@ impl Label {
             kind,
             name,
             origin: None,
+            file: None,
         }
     }
 
@@ -184,25 +191,37 @@ impl Label {
     }
 }
 
+/// Says enough to tell it from another of the same name.
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} `{}`", self.kind, self.name)?;
+        if let Some(file) = &self.file {
+            write!(f, " from {}", file.display())?;
+        }
+        (self.origin.iter()).try_for_each(|origin| write!(f, " ({origin})"))
+    }
+}
+
 fn check_names<'a>(labels: impl Iterator<Item = &'a Label>) -> Result<(), BuildError> {
-    let mut taken = HashSet::new();
-    let mut check = |name: &'a str| {
+    let mut taken = HashMap::new();
+    let mut check = |label: &'a Label| {
         ensure!(
-            (1..=MAX_NAME).contains(&name.len()),
+            (1..=MAX_NAME).contains(&label.name.len()),
             "a name has from 1 to {MAX_NAME} bytes"
         );
-        ensure!(
-            taken.insert(name),
-            "this name is taken; give it another `name`"
-        );
+        if let Some(first) = taken.insert(&label.name, label) {
+            return Err(BuildError::new(format_args!(
+                "this name is taken by {first}; give it another `name`"
+            )));
+        }
         ensure!(
             taken.len() <= MAX_ENTRIES,
-            "a pack holds at most 65,535 groups, and as many images and blobs"
+            "a pack holds at most 65,535 groups, as many images and blobs, and as many animations"
         );
         Ok(())
     };
     for label in labels {
-        check(&label.name).map_err(|error| label.blame(error))?;
+        check(label).map_err(|error| label.blame(error))?;
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! A finished pack.
 
-use super::constants;
+use super::BuildError;
+use super::names::{Names, c, rust};
 use crate::pack::{GroupId, PixelFormat};
 
 /// A finished pack, and what went into it.
@@ -17,6 +18,7 @@ use crate::pack::{GroupId, PixelFormat};
 pub struct Built {
     pub(super) bytes: Vec<u8>,
     pub(super) groups: Vec<GroupSummary>,
+    pub(super) names: Names,
 }
 
 /// What one group of a finished pack holds and takes.
@@ -68,9 +70,25 @@ impl Built {
         &self.groups
     }
 
-    /// Rust source with the modules `groups`, `images` and `blobs`, which hold a constant for each
-    /// name: `images::HERO_WALK` for `hero/walk.png`.
+    /// Rust source with the modules `groups`, `images` and `blobs`, and `animations` if there are
+    /// any. They hold a constant for each name: `images::HERO_WALK` for `hero/walk.png`.
+    ///
+    /// If two names would share a constant, the source is a `compile_error!` that names both.
     pub fn constants(&self) -> String {
-        constants::source(&self.groups)
+        (self.try_constants())
+            .unwrap_or_else(|clash| format!("compile_error!({:?});\n", clash.to_string()))
+    }
+
+    /// Like [`constants`](Self::constants), but two names that would share one are an error here.
+    pub fn try_constants(&self) -> Result<String, BuildError> {
+        rust::source(&self.names)
+    }
+
+    /// A header for C and C++ with the number of each group, image, blob and animation, as
+    /// [`Pack::image_at`](crate::pack::Pack::image_at) and its like take them. With the prefix
+    /// `art`, `hero/walk.png` is `ART_IMAGE_HERO_WALK`. Two names that would share a constant are
+    /// an error.
+    pub fn c_header(&self, prefix: &str) -> Result<String, BuildError> {
+        c::header(&self.names, prefix)
     }
 }

@@ -1,16 +1,16 @@
-//! From a manifest, a PNG or a folder to a builder.
+//! From a manifest, one file of art or a folder to a builder.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
-use walkdir::WalkDir;
 
-use super::builder::{BlobSource, Label};
+use super::asset::{Asset, FileFormat, ImageSettings, Kind, Loaded};
 use super::error::ensure;
-use super::{BuildError, Builder, ImageBuilder, manifest, png_file};
-use crate::pack::{Form, PixelFormat};
+use super::{BuildError, Builder, folder, manifest};
+use crate::pack::PixelFormat;
 
 /// The files that make up a pack, before any of them is read.
 pub(super) struct Plan {
@@ -26,32 +26,11 @@ pub(super) struct PlannedGroup {
     pub assets: Vec<Asset>,
 }
 
-pub(super) struct Asset {
-    pub name: String,
-    pub path: PathBuf,
-    pub origin: Option<String>,
-    pub kind: Kind,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Kind {
-    Image {
-        frame: Option<(u32, u32)>,
-        form: Option<Form>,
-    },
-    Blob {
-        align: u32,
-    },
-}
-
-enum Loaded {
-    Image(ImageBuilder),
-    Blob(BlobSource),
-}
-
 impl Builder {
-    /// Reads a `.toml` manifest, a PNG, or all the PNGs below a folder. A PNG or a folder makes one
-    /// group, which is named after it. `format` serves each group that states none.
+    /// Reads a `.toml` manifest, a PNG, or all the PNGs below a folder. With the feature `aseprite`
+    /// it also reads a `.json` sheet, and with `tiled` a `.tsx` tileset or a `.tmx` map. All but a
+    /// manifest make one group, which is named after them. `format` serves each group that states
+    /// none.
     pub fn from_path(input: impl AsRef<Path>, format: PixelFormat) -> Result<Self, BuildError> {
         Self::from_path_with_progress(input, format, |_, _| ())
     }
@@ -75,6 +54,7 @@ impl Builder {
             .collect();
 
         let mut loaded = loaded.into_iter();
+        let mut referred_to = BTreeSet::new();
         let mut builder = Self {
             groups: Vec::new(),
             sources,
@@ -84,11 +64,15 @@ impl Builder {
             group.label.origin = planned.origin;
             for asset in loaded.by_ref().take(planned.assets.len()) {
                 match asset? {
-                    Loaded::Image(image) => group.images.push(image),
+                    Loaded::Image(image, files) => {
+                        group.images.push(image);
+                        referred_to.extend(files);
+                    }
                     Loaded::Blob(blob) => group.blobs.push(blob),
                 }
             }
         }
+        builder.sources.extend(referred_to);
         Ok(builder)
     }
 
@@ -109,26 +93,26 @@ impl Plan {
         if !is_folder && has_extension(input, "toml") {
             return manifest::read(input, format, &mut plan).map(|()| plan);
         }
-        let mut asset = Asset {
-            name: String::new(),
+        let asset = |name, format| Asset {
+            name,
             path: input.to_owned(),
             origin: None,
-            kind: Kind::Image {
-                frame: None,
-                form: None,
-            },
+            kind: Kind::Image(ImageSettings {
+                format,
+                ..ImageSettings::default()
+            }),
         };
         let (name, assets) = if is_folder {
             let folder = input.canonicalize().map_err(unreadable)?;
-            (folder.file_name().map(name_of), plan.search(&asset)?)
+            let assets = plan.search(&asset(String::new(), FileFormat::Png))?;
+            (folder.file_name().map(name_of), assets)
         } else {
-            ensure!(
-                has_extension(input, "png"),
-                "{}: expected a .toml manifest, a .png or a folder",
-                input.display()
-            );
-            asset.name = input.file_name().map(name_of).unwrap_or_default();
-            (input.file_stem().map(name_of), vec![asset])
+            let format = FileFormat::of(input).ok_or_else(|| {
+                BuildError::new("expected a .toml manifest, a .png, Aseprite's .json, Tiled's .tmx or .tsx, or a folder")
+                    .at(input.display())
+            })?;
+            let name = format.image_name(&input.file_name().map(name_of).unwrap_or_default());
+            (input.file_stem().map(name_of), vec![asset(name, format)])
         };
         let name = name.unwrap_or_else(|| "images".to_owned());
         plan.groups.push(PlannedGroup {
@@ -143,84 +127,22 @@ impl Plan {
     /// The PNGs below a folder, in the order of their paths, with its settings and under its name.
     pub fn search(&mut self, folder: &Asset) -> Result<Vec<Asset>, BuildError> {
         self.sources.push(folder.path.clone());
-        let mut assets = Vec::new();
-        for entry in WalkDir::new(&folder.path)
-            .follow_links(true)
-            .sort_by_file_name()
-        {
-            let entry = entry.map_err(BuildError::new)?;
-            // macOS keeps the attributes of `a.png` in `._a.png` on other file systems.
-            let is_attributes = entry.file_name().as_encoded_bytes().starts_with(b"._");
-            if !entry.file_type().is_file() || !has_extension(entry.path(), "png") || is_attributes
-            {
-                continue;
-            }
-            let relative = entry
-                .path()
-                .strip_prefix(&folder.path)
-                .map_err(BuildError::new)?;
+        let asset = |path: PathBuf| {
+            let relative = path.strip_prefix(&folder.path).map_err(BuildError::new)?;
             ensure!(
                 relative.to_str().is_some(),
                 "{}: its name is not UTF-8",
-                entry.path().display()
+                path.display()
             );
-            assets.push(Asset {
+            Ok(Asset {
                 name: name_of(Path::new(&folder.name).join(relative)),
-                path: entry.into_path(),
+                path,
                 origin: folder.origin.clone(),
-                kind: folder.kind,
-            });
-        }
-        ensure!(
-            !assets.is_empty(),
-            "{}: there are no PNGs in this folder or below it",
-            folder.path.display()
-        );
-        Ok(assets)
-    }
-}
-
-impl Asset {
-    fn load(&self) -> Result<Loaded, BuildError> {
-        let label = |kind| Label {
-            kind,
-            name: self.name.clone(),
-            origin: self.origin.clone(),
+                kind: folder.kind.clone(),
+            })
         };
-        let loaded = match self.kind {
-            Kind::Image { frame, form } => png_file::read(&self.path).map(|pixels| {
-                let size = (pixels.width, pixels.height);
-                let frame = frame.unwrap_or(size);
-                Loaded::Image(ImageBuilder {
-                    label: label("image"),
-                    size,
-                    rgba: pixels.rgba,
-                    frame,
-                    form,
-                })
-            }),
-            Kind::Blob { align } => read_blob(&self.path).map(|bytes| {
-                Loaded::Blob(BlobSource {
-                    label: label("blob"),
-                    bytes,
-                    align,
-                })
-            }),
-        };
-        loaded.map_err(|error| {
-            (self.origin.iter()).fold(error.at(self.path.display()), BuildError::at)
-        })
+        folder::pngs(&folder.path)?.into_iter().map(asset).collect()
     }
-}
-
-fn read_blob(path: &Path) -> Result<Vec<u8>, BuildError> {
-    let metadata = fs::metadata(path).map_err(BuildError::new)?;
-    ensure!(metadata.is_file(), "a blob must be a plain file");
-    ensure!(
-        u32::try_from(metadata.len()).is_ok(),
-        "a blob must be under 4 GiB"
-    );
-    fs::read(path).map_err(BuildError::new)
 }
 
 /// A path as a name: its parts joined by `/`, without any that would lead out of a folder.

@@ -16,20 +16,29 @@
 //! # Ok::<(), memplan_assets::build::BuildError>(())
 //! ```
 
+#[cfg(feature = "aseprite")]
+mod aseprite;
+mod asset;
 mod builder;
 mod built;
-mod constants;
 mod error;
+mod folder;
 mod group;
 mod indices;
 mod input;
 mod layout;
 mod manifest;
+mod names;
 mod output;
+mod pixels;
 mod png_file;
 mod script;
+mod sheet;
 mod stream;
+mod text;
 mod tiles;
+#[cfg(feature = "tiled")]
+mod tmx;
 mod unpack;
 
 pub use self::builder::{Builder, GroupBuilder, ImageBuilder};

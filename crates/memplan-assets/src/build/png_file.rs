@@ -7,16 +7,16 @@ use std::path::Path;
 use png::{ColorType, DecodingError, Transformations};
 
 use super::BuildError;
+use super::error::ensure;
+use super::pixels::Pixels;
 use super::tiles::check_size;
-
-pub(super) struct Pixels {
-    pub width: u32,
-    pub height: u32,
-    pub rgba: Vec<u8>,
-}
 
 /// Reads a PNG of any colour type, depth and interlacing. Gamma and colour profiles are ignored.
 pub(super) fn read(path: &Path) -> Result<Pixels, BuildError> {
+    decode(path).map_err(|error| error.at(path.display()))
+}
+
+fn decode(path: &Path) -> Result<Pixels, BuildError> {
     let file = File::open(path).map_err(BuildError::new)?;
     let mut decoder = png::Decoder::new(BufReader::new(file));
     decoder.set_transformations(Transformations::ALPHA | Transformations::STRIP_16);
@@ -26,6 +26,7 @@ pub(super) fn read(path: &Path) -> Result<Pixels, BuildError> {
     check_size(width, height)?;
 
     let mut reader = decoder.read_info().map_err(explain)?;
+    check_palette(reader.info())?;
     let mut samples = vec![0; reader.output_buffer_size().unwrap_or(0)];
     let frame = reader.next_frame(&mut samples).map_err(explain)?;
     reader.finish().map_err(explain)?;
@@ -40,6 +41,17 @@ pub(super) fn read(path: &Path) -> Result<Pixels, BuildError> {
         height,
         rgba,
     })
+}
+
+/// The decoder takes a palette of any size, and panics when it comes to use a wrong one.
+fn check_palette(info: &png::Info<'_>) -> Result<(), BuildError> {
+    let len = info.palette.as_ref().map_or(0, |palette| palette.len());
+    ensure!(
+        info.color_type != ColorType::Indexed
+            || (len.is_multiple_of(3) && (3..=768).contains(&len)),
+        "not a valid PNG: its palette has {len} B, and must have from 1 to 256 colours of 3 B each"
+    );
+    Ok(())
 }
 
 pub(super) fn encode(pixels: &Pixels) -> Result<Vec<u8>, BuildError> {

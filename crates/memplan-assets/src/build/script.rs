@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{BuildError, Builder, Built, output};
 use crate::pack::PixelFormat;
 
-/// Packs a manifest, a PNG or a folder into `NAME.pack` in Cargo's `OUT_DIR`, writes its
+/// Packs what [`Builder::from_path`] reads into `NAME.pack` in Cargo's `OUT_DIR`, writes its
 /// [constants](Built::constants) to `NAME.rs` there, and has Cargo run the script again when any
 /// input changes.
 ///
@@ -23,10 +23,8 @@ pub fn for_cargo(input: impl AsRef<Path>, name: &str) -> Result<Built, BuildErro
         println!("cargo::rerun-if-changed={}", source.display());
     }
     let built = builder.build()?;
+    let constants = built.try_constants()?;
     output::replace(&folder.join(format!("{name}.pack")), built.bytes())?;
-    output::replace(
-        &folder.join(format!("{name}.rs")),
-        built.constants().as_bytes(),
-    )?;
+    output::replace(&folder.join(format!("{name}.rs")), constants.as_bytes())?;
     Ok(built)
 }

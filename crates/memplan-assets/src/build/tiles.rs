@@ -49,11 +49,7 @@ impl Grid {
             frames: (width / frame_width) * (height / frame_height),
             frames_across: width / frame_width,
         };
-        ensure!(
-            grid.frames as usize <= MAX_ENTRIES,
-            "it has {} frames, and the limit is 65,535",
-            Commas(grid.frames.into())
-        );
+        check_frames(grid.frames.into())?;
         check_tiles(grid.frames * grid.columns * grid.rows)?;
         Ok(grid)
     }
@@ -68,6 +64,15 @@ pub(super) fn check_size(width: u32, height: u32) -> Result<(), BuildError> {
         Commas(MAX_SIDE.into())
     );
     check_tiles(width.div_ceil(TILE_SIDE) * height.div_ceil(TILE_SIDE))
+}
+
+pub(super) fn check_frames(frames: u64) -> Result<(), BuildError> {
+    ensure!(
+        frames <= MAX_ENTRIES as u64,
+        "it has {} frames, and the limit is 65,535",
+        Commas(frames)
+    );
+    Ok(())
 }
 
 fn check_tiles(tiles: u32) -> Result<(), BuildError> {

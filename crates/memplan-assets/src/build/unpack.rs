@@ -9,8 +9,8 @@ use memplan::{Arena, KIB};
 
 use super::error::ensure;
 use super::input::has_extension;
-use super::png_file::{self, Pixels};
-use super::{BuildError, output};
+use super::pixels::Pixels;
+use super::{BuildError, output, png_file};
 use crate::pack::{Blob, Decoder, Group, Image, Pack, PackError, TILE_SIDE, VideoBuffer};
 
 const CACHE_BLOCKS: usize = 32;
@@ -205,7 +205,7 @@ impl VideoBuffer for Canvas<'_> {
         let shown = TILE_SIDE.min(self.image.width - x) as usize;
         let lines = self.tiles[address as usize].chunks(TILE_SIDE as usize);
         for (line, y) in lines.zip(y..self.image.height) {
-            let start = 4 * ((self.top + y) * self.sheet.width + self.left + x) as usize;
+            let start = self.sheet.offset(self.left + x, self.top + y);
             self.sheet.rgba[start..][..4 * shown].copy_from_slice(line[..shown].as_flattened());
         }
     }

@@ -294,7 +294,7 @@ impl Blob {
     }
 }
 
-/// The name of a group, image or blob, held without a heap. It dereferences to `str`.
+/// The name of a group, image, blob or animation, held without a heap. It dereferences to `str`.
 ///
 /// ```
 #[doc = include_str!("example.txt")]

@@ -51,7 +51,7 @@ pub enum PackError {
         /// What the arena had left.
         free: u64,
     },
-    /// No group, image or blob, as said here, has that name or number.
+    /// No group, image, blob or animation, as said here, has that name or number.
     NotFound(&'static str),
     /// The call asked for a frame, a rectangle, bytes or addresses that do not exist.
     OutOfRange(&'static str),
@@ -68,7 +68,7 @@ impl fmt::Display for PackError {
             Self::NotAPack => write!(f, "not a memplan pack"),
             Self::Version(version) => write!(
                 f,
-                "a version {version} pack, but this memplan reads version {VERSION}; update memplan"
+                "a version {version} pack, but this memplan reads up to version {VERSION}; update memplan"
             ),
             Self::Truncated { expected, found } => write!(
                 f,

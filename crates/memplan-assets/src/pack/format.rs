@@ -18,12 +18,18 @@ pub const MAX_NAME: usize = 255;
 pub const MAX_ALIGN: u32 = 4096;
 
 pub(crate) const MAGIC: [u8; 4] = *b"MPAK";
-pub(crate) const VERSION: u16 = 1;
+/// The version of a pack without animations, which every release reads.
+pub(crate) const FIRST_VERSION: u16 = 1;
+pub(crate) const VERSION: u16 = 2;
 
+/// The header of version 1. That of version 2 goes on with the number of animations.
 pub(crate) const HEADER_BYTES: usize = 16;
+pub(crate) const COUNT_BYTES: usize = 2;
 pub(crate) const GROUP_BYTES: usize = 36;
 pub(crate) const IMAGE_BYTES: usize = 19;
 pub(crate) const BLOB_BYTES: usize = 15;
+pub(crate) const ANIMATION_BYTES: usize = 17;
+pub(crate) const STEP_BYTES: usize = 6;
 pub(crate) const CHECKSUM_BYTES: usize = 4;
 
 pub(crate) const TILE_PIXELS: usize = 64;

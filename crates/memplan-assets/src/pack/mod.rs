@@ -25,6 +25,7 @@
 //! # Ok::<(), Box<dyn core::error::Error>>(())
 //! ```
 
+mod animation;
 mod cache;
 mod decoder;
 mod draw;
@@ -37,6 +38,7 @@ mod storage;
 mod tiles;
 mod video;
 
+pub use self::animation::{Animation, Step};
 pub use self::cache::CacheStats;
 pub use self::decoder::Decoder;
 pub use self::entries::{Blob, Form, Group, GroupId, Image, Name, PixelFormat};

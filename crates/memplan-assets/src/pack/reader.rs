@@ -6,8 +6,11 @@ use core::fmt;
 use memplan::Arena;
 
 use super::cache::{Cache, CacheStats};
-use super::format::{BLOB_BYTES, Fields, GROUP_BYTES, HEADER_BYTES, IMAGE_BYTES, MAGIC, VERSION};
-use super::{Blob, Group, Image, Name, PackError, Storage};
+use super::format::{
+    ANIMATION_BYTES, BLOB_BYTES, COUNT_BYTES, FIRST_VERSION, Fields, GROUP_BYTES, HEADER_BYTES,
+    IMAGE_BYTES, MAGIC, VERSION,
+};
+use super::{Animation, Blob, Group, Image, Name, PackError, Storage};
 
 /// Every record starts with the offset of its name.
 const NAME_FIELD: usize = 4;
@@ -25,6 +28,7 @@ pub struct Pack<'m, S> {
     groups: Table,
     images: Table,
     blobs: Table,
+    animations: Table,
 }
 
 /// Records of one kind, sorted by name.
@@ -66,26 +70,36 @@ impl<'m, S: Storage> Pack<'m, S> {
             return Err(PackError::NotAPack);
         }
         let version = fields.u16();
-        if version != VERSION {
+        if !(FIRST_VERSION..=VERSION).contains(&version) {
             return Err(PackError::Version(version));
         }
-        let mut table = |kind, start, record_bytes: usize| Table {
-            kind,
-            start,
-            count: fields.u16().into(),
-            record_bytes: record_bytes as u32,
-        };
-        let groups = table("group", HEADER_BYTES as u32, GROUP_BYTES);
-        let images = table("image", groups.end(), IMAGE_BYTES);
-        let blobs = table("blob", images.end(), BLOB_BYTES);
+        let (group_count, image_count, blob_count) = (fields.u16(), fields.u16(), fields.u16());
         let mut cache = Cache::new(storage, fields.u32(), arena, cache_blocks)?;
         cache.scan(0, HEADER_BYTES, |_| ())?;
-        cache.bound(0, blobs.end().into())?;
+        let (header_bytes, animation_count) = match version {
+            FIRST_VERSION => (HEADER_BYTES, 0),
+            _ => (
+                HEADER_BYTES + COUNT_BYTES,
+                u16::from_le_bytes(cache.array(HEADER_BYTES as u64)?),
+            ),
+        };
+        let table = |kind, start, count: u16, record_bytes: usize| Table {
+            kind,
+            start,
+            count: count.into(),
+            record_bytes: record_bytes as u32,
+        };
+        let groups = table("group", header_bytes as u32, group_count, GROUP_BYTES);
+        let images = table("image", groups.end(), image_count, IMAGE_BYTES);
+        let blobs = table("blob", images.end(), blob_count, BLOB_BYTES);
+        let animations = table("animation", blobs.end(), animation_count, ANIMATION_BYTES);
+        cache.bound(0, animations.end().into())?;
         Ok(Self {
             cache,
             groups,
             images,
             blobs,
+            animations,
         })
     }
 
@@ -107,6 +121,12 @@ impl<'m, S: Storage> Pack<'m, S> {
         Ok(self.blob_at(index)?.1)
     }
 
+    /// The animation with this name.
+    pub fn animation(&mut self, name: &str) -> Result<Animation, PackError> {
+        let index = self.find(self.animations, name)?;
+        Ok(self.animation_at(index)?.1)
+    }
+
     /// How many groups there are.
     pub fn group_count(&self) -> u32 {
         self.groups.count
@@ -122,6 +142,11 @@ impl<'m, S: Storage> Pack<'m, S> {
         self.blobs.count
     }
 
+    /// How many animations there are.
+    pub fn animation_count(&self) -> u32 {
+        self.animations.count
+    }
+
     /// The group that comes at `index` in the order of their names.
     pub fn group_at(&mut self, index: u32) -> Result<(Name, Group), PackError> {
         Ok((self.name(self.groups, index)?, self.read_group(index)?))
@@ -129,9 +154,7 @@ impl<'m, S: Storage> Pack<'m, S> {
 
     /// The image that comes at `index` in the order of their names.
     pub fn image_at(&mut self, index: u32) -> Result<(Name, Image), PackError> {
-        let record: [u8; IMAGE_BYTES] = self.cache.array(self.images.offset(index)?)?;
-        let mut fields = Fields(&record[NAME_FIELD..]);
-        let image = Image::parse(self.owner(fields.u16())?, fields)?;
+        let image = self.read_image(index)?;
         Ok((self.name(self.images, index)?, image))
     }
 
@@ -142,6 +165,18 @@ impl<'m, S: Storage> Pack<'m, S> {
         let blob = Blob::parse(self.owner(fields.u16())?, fields)?;
         self.cache.bound(blob.offset.into(), blob.len.into())?;
         Ok((self.name(self.blobs, index)?, blob))
+    }
+
+    /// The animation that comes at `index` in the order of their names.
+    pub fn animation_at(&mut self, index: u32) -> Result<(Name, Animation), PackError> {
+        let record: [u8; ANIMATION_BYTES] = self.cache.array(self.animations.offset(index)?)?;
+        let mut fields = Fields(&record[NAME_FIELD..]);
+        let image = fields.u16().into();
+        if image >= self.images.count {
+            return Err(PackError::Damaged("an image's number"));
+        }
+        let animation = Animation::parse(self.read_image(image)?, fields)?;
+        Ok((self.name(self.animations, index)?, animation))
     }
 
     /// Fills `out` with a group's compressed tile stream from `offset` on.
@@ -190,6 +225,12 @@ impl<'m, S: Storage> Pack<'m, S> {
         Ok(group)
     }
 
+    fn read_image(&mut self, index: u32) -> Result<Image, PackError> {
+        let record: [u8; IMAGE_BYTES] = self.cache.array(self.images.offset(index)?)?;
+        let mut fields = Fields(&record[NAME_FIELD..]);
+        Image::parse(self.owner(fields.u16())?, fields)
+    }
+
     fn owner(&mut self, index: u16) -> Result<Group, PackError> {
         if u32::from(index) >= self.groups.count {
             return Err(PackError::Damaged("a group's number"));
@@ -233,6 +274,7 @@ impl<S> fmt::Debug for Pack<'_, S> {
             .field("groups", &self.groups.count)
             .field("images", &self.images.count)
             .field("blobs", &self.blobs.count)
+            .field("animations", &self.animations.count)
             .finish_non_exhaustive()
     }
 }

@@ -3,7 +3,7 @@
 use memplan_assets::pack::PackError;
 
 use crate::exercise::{read_everything, repair_checksums};
-use crate::fixture::VERSION_1;
+use crate::fixture::{VERSION_1, VERSION_2};
 use crate::support::{decode, stream, with_pack};
 
 #[test]
@@ -31,8 +31,8 @@ fn any_truncation_is_noticed() {
 #[test]
 fn a_later_version_is_told_from_damage() {
     let mut bytes = VERSION_1.to_vec();
-    bytes[4] = 2;
-    assert_eq!(read_everything(&bytes), Err(PackError::Version(2)));
+    bytes[4] = 3;
+    assert_eq!(read_everything(&bytes), Err(PackError::Version(3)));
 }
 
 #[test]
@@ -63,6 +63,27 @@ fn damage_behind_good_checksums_reaches_every_check() {
         "an offset",
     ];
     assert_eq!(Vec::from_iter(parts), expected);
+}
+
+#[test]
+fn damage_to_animations_reaches_their_checks() {
+    assert_eq!(read_everything(VERSION_2), Ok(()));
+    let mut parts = std::collections::BTreeSet::new();
+    for offset in 16..VERSION_2.len() {
+        let mut bytes = VERSION_2.to_vec();
+        bytes[offset] ^= 0x82;
+        repair_checksums(&mut bytes);
+        if let Err(PackError::Damaged(part)) = read_everything(&bytes) {
+            parts.insert(part);
+        }
+    }
+    for part in [
+        "an animation's record",
+        "an animation's step",
+        "an image's number",
+    ] {
+        assert!(parts.contains(part), "{part}");
+    }
 }
 
 #[test]

@@ -23,7 +23,7 @@ pub fn repair_checksums(pack: &mut Vec<u8>) {
     pack.extend(checksums);
 }
 
-/// Reads each image, blob and group, and gives the first error after trying them all.
+/// Reads each image, blob, animation and group, and gives the first error after trying them all.
 pub fn read_everything(bytes: &[u8]) -> Result<(), PackError> {
     let mut memory = Vec::with_capacity(64 * KIB);
     let arena = Arena::new("exercise", memory.spare_capacity_mut());
@@ -39,6 +39,9 @@ pub fn read_everything(bytes: &[u8]) -> Result<(), PackError> {
         outcome = outcome.and(
             blob.and_then(|(_, blob)| pack.read_blob(&blob, 0, &mut vec![0; blob.len as usize])),
         );
+    }
+    for index in 0..pack.animation_count().min(ENOUGH) {
+        outcome = outcome.and(play(&mut pack, index));
     }
     for index in 0..pack.group_count().min(ENOUGH) {
         let group = pack.group_at(index);
@@ -58,6 +61,17 @@ fn draw(
     pack.draw(&image, image.frames - 1, 0, screen, far_corner)?;
     assert!(screen.get(2, 2).unwrap() < image.group.tiles);
     pack.image(&name).map(drop)
+}
+
+fn play(pack: &mut Pack<'_, &[u8]>, index: u32) -> Result<(), PackError> {
+    let (name, animation) = pack.animation_at(index)?;
+    for step in 0..animation.steps.min(ENOUGH) {
+        assert!(pack.animation_step(&animation, step)?.frame < animation.image.frames);
+    }
+    for time in [0, animation.milliseconds / 2, u32::MAX] {
+        assert!(pack.animation_frame(&animation, time)? < animation.image.frames);
+    }
+    pack.animation(&name).map(drop)
 }
 
 /// Decodes a stream as it is, and again with its own checksum made right.

@@ -1,12 +1,14 @@
-//! `version-1.pack` was written by the first release. Every later one must read it.
+//! `version-1.pack` was written by the first release. Every later one must read it, and
+//! `version-2.pack` too.
 
 use memplan_assets::build::Builder;
 use memplan_assets::include_pack;
 use memplan_assets::pack::{Form, PixelFormat};
 
-use crate::support::{paint, render, with_pack};
+use crate::support::{paint, position, render, steps, with_pack};
 
 pub static VERSION_1: &[u8] = include_pack!("version-1.pack", 64);
+pub static VERSION_2: &[u8] = include_pack!("version-2.pack");
 
 /// 20x3 tiles of striped bricks, with holes and a padded edge, in colours that RGB565 keeps.
 fn wall() -> Vec<u8> {
@@ -56,6 +58,35 @@ fn version_1_still_reads() {
         let drip = pack.blob("drip").unwrap();
         assert_eq!(pack.blob_in_place(&drip), Ok(&b"plink"[..]));
     });
+}
+
+#[test]
+fn version_2_still_reads() {
+    with_pack(VERSION_2, |pack| {
+        assert_eq!(pack.verify(), Ok(()));
+        assert_eq!(
+            render(pack, "hero", 3),
+            paint(2, 2, |x, y| position(6 + x, y))
+        );
+        assert_eq!(
+            steps(pack, "hero/walk"),
+            (vec![(1, 20), (2, 30), (3, 40), (2, 30)], true)
+        );
+        assert_eq!(steps(pack, "hero/fall"), (vec![(1, 20), (0, 10)], false));
+        assert_eq!(
+            pack.animation("hero/fall").unwrap().image,
+            pack.image("hero").unwrap()
+        );
+        let cry = pack.blob("cry").unwrap();
+        assert_eq!(pack.blob_in_place(&cry), Ok(&b"aargh"[..]));
+    });
+}
+
+/// So that a game on the first release still reads it.
+#[test]
+fn a_pack_without_animations_is_version_1() {
+    assert_eq!(build()[..12], VERSION_1[..12]);
+    with_pack(VERSION_1, |pack| assert_eq!(pack.animation_count(), 0));
 }
 
 /// Otherwise an update of memplan would make every device load everything again.

@@ -176,17 +176,3 @@ fn limits_are_refused_with_their_numbers() {
         "from 1 to 255 bytes",
     );
 }
-
-#[test]
-fn every_name_gets_a_constant_of_its_own() {
-    let mut builder = Builder::new();
-    let group = builder.group("1st floor", Rgb565);
-    for name in ["hero/walk.png", "hero-walk.PNG", "\"é\""] {
-        group.image(name, 1, 1, [0; 4]);
-    }
-    let source = builder.build().unwrap().constants();
-    assert_says(&source, r#"pub const _1ST_FLOOR: &str = "1st floor";"#);
-    assert_says(&source, r#"pub const HERO_WALK: &str = "hero-walk.PNG";"#);
-    assert_says(&source, r#"pub const HERO_WALK_2: &str = "hero/walk.png";"#);
-    assert_says(&source, r#"pub const UNNAMED: &str = "\"é\"";"#);
-}

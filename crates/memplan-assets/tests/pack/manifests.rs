@@ -5,7 +5,7 @@ use std::fs;
 use memplan_assets::build::{BuildError, Builder};
 use memplan_assets::pack::{Form, PixelFormat};
 
-use crate::support::{assert_says, with_pack, write_png};
+use crate::support::{assert_says, from_windows, with_pack, write_png};
 
 const MANIFEST: &str = r#"[[group]]
 name = "cave"
@@ -56,14 +56,9 @@ fn every_key_takes_effect() {
 
 #[test]
 fn a_manifest_from_windows_means_the_same() {
-    let text = format!(
-        "\u{feff}{}",
-        MANIFEST.replace('\n', "\r\n").replace("./", ".\\\\")
-    );
-    let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let expected = Ok(build(MANIFEST).unwrap());
-    assert_eq!(build(text), expected);
-    assert_eq!(build(utf16), expected);
+    for saved in from_windows(&MANIFEST.replace("./", ".\\\\")) {
+        assert_eq!(build(saved), Ok(build(MANIFEST).unwrap()));
+    }
 }
 
 #[test]

@@ -11,6 +11,7 @@ use crate::support::{Rgba, assert_says, paint, render, with_pack};
 
 const WIDTH: u32 = 13;
 const HEIGHT: u32 = 11;
+const ROUNDS: u32 = 500;
 
 /// The first column and row of each pass of Adam7, and its steps.
 const INTERLACED: &[[u32; 4]] = &[
@@ -183,4 +184,94 @@ fn a_damaged_png_is_named_with_its_fault() {
     let checksum = crc32fast::hash(&file[12..29]);
     file[29..33].copy_from_slice(&checksum.to_be_bytes());
     assert_says(pack_png(&file).unwrap_err(), "a.png: it is 65549x11");
+}
+
+/// A file's chunks, each with its type and without its length and checksum.
+fn chunks(file: &[u8]) -> Vec<Vec<u8>> {
+    let (mut rest, mut chunks) = (&file[8..], Vec::new());
+    while let Some((&len, after)) = rest.split_first_chunk() {
+        let (chunk, after) = after.split_at(4 + u32::from_be_bytes(len) as usize);
+        chunks.push(chunk.to_vec());
+        rest = &after[4..];
+    }
+    chunks
+}
+
+fn file_of(chunks: &[Vec<u8>]) -> Vec<u8> {
+    let mut file = b"\x89PNG\r\n\x1a\n".to_vec();
+    for chunk in chunks {
+        file.extend((chunk.len() as u32 - 4).to_be_bytes());
+        file.extend(chunk);
+        file.extend(crc32fast::hash(chunk).to_be_bytes());
+    }
+    file
+}
+
+#[test]
+fn a_palette_of_a_wrong_size_is_named() {
+    let kind = Kind {
+        colour: ColorType::Indexed,
+        depth: 8,
+        interlaced: false,
+        keyed: false,
+    };
+    let mut chunks = chunks(&kind.file());
+    for len in [0, 1, 7, 767, 769, 771] {
+        chunks[1].resize(4 + len, 0);
+        assert_says(
+            pack_png(&file_of(&chunks)).unwrap_err(),
+            "a.png: not a valid PNG",
+        );
+    }
+}
+
+#[test]
+fn damage_behind_good_checksums_never_panics() {
+    let kinds = [
+        (ColorType::Indexed, 2),
+        (ColorType::Indexed, 8),
+        (ColorType::Grayscale, 4),
+        (ColorType::Grayscale, 16),
+        (ColorType::Rgb, 8),
+        (ColorType::Rgb, 16),
+    ];
+    let files = kinds.map(|(colour, depth)| {
+        [false, true].map(|interlaced| {
+            chunks(
+                &Kind {
+                    colour,
+                    depth,
+                    interlaced,
+                    keyed: true,
+                }
+                .file(),
+            )
+        })
+    });
+    let files = files.as_flattened();
+    let mut rng = fastrand::Rng::with_seed(18);
+    let mut refused = 0;
+    for _ in 0..ROUNDS {
+        let mut chunks = rng.choice(files).unwrap().clone();
+        for _ in 0..rng.u32(1..3) {
+            let (one, other) = (rng.usize(..chunks.len()), rng.usize(..chunks.len()));
+            let len = chunks[one].len();
+            match rng.u32(..6) {
+                0 => chunks[one].resize(rng.usize(4..len + 4), 1),
+                1 => chunks.swap(one, other),
+                2 => drop(chunks.remove(one)),
+                3 => chunks.insert(other, rng.choice(files.concat()).unwrap()),
+                4 => chunks[one][..4].copy_from_slice(
+                    rng.choice([b"PLTE", b"tRNS", b"sBIT", b"bKGD", b"acTL", b"fcTL"])
+                        .unwrap(),
+                ),
+                _ => chunks[one][rng.usize(..len)] = rng.u8(..17),
+            }
+        }
+        if let Err(error) = pack_png(&file_of(&chunks)) {
+            assert_says(error, "a.png: ");
+            refused += 1;
+        }
+    }
+    assert!((ROUNDS / 4..ROUNDS).contains(&refused), "{refused}");
 }

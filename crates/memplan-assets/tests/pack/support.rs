@@ -2,13 +2,14 @@
 
 use std::fs;
 use std::io::Cursor;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use memplan::{Arena, KIB};
-use memplan_assets::build::Builder;
+use memplan_assets::build::{BuildError, Builder, Built};
 use memplan_assets::pack::{
     Decoder, Group, Image, Pack, PackError, PixelFormat, Storage, TileBuffer,
 };
+use tempfile::TempDir;
 
 pub type Rgba = [u8; 4];
 
@@ -75,6 +76,75 @@ pub fn render(pack: &mut Pack<'_, impl Storage>, name: &str, frame: u32) -> Vec<
         tiles[indices[(y / 8 * image.columns() + x / 8) as usize] as usize]
             [(y % 8 * 8 + x % 8) as usize]
     })
+}
+
+/// Each step of an animation as its frame and duration, and whether it loops.
+pub fn steps(pack: &mut Pack<'_, impl Storage>, name: &str) -> (Vec<(u32, u32)>, bool) {
+    let animation = pack.animation(name).unwrap();
+    let steps = (0..animation.steps).map(|index| pack.animation_step(&animation, index).unwrap());
+    (
+        steps.map(|step| (step.frame, step.milliseconds)).collect(),
+        animation.looping,
+    )
+}
+
+/// An opaque colour that tells where in its picture a pixel was.
+pub fn position(x: u32, y: u32) -> Rgba {
+    [x as u8, y as u8, 99, 255]
+}
+
+/// A temporary folder of art.
+pub struct Art(TempDir);
+
+impl Art {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+        self
+    }
+
+    pub fn png(
+        &self,
+        name: &str,
+        width: u32,
+        height: u32,
+        pixel: impl FnMut(u32, u32) -> Rgba,
+    ) -> &Self {
+        write_png(
+            &self.path(name),
+            width,
+            height,
+            &paint(width, height, pixel),
+        );
+        self
+    }
+
+    pub fn build(&self, name: &str) -> Result<Built, BuildError> {
+        Builder::from_path(self.path(name), PixelFormat::Rgba8)?.build()
+    }
+
+    /// Packs a manifest with the one image `image`, which has these further keys.
+    pub fn build_image(&self, path: &str, keys: &str) -> Result<Built, BuildError> {
+        let manifest = format!(
+            "[[group]]\nname = 'group'\n[[group.image]]\npath = '{path}'\nname = 'image'\n{keys}"
+        );
+        self.write("art.toml", manifest).build("art.toml")
+    }
+}
+
+/// The text as Windows programs save it: with a byte-order mark and CRLF, in UTF-8 and in UTF-16.
+pub fn from_windows(text: &str) -> [Vec<u8>; 2] {
+    let text = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let utf16 = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    [text.into_bytes(), utf16]
 }
 
 pub fn write_png(path: &Path, width: u32, height: u32, rgba: &[u8]) {

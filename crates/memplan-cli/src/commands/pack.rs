@@ -1,4 +1,4 @@
-//! `memplan pack`: from a manifest, a PNG or a folder to a pack.
+//! `memplan pack`: from a manifest, one file of art or a folder to a pack.
 
 use std::fmt;
 use std::io::{IsTerminal, Write};
@@ -18,7 +18,7 @@ use crate::text::{count, number, plain, write_columns};
 /// Pack images and other files into compressed groups of tiles
 #[derive(clap::Args)]
 pub struct Args {
-    /// A .toml manifest, a PNG, or a folder of PNGs
+    /// A .toml manifest, a PNG, a folder of PNGs, Aseprite's .json, or Tiled's .tmx or .tsx
     input: PathBuf,
 
     /// The pack to write
@@ -29,9 +29,13 @@ pub struct Args {
     #[arg(long, default_value = "rgb565", value_parser = pixel_formats())]
     format: PixelFormat,
 
-    /// Also write Rust constants for the groups, images and blobs
+    /// Also write Rust constants for the groups, images, blobs and animations
     #[arg(long, value_name = "FILE")]
     rust: Option<PathBuf>,
+
+    /// Also write their numbers for C and C++, in constants that start with this file's name
+    #[arg(long, value_name = "FILE")]
+    c_header: Option<PathBuf>,
 
     /// Warn of a group with more tiles than this
     #[arg(long, value_name = "TILES", default_value_t = 4096)]
@@ -65,6 +69,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let outputs: Vec<_> = [&args.output]
         .into_iter()
         .chain(&args.rust)
+        .chain(&args.c_header)
         .map(PathBuf::as_path)
         .collect();
     files::ensure_writable(&outputs, &args.input)?;
@@ -81,7 +86,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
     // The pack goes last, so that any failure leaves the old one.
     if let Some(path) = &args.rust {
-        files::write(path, built.constants().as_bytes())?;
+        files::write(path, built.try_constants()?.as_bytes())?;
+    }
+    if let Some(path) = &args.c_header {
+        let prefix = path.file_stem().unwrap_or_default().to_string_lossy();
+        files::write(path, built.c_header(&prefix)?.as_bytes())?;
     }
     files::write(&args.output, built.bytes())?;
     for group in built

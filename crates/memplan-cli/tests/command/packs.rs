@@ -102,3 +102,63 @@ fn the_wrong_kind_of_input_is_refused_in_one_line() {
         .run("unpack art -o a")
         .refuses(&["art: a folder, not a pack"]);
 }
+
+#[test]
+fn a_header_for_c_starts_its_constants_with_its_own_name() {
+    let folder = with_art();
+    folder
+        .run("pack art -o art.pack --c-header game-art.h")
+        .says(0, &[]);
+    assert!(
+        folder
+            .read("game-art.h")
+            .contains("GAME_ART_IMAGE_HERO_WALK = 0,")
+    );
+    folder
+        .run("pack art -o art.pack --c-header art.pack")
+        .refuses(&["named for two outputs"]);
+}
+
+#[test]
+fn a_clash_stops_only_a_run_that_writes_constants() {
+    let folder = with_art();
+    fs::copy(
+        folder.path("art/hero/walk.png"),
+        folder.path("art/hero-walk.png"),
+    )
+    .unwrap();
+    for flag in ["--rust", "--c-header"] {
+        folder
+            .run(&format!("pack art -o art.pack {flag} names"))
+            .says(2, &["hero-walk.png", "hero/walk.png", "`HERO_WALK`"]);
+        assert!(!folder.path("art.pack").exists() && !folder.path("names").exists());
+    }
+    folder.run("pack art -o art.pack").says(0, &[]);
+}
+
+#[test]
+fn what_editors_export_is_packed_and_its_pictures_are_not_overwritten() {
+    let folder = with_art();
+    let image = "art/hero/walk.png";
+    folder.write(
+        "hero.json",
+        format!(r#"{{ "frames": [{{ "frame": {{ "x": 0, "y": 0, "w": 9, "h": 5 }} }}], "meta": {{ "image": "{image}" }} }}"#),
+    );
+    folder.write(
+        "level.tmx",
+        format!(
+            "<map version='1.8' orientation='orthogonal' width='4' height='1' tilewidth='5' tileheight='5'>
+            <imagelayer><image source='{image}'/></imagelayer></map>"
+        ),
+    );
+    for (input, tiles, unpacked) in [("hero.json", 2, "hero.png"), ("level.tmx", 3, "level.png")] {
+        assert_eq!(
+            folder.json(&format!("pack {input} -o art.pack"))["groups"][0]["tiles"],
+            tiles
+        );
+        assert_eq!(folder.json("unpack art.pack -o back")["files"][0], unpacked);
+        folder
+            .run(&format!("pack {input} -o {image}"))
+            .says(2, &["this is the input"]);
+    }
+}
