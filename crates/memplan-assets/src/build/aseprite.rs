@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
@@ -17,7 +18,7 @@ use crate::pack::{Rect, Step};
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `frames`")]
 struct Export {
-    #[serde(default, deserialize_with = "in_file_order")]
+    #[serde(default, deserialize_with = "in_order")]
     frames: Vec<Frame>,
     #[serde(default)]
     meta: Meta,
@@ -86,7 +87,7 @@ enum Direction {
 pub(super) fn read(path: &Path) -> Result<(Sheet, Vec<PathBuf>), BuildError> {
     let in_file = |error: BuildError| error.at(path.display());
     let export: Export = serde_json::from_str(&Text::read(path)?.contents)
-        .map_err(|error| in_file(BuildError::new(error).at("not a sheet of Aseprite's")))?;
+        .map_err(|error| in_file(BuildError::new(error).at("not a valid Aseprite sheet")))?;
     ensure!(
         export.tiledversion.is_none(),
         "{}: Tiled's JSON is not read; save it as .tmx or .tsx",
@@ -94,7 +95,7 @@ pub(super) fn read(path: &Path) -> Result<(Sheet, Vec<PathBuf>), BuildError> {
     );
     ensure!(
         !export.frames.is_empty(),
-        "{}: not a sheet of Aseprite's: it has no `frames`",
+        "{}: not a valid Aseprite sheet: it has no `frames`",
         path.display()
     );
     let picture = export.meta.picture(path);
@@ -102,9 +103,9 @@ pub(super) fn read(path: &Path) -> Result<(Sheet, Vec<PathBuf>), BuildError> {
     Ok((sheet.map_err(in_file)?, vec![picture]))
 }
 
-/// Takes an array, or the values of an object, whose keys are names that need not sort or differ.
-fn in_file_order<'de, D: Deserializer<'de>>(frames: D) -> Result<Vec<Frame>, D::Error> {
-    struct Frames(Vec<Frame>);
+/// Takes an array, or the values of an object, whose keys need not differ.
+fn in_order<'de, D: Deserializer<'de>>(frames: D) -> Result<Vec<Frame>, D::Error> {
+    struct Frames;
 
     impl<'de> Visitor<'de> for Frames {
         type Value = Vec<Frame>;
@@ -113,22 +114,40 @@ fn in_file_order<'de, D: Deserializer<'de>>(frames: D) -> Result<Vec<Frame>, D::
             f.write_str("an array or an object of frames")
         }
 
-        fn visit_seq<A: SeqAccess<'de>>(mut self, mut array: A) -> Result<Vec<Frame>, A::Error> {
-            while let Some(frame) = array.next_element()? {
-                self.0.push(frame);
-            }
-            Ok(self.0)
+        fn visit_seq<A: SeqAccess<'de>>(self, array: A) -> Result<Vec<Frame>, A::Error> {
+            Vec::deserialize(SeqAccessDeserializer::new(array))
         }
 
-        fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<Vec<Frame>, A::Error> {
-            while let Some((IgnoredAny, frame)) = object.next_entry()? {
-                self.0.push(frame);
+        fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Vec<Frame>, A::Error> {
+            let mut entries = Vec::new();
+            while let Some(entry) = object.next_entry()? {
+                entries.push(entry);
             }
-            Ok(self.0)
+            sort_if_numbered(&mut entries);
+            Ok(entries.into_iter().map(|(_, frame)| frame).collect())
         }
     }
 
-    frames.deserialize_any(Frames(Vec::new()))
+    frames.deserialize_any(Frames)
+}
+
+/// A tool that sorts keys puts `hero 10` before `hero 2`. Where keys differ only in their last
+/// number, that tells the order in which Aseprite wrote them.
+fn sort_if_numbered(entries: &mut [(String, Frame)]) {
+    fn split(key: &str) -> ([&str; 2], Option<u64>) {
+        let numbered = key.trim_end_matches(|character: char| !character.is_ascii_digit());
+        let before = numbered.trim_end_matches(|character: char| character.is_ascii_digit());
+        (
+            [before, &key[numbered.len()..]],
+            numbered[before.len()..].parse().ok(),
+        )
+    }
+    if entries
+        .windows(2)
+        .all(|pair| split(&pair[0].0).0 == split(&pair[1].0).0)
+    {
+        entries.sort_by_key(|(key, _)| split(key).1);
+    }
 }
 
 impl Meta {

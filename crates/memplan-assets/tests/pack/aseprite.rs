@@ -61,6 +61,10 @@ fn every_way_to_save_it_means_the_same() {
         export(false, WALK).into_bytes(),
         hash.replace("hero 1.aseprite", "hero 0.aseprite")
             .into_bytes(),
+        hash.replace("hero 1.aseprite", "zero 99.aseprite")
+            .into_bytes(),
+        // This sorts the keys as text.
+        serde_json::to_vec(&hash.parse::<serde_json::Value>().unwrap()).unwrap(),
         with_image(""),
         with_image(r#""image": ".\\hero.png","#),
         with_image(r#""image": "C:\\Users\\artist\\hero.png","#),
@@ -285,7 +289,7 @@ fn a_mistake_names_the_file_and_the_cause() {
         (WALK, &twice, "animation `hero/walk`: this name is taken"),
         (&json, r#"{ "name": "my-game" }"#, "it has no `frames`"),
         (&json, r#"{ "tiledversion": "1.8.2" }"#, "save it as .tmx"),
-        (&json, "", "not a sheet of Aseprite's"),
+        (&json, "", "not a valid Aseprite sheet"),
     ];
     for (right, wrong, phrase) in mistakes {
         let error = pack(json.replace(right, wrong)).unwrap_err();

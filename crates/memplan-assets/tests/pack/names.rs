@@ -6,12 +6,13 @@ use memplan_assets::pack::PixelFormat;
 use crate::support::{Art, assert_says, position};
 
 /// Each name, with its constant in Rust and the end of that in C99.
-const NAMES: [(&str, &str, &str); 14] = [
+const NAMES: [(&str, &str, &str); 15] = [
     ("hero/walk.png", "HERO_WALK", "HERO_WALK"),
     ("hero_walk_2.PNG", "HERO_WALK_2", "HERO_WALK_2"),
     ("__boss – big__.v2.png", "BOSS_BIG_V2", "BOSS_BIG_V2"),
     ("1st floor", "_1ST_FLOOR", "1ST_FLOOR"),
     ("level.json", "LEVEL_JSON", "LEVEL_JSON"),
+    ("2º ＨＰ™", "_2O_HP", "2O_HP"),
     ("+.png", "UNNAMED", "UNNAMED"),
     ("❤\u{fe0f} full", "FULL", "FULL"),
     ("a*/ \"b\"\\\n#error\u{202e}??/", "A_B_ERROR", "A_B_ERROR"),

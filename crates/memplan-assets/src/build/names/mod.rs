@@ -41,13 +41,15 @@ fn constants(labels: &[Label]) -> Result<Vec<Constant<'_>>, BuildError> {
     Ok(constants)
 }
 
-/// The name's words in capitals, joined by `_`. Accents are composed, as compilers compare them.
+/// The name's words in capitals, joined by `_`. Each letter takes its ordinary form, with its accents
+/// composed: compilers take some other forms for the same, and warn of the rest.
 fn identifier(name: &str) -> String {
-    let capitals = name.nfc().flat_map(char::to_uppercase);
-    let name: String = capitals.nfc().collect();
+    let name = name.to_ascii_uppercase();
     let stem = name.strip_suffix(".PNG").unwrap_or(&name);
-    let words: Vec<_> = stem
-        .split(|character| character == '_' || !is_xid_continue(character))
+    let letters = stem.replace(|character| !is_xid_continue(character), "_");
+    let capitals: String = letters.nfkc().flat_map(char::to_uppercase).nfc().collect();
+    let words: Vec<_> = capitals
+        .split('_')
         // Such a mark belongs to the symbol before it, as in an emoji.
         .map(|word| word.trim_start_matches(|mark: char| !mark.is_alphanumeric()))
         .filter(|word| !word.is_empty())

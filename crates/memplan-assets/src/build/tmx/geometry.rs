@@ -107,8 +107,8 @@ impl Geometry {
             Shape::Rectangles(_) => {}
             Shape::Diamonds { origin } => {
                 corner = [
-                    ((x - y - 1) * width).div_euclid(2) + origin,
-                    ((x + y) * height).div_euclid(2),
+                    ((x - y - 1) * width + 1).div_euclid(2) + origin,
+                    ((x + y) * height + 1).div_euclid(2),
                 ];
             }
             Shape::Staggered {

@@ -100,15 +100,16 @@ impl Rewriter<'_> {
             depth <= MAX_DEPTH,
             "its groups lie more than {MAX_DEPTH} deep, which is the limit"
         );
-        element.tidy()?;
         if element.name == "tileset" && depth > 0 {
             self.first_gid = self.first_gid.min(element.number("firstgid")?);
             // The crate reads no further than the start of a tileset that is in another file.
             if !element.get("source").is_empty() {
+                element.attributes.remove("tilecount");
                 self.write(Event::Empty(element.start()))?;
                 return self.skip(&element);
             }
         }
+        element.tidy()?;
         self.write(Event::Start(element.start()))?;
         while let Some(mut child) = self.next_child()? {
             match (element.name.as_str(), child.name.as_str()) {
@@ -279,7 +280,7 @@ impl Element {
             return Err(self.wrong(name));
         }
         let zeroed: &[&str] = match self.name.as_str() {
-            "tileset" if self.get("source").is_empty() => {
+            "tileset" => {
                 // Of a tileset in a map, the crate would only say that it lacks a `source`.
                 for name in ["columns", "margin", "spacing"] {
                     self.attributes.entry(name.into()).or_insert("0".into());

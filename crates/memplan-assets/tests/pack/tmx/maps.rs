@@ -68,6 +68,10 @@ fn every_way_to_save_it_means_the_same() {
         .replace("../", "");
     let others = [
         ("four.tsx'/>", "four.tsx'></tileset>"),
+        (
+            "four.tsx'",
+            "four.tsx' tilecount='4' tilewidth='2' tileheight='2'",
+        ),
         (TILES, &embedded),
         (TILES, &embedded.replace("tilecount='4' columns='2'", "")),
         (

@@ -166,10 +166,7 @@ fn each_orientation_and_order() {
     shapes.push(("orientation='isometric'".into(), ALL_FLIPS));
     for (axis, index) in [("x", "odd"), ("x", "even"), ("y", "odd"), ("y", "even")] {
         let stagger = format!("staggeraxis='{axis}' staggerindex='{index}'");
-        shapes.push((
-            format!("orientation='staggered' {stagger}"),
-            FLIP_X | FLIP_Y,
-        ));
+        shapes.push((format!("orientation='staggered' {stagger}"), ALL_FLIPS));
         shapes.push((
             format!("orientation='hexagonal' hexsidelength='4' {stagger}"),
             FLIP_X | FLIP_Y,
