@@ -27,7 +27,7 @@
 //! | things that die together, such as a frame's or a level's | [`Arena`], [`ArenaPair`], [`SharedArena`] |
 //! | things that die in reverse order, such as nested menus | [`Stack`] |
 //! | many objects of one type, in any order | [`Pool`], [`BoxPool`], [`GrowingPool`] |
-//! | anything, in any order | [`Heap`], [`SharedHeap`], [`GlobalHeap`] |
+//! | anything, in any order | [`Heap`], [`SharedHeap`], [`GlobalHeap`], [`JoinedHeap`] |
 //! | bytes that something else manages | [`Reserved`] |
 //!
 //! Every verb that can run out of memory comes twice. The plain one raises a [`Fault`] and
@@ -82,6 +82,7 @@ pub use outputs::screen::draw_fault;
 pub use program::call_stack::CallStack;
 pub use program::frame::end_frame;
 pub use program::global_heap::GlobalHeap;
+pub use program::joined_heap::JoinedHeap;
 #[doc(hidden)]
 pub use program::map::macro_support as __private;
 pub use program::map::{Map, MapError, MapErrorKind, MapRegion, Plan, Spec, StaticBytes};

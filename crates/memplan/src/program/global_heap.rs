@@ -109,6 +109,10 @@ impl<L: Lock> GlobalHeap<L> {
         });
     }
 
+    pub(super) fn if_set_up(&self) -> Option<&SharedHeap<'static, L>> {
+        (self.is_ready.load(Ordering::Acquire)).then(|| self.set_up_heap())
+    }
+
     /// Its caches, if it is set up and has some.
     #[inline(always)]
     fn caches(&self) -> Option<&Caches> {

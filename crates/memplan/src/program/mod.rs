@@ -3,5 +3,6 @@
 pub(crate) mod call_stack;
 pub(crate) mod frame;
 pub(crate) mod global_heap;
+pub(crate) mod joined_heap;
 pub(crate) mod map;
 pub(crate) mod tag;

@@ -11,7 +11,7 @@ use crate::checks::raise;
 use crate::regions::source::{self, Source};
 
 #[inline(always)]
-fn as_bytes(
+pub(crate) fn as_bytes(
     source: &impl Source,
     layout: Layout,
     block: Result<NonNull<u8>, Unmet>,
@@ -28,7 +28,7 @@ fn as_bytes(
 /// Keeps the branch that calls it out of the usual path's way.
 #[cold]
 #[inline(always)]
-fn rarely() {}
+pub(crate) fn rarely() {}
 
 macro_rules! allocator {
     ($api:ident, [$($generics:tt)*] $type:ty, |$region:ident| $source:expr) => {
@@ -102,5 +102,7 @@ macro_rules! every_version {
         allocator!(allocator_api2_04, $($region)*);
     };
 }
+
+pub(crate) use {allocator, every_version};
 
 source::for_each_general_region!(every_version);

@@ -5,7 +5,7 @@ use core::{fmt, iter};
 use crate::base::region::{Kind, Region, Usage};
 use crate::base::sync::Link;
 use crate::base::sync::Ordering::Relaxed;
-use crate::base::sync::{AtomicBool, AtomicUsize, claim_once, raise_to, take_peak};
+use crate::base::sync::{AtomicBool, AtomicUsize, advance, claim_once, raise_to, take_peak};
 
 /// Heads the list of those that have published. The list only grows, and only at its end.
 static FIRST: Link<External> = Link::empty();
@@ -69,6 +69,23 @@ impl External {
     pub fn set_used(&self, used: u64) {
         let used = narrow(used);
         self.used.store(used, Relaxed);
+        self.note_peak(used);
+    }
+
+    pub(crate) fn add_used(&self, bytes: usize) {
+        if let Some((_, used)) = advance(&self.used, |used| used.checked_add(bytes)) {
+            self.note_peak(used);
+        }
+    }
+
+    /// It stops at zero, for a block that is freed twice, and returns how far it went.
+    pub(crate) fn subtract_used(&self, bytes: usize) -> usize {
+        let moved = advance(&self.used, |used| Some(used.saturating_sub(bytes)));
+        moved.map_or(0, |(before, after)| before - after)
+    }
+
+    #[inline]
+    fn note_peak(&self, used: usize) {
         if used > self.frame_peak.load(Relaxed) {
             raise_to(&self.peak, used);
             raise_to(&self.frame_peak, used);
@@ -78,12 +95,20 @@ impl External {
     /// Publishes the `budget`, `used`, `peak`, `failures` and `slot_size` of `usage`. The peak never
     /// falls, and is at least `used`. A figure above `usize::MAX` is cut to it.
     pub fn set(&'static self, usage: Usage<'_>) {
+        self.set_all_but_used(usage);
+        self.set_used(usage.used);
+        self.list();
+    }
+
+    pub(crate) fn set_all_but_used(&self, usage: Usage<'_>) {
         self.budget.store(narrow(usage.budget), Relaxed);
         self.slot_size
             .store(usage.slot_size.map_or(0, narrow), Relaxed);
         self.failures.store(narrow(usage.failures), Relaxed);
         raise_to(&self.peak, narrow(usage.peak));
-        self.set_used(usage.used);
+    }
+
+    pub(crate) fn list(&'static self) {
         if !self.is_listed.load(Relaxed) && claim_once(&self.is_listed) {
             FIRST.append(self, |external| &external.next);
         }

@@ -38,6 +38,7 @@
 /// | `#[allowance(BYTES)]` | the room for its records in a checked build |
 /// | `#[global_allocator]` | on a `Heap` or `SharedHeap<Lock>`; the field is a [`&'static GlobalHeap`](crate::GlobalHeap) |
 /// | `#[global_allocator(tagged)]` | the same, inside a [`Tagged`](crate::Tagged): tags get rows, and their budgets are enforced |
+/// | `#[global_allocator(range)]` | the same field, for one range of a [`JoinedHeap`](crate::JoinedHeap); a `const fn` of its name gives it |
 ///
 /// | on the struct | |
 /// |---|---|
@@ -172,6 +173,8 @@ macro_rules! __memory_map {
 
             #[allow(dead_code)]
             impl $name {
+                $($crate::__memory_map! { @range $vis $field $type, $($attribute)* })+
+
                 /// The regions. It fails the second time, or if the system refuses the memory.
                 $vis fn take() -> ::core::result::Result<Self, $crate::MapError> {
                     Self::from_map(__memplan_map()?)
@@ -243,6 +246,7 @@ macro_rules! __memory_map {
     (@field_type $type:ty, $other:tt $($rest:tt)*) => { $crate::__memory_map!(@field_type $type, $($rest)*) };
 
     (@take $map:ident $field:ident $type:ty,) => { $map.take(::core::stringify!($field))? };
+    (@take $map:ident $field:ident $type:ty, [global_allocator(range)] $($rest:tt)*) => { Self::$field() };
     (@take $map:ident $field:ident $type:ty, [global_allocator $($options:tt)*] $($rest:tt)*) => {{
         type __Lock = <$type as $crate::__private::CanBeGlobal>::Lock;
         fn __take() -> ::core::option::Option<$crate::SharedHeap<'static, __Lock>> {
@@ -257,6 +261,21 @@ macro_rules! __memory_map {
         $crate::__memory_map!(@take $map $field $type, $($rest)*)
     };
 
+    (@range $vis:vis $field:ident $type:ty,) => {};
+    (@range $vis:vis $field:ident $type:ty, [global_allocator(range)] $($rest:tt)*) => {
+        /// This range of a `JoinedHeap`.
+        $vis const fn $field() -> $crate::__memory_map!(@field_type $type, [global_allocator]) {
+            $crate::__memory_map!(@take unused $field $type, [global_allocator @range])
+        }
+    };
+    (@range $vis:vis $field:ident $type:ty, $other:tt $($rest:tt)*) => {
+        $crate::__memory_map! { @range $vis $field $type, $($rest)* }
+    };
+
+    (@global [@range] $type:ty, $heap:expr) => {{
+        static __HEAP: $type = $heap;
+        &__HEAP
+    }};
     (@global [] $type:ty, $heap:expr) => {{
         #[global_allocator]
         static __HEAP: $type = $heap;
@@ -266,6 +285,6 @@ macro_rules! __memory_map {
         &**$crate::__memory_map!(@global [] $crate::Tagged<$type>, $crate::Tagged::new($heap))
     };
     (@global $($other:tt)+) => {
-        ::core::compile_error!("write `#[global_allocator]` or `#[global_allocator(tagged)]`")
+        ::core::compile_error!("write `#[global_allocator]` or `#[global_allocator(tagged)]`, or for a `JoinedHeap`, `#[global_allocator(range)]`")
     };
 }

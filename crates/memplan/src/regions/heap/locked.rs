@@ -79,6 +79,11 @@ impl<'m, L: Lock> Locked<'m, L> {
         self.addresses.contains(&block.addr())
     }
 
+    /// No block's offset is as high as this.
+    pub(crate) fn extent(&self) -> usize {
+        self.addresses.len()
+    }
+
     /// Gives its blocks backtraces from now on, if this build records any.
     pub(crate) fn trace(&self, is_global: bool) {
         let group = self.caches().map(Caches::group);
