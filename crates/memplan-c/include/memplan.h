@@ -331,6 +331,13 @@ memplan_status memplan_moment(const char *name);
 // killed leaves a capture that says so.
 memplan_status memplan_capture_start(memplan_map *map, const char *program, const char *path, void *buffer, size_t size);
 
+// Like `memplan_capture_start`, for the `count` maps at `maps`, such as one for each bank of RAM.
+//
+// It takes up to 8 maps, with up to `MEMPLAN_MAX_REGIONS` regions in all. No two maps, and no two
+// regions, may have the same name. Until the capture ends, a call that marks a frame, writes or ends
+// the capture, or destroys a map may take any one of them, and uses them all.
+memplan_status memplan_capture_start_maps(memplan_map *const *maps, size_t count, const char *program, const char *path, void *buffer, size_t size);
+
 // Writes the capture so far, in pieces, and goes on recording. A fault handler may call it. While
 // another call is writing, it returns `MEMPLAN_IN_USE`.
 memplan_status memplan_capture_write(memplan_map *map, memplan_write_fn write, void *user);

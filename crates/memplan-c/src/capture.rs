@@ -2,10 +2,11 @@
 
 use core::ffi::c_void;
 use core::mem::{self, ManuallyDrop};
-use core::slice;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicBool, AtomicU32};
+use core::sync::atomic::{AtomicPtr, AtomicU32};
+use core::{array, iter, ptr, slice};
 
+use memplan::foreign::MOST_MAPS;
 use memplan::{Recorder, RecorderError, Region, Reserved, foreign};
 
 use crate::keep;
@@ -18,23 +19,46 @@ use crate::text::{Lossy, Text, WriteFn, write_with};
 fn with_regions<R>(map: &Map, body: impl FnOnce(&[&dyn Region]) -> R) -> R {
     let filler = Reserved::new("", &mut []);
     let mut regions = [&filler as &dyn Region; MEMPLAN_MAX_REGIONS];
-    let slots = regions.iter_mut().zip(map.common_regions());
+    let slots = regions
+        .iter_mut()
+        .zip(together_with(map).flat_map(Map::common_regions));
     let count = slots.map(|(slot, region)| *slot = region).count();
     body(&regions[..count])
 }
 
-/// Whether a map has the program's recording. Threads may share a map whose regions are all shared
-/// heaps or have their own thread, so one call at a time claims this.
+/// A map's part in the program's recording. Threads may share a map whose regions are all shared
+/// heaps or have their own thread, so one call at a time claims that of the first map.
 #[derive(Default)]
 pub(crate) struct Capture {
-    is_recording: AtomicBool,
+    /// The list of the recording's maps, if this is one. `finish` clears the links of them all, and
+    /// destroying any of them calls it first.
+    first: AtomicPtr<Map>,
+    next: AtomicPtr<Map>,
     /// The process of the call that has claimed it, or 0. A forked child ignores its parent's claim.
     claimant: AtomicU32,
 }
 
 struct Claim<'a>(&'a Capture);
 
+fn follow(link: &AtomicPtr<Map>) -> Option<&Map> {
+    // SAFETY: by the invariant of the links, a map is linked only until it is destroyed.
+    unsafe { link.load(Acquire).as_ref() }
+}
+
+fn first_of(map: &Map) -> &Map {
+    follow(&map.capture.first).unwrap_or(map)
+}
+
+/// The maps of the recording that `map` is in, or else itself. Each one's link is read before it is given.
+fn together_with(map: &Map) -> impl Iterator<Item = &Map> {
+    iter::successors(Some(first_of(map)), |it| follow(&it.capture.next))
+}
+
 impl Capture {
+    fn is_recording(&self) -> bool {
+        !self.first.load(Relaxed).is_null()
+    }
+
     /// It does not wait, since a write callback may be the caller.
     fn claim(&self) -> Outcome<Claim<'_>> {
         let process = std::process::id();
@@ -58,14 +82,17 @@ fn not_started() -> Status {
 /// Ends the map's capture. Returns whether it had one. It waits for every other thread that is in
 /// the buffer, as C takes that back.
 pub(crate) fn finish(map: &Map) -> Outcome<bool> {
-    let _claim = map.capture.claim()?;
-    if !map.capture.is_recording.load(Relaxed) {
+    let _claim = first_of(map).capture.claim()?;
+    if !map.capture.is_recording() {
         return Ok(false);
     }
     let recorder = ManuallyDrop::into_inner(foreign::recorder());
     let finished = with_regions(map, |regions| recorder.finish(regions));
     // Only now, so that a child that was forked meanwhile still ends its copy.
-    map.capture.is_recording.store(false, Relaxed);
+    for map in together_with(map) {
+        map.capture.first.store(ptr::null_mut(), Relaxed);
+        map.capture.next.store(ptr::null_mut(), Relaxed);
+    }
     finished
         .map(|_| true)
         .map_err(|error| Status::WriteFailed.because(error))
@@ -75,9 +102,9 @@ pub(crate) fn finish(map: &Map) -> Outcome<bool> {
 /// a null map it touches no region, as if all were `MEMPLAN_OWN_THREAD`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memplan_end_frame(map: Option<&Map>) {
-    if let Some(map) = map {
-        map.publish();
-    }
+    map.into_iter()
+        .flat_map(together_with)
+        .for_each(Map::publish);
     memplan::end_frame();
 }
 
@@ -104,31 +131,85 @@ pub unsafe extern "C" fn memplan_capture_start(
     buffer: *mut c_void,
     size: usize,
 ) -> Status {
+    // SAFETY: there is one map at that address, and the rest is the caller's.
+    unsafe { memplan_capture_start_maps(&map, 1, program, path, buffer, size) }
+}
+
+/// Like `memplan_capture_start`, for the `count` maps at `maps`, such as one for each bank of RAM.
+///
+/// It takes up to 8 maps, with up to `MEMPLAN_MAX_REGIONS` regions in all. No two maps, and no two
+/// regions, may have the same name. Until the capture ends, a call that marks a frame, writes or ends
+/// the capture, or destroys a map may take any one of them, and uses them all.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memplan_capture_start_maps(
+    maps: *const Option<&Map>,
+    count: usize,
+    program: Text,
+    path: Text,
+    buffer: *mut c_void,
+    size: usize,
+) -> Status {
     status_of(|| {
-        let (map, program) = (
-            required(map, "map")?,
-            keep::name(program.required("program")?)?,
-        );
+        // SAFETY: by the crate's contract there are `count` maps there.
+        let maps = &unsafe { recordable(maps, count) }?[..count];
+        let program = keep::name(program.required("program")?)?;
         let path = path.bytes().map(|_| path.required("path")).transpose()?;
-        let _claim = map.capture.claim()?;
+        let _claim = first_of(maps[0]).capture.claim()?;
+        if maps.iter().any(|it| it.capture.is_recording()) {
+            return Err(Status::InUse.because(RecorderError::AlreadyRecording));
+        }
+        let monitors: [_; MOST_MAPS] = array::from_fn(|index| maps[index % count].monitor);
         foreign::record_for_c();
         let started = if buffer.is_null() {
-            Recorder::start(program, map.monitor)
+            Recorder::start_maps(program, &monitors[..count])
         } else {
             // SAFETY: by the crate's contract the buffer is the capture's until that ends.
             let buffer =
                 unsafe { slice::from_raw_parts_mut(buffer.cast(), size.min(isize::MAX as usize)) };
-            Recorder::start_in(program, map.monitor, buffer)
+            Recorder::start_maps_in(program, &monitors[..count], buffer)
         };
         let recorder = started.map_err(|error| match error {
             RecorderError::AlreadyRecording => Status::InUse.because(error),
-            RecorderError::BufferTooSmall { .. } => Status::BadArgument.because(error),
+            RecorderError::BufferTooSmall { .. } | RecorderError::DuplicateName { .. } => {
+                Status::BadArgument.because(error)
+            }
             _ => Status::Unsupported.because(error),
         })?;
         mem::forget(path.into_iter().fold(recorder, Recorder::or_path));
-        map.capture.is_recording.store(true, Relaxed);
+        let link_to = |map: &Map| ptr::from_ref(map).cast_mut();
+        for pair in maps.windows(2) {
+            pair[0].capture.next.store(link_to(pair[1]), Release);
+        }
+        (maps.iter()).for_each(|it| it.capture.first.store(link_to(maps[0]), Release));
         Ok(())
     })
+}
+
+/// The maps, of which the first is repeated to fill the array.
+///
+/// # Safety
+///
+/// Unless it is null, `maps` must lead to `count` of them.
+unsafe fn recordable(maps: *const Option<&Map>, count: usize) -> Outcome<[&Map; MOST_MAPS]> {
+    if count > MOST_MAPS {
+        return Err(Status::BadArgument.because(RecorderError::TooManyMaps));
+    }
+    if count == 0 || maps.is_null() {
+        return Err(Status::BadArgument.because("`maps` is null or empty"));
+    }
+    // SAFETY: the caller's promise, and it is not null.
+    let given = unsafe { slice::from_raw_parts(maps, count) };
+    let mut maps = [required(given[0], "map")?; MOST_MAPS];
+    for (slot, &map) in maps.iter_mut().zip(given) {
+        *slot = required(map, "map")?;
+    }
+    let regions: usize = maps[..count].iter().map(|it| it.regions().len()).sum();
+    if regions > MEMPLAN_MAX_REGIONS {
+        return Err(Status::BadArgument.because(format_args!(
+            "the maps have {regions} regions, and a capture holds {MEMPLAN_MAX_REGIONS}"
+        )));
+    }
+    Ok(maps)
 }
 
 /// Writes the capture so far, in pieces, and goes on recording. A fault handler may call it. While
@@ -141,9 +222,8 @@ pub unsafe extern "C" fn memplan_capture_write(
 ) -> Status {
     status_of(|| {
         let map = required(map, "map")?;
-        let _claim = map.capture.claim()?;
-        let is_recording = map.capture.is_recording.load(Relaxed);
-        let recorder = is_recording
+        let _claim = first_of(map).capture.claim()?;
+        let recorder = (map.capture.is_recording())
             .then(foreign::recorder)
             .ok_or_else(not_started)?;
         // SAFETY: the crate's contract.

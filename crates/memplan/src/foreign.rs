@@ -382,6 +382,8 @@ pub fn record_for_c() {
     crate::outputs::capture::IS_FOR_C.store(true, core::sync::atomic::Ordering::Relaxed);
 }
 
+pub use crate::outputs::capture::maps::MOST_MAPS;
+
 /// A handle on the program's recording, for a caller that has forgotten its own.
 pub fn recorder() -> ManuallyDrop<Recorder> {
     ManuallyDrop::new(Recorder(()))

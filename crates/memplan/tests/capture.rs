@@ -68,6 +68,72 @@ fn numbers(list: &Value) -> Vec<u64> {
         .collect()
 }
 
+/// A map of one arena.
+fn bank(name: &'static str, origin: usize, arena: &'static str) -> &'static Map<'static> {
+    let plan = Plan::new(name, 8 * KIB).origin(origin);
+    let map = Map::from_os(&plan.with(Spec::of::<Arena>(arena, 4 * KIB)));
+    Box::leak(Box::new(map.unwrap()))
+}
+
+#[test]
+fn a_capture_holds_several_maps_in_fields_that_the_first_release_ignores() {
+    let (_turn, mut memory, slow) = (turn(), fresh_memory(), bank("Slow", 0x2400_0000, "level"));
+    let mut level: Arena = slow.take("level").unwrap();
+    let maps = [
+        memory.monitor(),
+        bank("Spare", 0, "idle").monitor(),
+        slow.monitor(),
+    ];
+    let recorder = Recorder::start_maps_in("game", &maps, buffer(64 * KIB)).unwrap();
+    for bytes in [100, 300] {
+        memory.frame.alloc_slice(bytes, 0u8);
+        level.alloc_slice(2 * bytes, 0u8);
+        memory.frame.reset();
+        level.reset();
+        end_frame();
+    }
+    level.alloc(7u64);
+    let capture = finish(recorder, &[&level]);
+
+    let others = json!([
+        {"name": "Spare", "origin": 0, "total": 8192},
+        {"name": "Slow", "origin": 0x2400_0000, "total": 8192},
+    ]);
+    assert_eq!(
+        (&capture["map"]["name"], &capture["other_maps"]),
+        (&json!("Memory"), &others)
+    );
+    let [frame, level] = ["frame", "level"].map(|name| region(&capture, name));
+    assert_eq!(
+        [frame, level].map(|it| numbers(&it["timeline"])),
+        [[100, 300], [200, 600]]
+    );
+    let placement = &level["other_placement"];
+    assert_eq!([&placement["map"], &placement["start"]], [2, 0x2400_0000]);
+    assert_eq!(
+        (frame.get("other_placement"), level.get("placement")),
+        (None, None)
+    );
+    assert_eq!(level["layout"]["blocks"][0][1], 8);
+}
+
+#[test]
+fn maps_that_one_capture_cannot_tell_apart_or_hold_are_refused() {
+    let _turn = turn();
+    let refusal = |names: &[[&'static str; 2]]| {
+        let maps = names
+            .iter()
+            .map(|&[map, arena]| bank(map, 0, arena).monitor());
+        Recorder::start_maps_in("game", &Vec::from_iter(maps), buffer(64 * KIB)).err()
+    };
+    let duplicate = Some(RecorderError::DuplicateName { name: "a" });
+    assert_eq!(refusal(&[["A", "a"], ["B", "b"], ["C", "a"]]), duplicate);
+    assert_eq!(refusal(&[["a", "x"], ["a", "y"]]), duplicate);
+    let many = ["a", "b", "c", "d", "e", "f", "g", "h", "i"].map(|it| [it; 2]);
+    assert_eq!(refusal(&many), Some(RecorderError::TooManyMaps));
+    assert_eq!(refusal(&many[..8]), None);
+}
+
 #[test]
 fn a_capture_holds_the_map_the_frames_and_the_moments() {
     let (_turn, mut memory) = (turn(), fresh_memory());

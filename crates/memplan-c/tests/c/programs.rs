@@ -162,6 +162,23 @@ fn a_capture_has_frames_moments_faults_and_lines() {
 }
 
 #[test]
+fn a_capture_of_several_maps_is_reached_through_any_of_them() {
+    let program = Program::build("banks", Library::Shared);
+    let output = program.run(&["fw.json"]);
+    expect_success(&output);
+    let file = fs::read(program.folder.path().join("fw.json")).unwrap();
+    for bytes in [&output.stdout, &file] {
+        let capture: Value = serde_json::from_slice(bytes).unwrap();
+        let [frame, heap] = [0, 1].map(|index| &capture["regions"][index]);
+        assert_eq!(capture["other_maps"][0]["name"], "sram");
+        assert_eq!(heap["other_placement"]["start"], 0x2400_0000);
+        assert_eq!(frame["timeline"], serde_json::json!([100, 200]));
+        assert_eq!(heap["timeline"], serde_json::json!([1024, 2048]));
+        assert!(heap["layout"]["blocks"][0].is_array(), "{heap}");
+    }
+}
+
+#[test]
 fn corruption_is_reported_and_aborts() {
     let program = Program::build("corruption", Library::Shared);
     let double_free = if memplan::CHECKED {

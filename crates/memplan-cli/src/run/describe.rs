@@ -98,7 +98,7 @@ pub fn capture(
             children: &children,
             resident_of: largest.map(|it| it.usage.name),
         }),
-        map: None,
+        maps: Default::default(),
         frames: last_frame + 1,
         frames_per_sample,
     };

@@ -15,7 +15,7 @@ mod unmapped;
 
 pub use self::external::External;
 pub use self::monitor::Monitor;
-pub(crate) use self::monitor::{Entry, Published, Summary};
+pub(crate) use self::monitor::{Entry, Published, Storage, Summary};
 pub use self::number::Commas;
 pub(crate) use self::sites::write_sites;
 pub use self::sites::{SiteTotal, Sites};

@@ -7,7 +7,7 @@ use super::unmapped::write_unenforced;
 use super::{Placement, Row, Table, unmapped_rows};
 use crate::base::gauge::Gauge;
 use crate::base::region::{Kind, Usage};
-use crate::base::sync::Ordering::Relaxed;
+use crate::base::sync::{AtomicUsize, Ordering::Relaxed};
 
 /// Shows what the regions of a map have published. It can be copied to any thread, and displayed
 /// at any time without allocating.
@@ -40,8 +40,31 @@ pub struct Monitor<'m> {
 /// What a map shows of itself.
 pub(crate) struct Published<Entries: ?Sized> {
     pub(crate) summary: Summary,
+    pub(crate) storage: Storage,
     /// The first `summary.regions` are in use.
     pub(crate) entries: Entries,
+}
+
+/// The address of a map's first byte and how many it has, once a region has been taken from it.
+pub(crate) struct Storage([AtomicUsize; 2]);
+
+impl Storage {
+    /// Under an operating system, addresses differ from run to run and from those in the executable.
+    const IS_FIXED: bool = !cfg!(any(unix, windows));
+
+    pub(crate) const fn unknown() -> Self {
+        Self([const { AtomicUsize::new(0) }; 2])
+    }
+
+    pub(crate) fn set(&self, address: usize, size: usize) {
+        self.0[0].store(address, Relaxed);
+        self.0[1].store(size, Relaxed);
+    }
+
+    pub(crate) fn get(&self) -> Option<(usize, usize)> {
+        let [address, size] = self.0.each_ref().map(|it| it.load(Relaxed));
+        (Self::IS_FIXED && address > 0 && size > 0).then_some((address, size))
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -110,12 +133,15 @@ impl<'m> Monitor<'m> {
 
     /// The map's regions in address order, and then what the program has outside the map.
     pub fn rows(self) -> impl Iterator<Item = Row<'static>> + Clone + 'm {
-        let mapped = self.entries().iter().map(move |entry| {
+        self.own_rows().chain(unmapped_rows())
+    }
+
+    pub(crate) fn own_rows(self) -> impl Iterator<Item = Row<'static>> + Clone + 'm {
+        self.entries().iter().map(move |entry| {
             let start = self.origin() + entry.offset as u64;
             let placement = Placement::new(start, entry.size as u64, entry.allowance as u64);
             Row::new(entry.usage(), Some(placement))
-        });
-        mapped.chain(unmapped_rows())
+        })
     }
 
     pub(crate) fn entries(self) -> &'m [Entry] {

@@ -111,13 +111,22 @@ impl Recorder {
         program: &'static str,
         map: impl Into<Option<Monitor<'static>>>,
     ) -> Result<Self, RecorderError> {
+        Self::start_maps(program, map.into().as_slice())
+    }
+
+    /// Like [`start`](Self::start), for up to eight maps. No two of them, and no two of their
+    /// regions, may have the same name.
+    pub fn start_maps(
+        program: &'static str,
+        maps: &[Monitor<'static>],
+    ) -> Result<Self, RecorderError> {
         if locks::is_installed() {
             return Err(RecorderError::AlreadyRecording);
         }
         let pages = store::zeroed(BUFFER_BYTES).ok_or(RecorderError::OsRefused)?;
         // SAFETY: the pages are never unmapped, and nothing else reaches them.
         let buffer = unsafe { &mut *(pages.as_ptr() as *mut [MaybeUninit<u8>]) };
-        Self::start_in(program, map, buffer)
+        Self::start_maps_in(program, maps, buffer)
     }
 
     /// Writes the capture to `path` if `MEMPLAN_CAPTURE` names none. An earlier file is replaced at once.

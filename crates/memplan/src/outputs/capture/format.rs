@@ -10,6 +10,7 @@ use core::fmt::{self, Display, Write};
 use core::ops::RangeInclusive;
 
 use super::layout::owner_of;
+use super::maps::Maps;
 use super::opening::{Unfinished, write_opening};
 use super::process::Process;
 use super::track::Histogram;
@@ -35,7 +36,7 @@ pub struct Head<'a> {
     #[cfg(feature = "std")]
     pub resident: Option<Resident>,
     pub process: Option<&'a Process<'a>>,
-    pub map: Option<Monitor<'a>>,
+    pub maps: Maps,
     pub frames: u64,
     pub frames_per_sample: u64,
 }
@@ -57,6 +58,8 @@ pub struct RegionEntry<'a, S> {
     pub sites: Option<&'a mut dyn Iterator<Item = SiteEntry<S>>>,
     pub(super) is_runtime: bool,
     pub(super) mapped: Option<(&'a Entry, Placement)>,
+    /// The index of the map that it is in.
+    pub(super) map: usize,
     pub(super) histogram: Option<&'a Histogram>,
     pub(super) layout: Option<LayoutEntry<'a>>,
     pub(super) slots: Option<&'a dyn Region>,
@@ -110,6 +113,7 @@ impl<'a, S> RegionEntry<'a, S> {
             sites: None,
             is_runtime: false,
             mapped: None,
+            map: 0,
             histogram: None,
             layout: None,
             slots: None,
@@ -195,13 +199,27 @@ fn write_head(fields: &mut Members<'_>, head: &Head<'_>) -> fmt::Result {
     #[cfg(feature = "std")]
     fields.optional_object("resident", head.resident, Resident::write)?;
     fields.optional_object("process", head.process, |fields, it| it.write(fields))?;
-    fields.optional_object("map", head.map, |fields, map| {
-        fields.field("name", Text(map.name()))?;
-        fields.field("origin", map.origin())?;
-        fields.field("total", map.total())
-    })?;
+    let mut maps = head.maps.iter().peekable();
+    fields.optional_object("map", maps.next(), write_map)?;
+    if maps.peek().is_some() {
+        list(fields.key("other_maps")?, (maps, 0), write_map)?;
+    }
     fields.field("frames", head.frames)?;
     fields.field("frames_per_sample", head.frames_per_sample)
+}
+
+fn write_map(fields: &mut Members<'_>, map: Monitor<'_>) -> fmt::Result {
+    fields.field("name", Text(map.name()))?;
+    fields.field("origin", map.origin())?;
+    fields.field("total", map.total())?;
+    fields.optional_object(
+        "storage",
+        map.published.storage.get(),
+        |fields, (address, size)| {
+            fields.field("address", address)?;
+            fields.field("size", size)
+        },
+    )
 }
 
 impl Regions<'_, '_> {
@@ -213,7 +231,11 @@ impl Regions<'_, '_> {
                 fields.field("runtime", true)?;
             }
             fields.optional("peak_frame", region.peak_frame)?;
-            fields.optional_object("placement", region.mapped, |fields, (entry, placement)| {
+            // The first release refuses a `placement` that is not in the first map.
+            let other_map = Some(region.map).filter(|&map| map > 0);
+            let key = other_map.map_or("placement", |_| "other_placement");
+            fields.optional_object(key, region.mapped, |fields, (entry, placement)| {
+                fields.optional("map", other_map)?;
                 fields.field("start", placement.start)?;
                 fields.field("size", placement.size)?;
                 fields.field("allowance", placement.allowance)?;

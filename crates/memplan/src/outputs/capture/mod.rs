@@ -15,6 +15,7 @@ mod journal;
 pub(super) mod label;
 mod layout;
 pub(super) mod locks;
+pub(crate) mod maps;
 pub(crate) mod opening;
 #[cfg(feature = "std")]
 pub(crate) mod pace;
@@ -38,6 +39,7 @@ use self::file::FileSink;
 use self::format::Ending;
 use self::layout::Layout;
 use self::locks::Sinks;
+use self::maps::{MOST_MAPS, Maps};
 use self::sampler::{PastFault, Sampler};
 use self::stream::{Detail, Occasion};
 use crate::base::fault::{Fault, postponed};
@@ -107,6 +109,13 @@ pub enum RecorderError {
     },
     /// The operating system refused the recorder's memory.
     OsRefused,
+    /// There are more than eight maps.
+    TooManyMaps,
+    /// Two of the maps, or two of their regions, have the same name.
+    DuplicateName {
+        /// That name.
+        name: &'static str,
+    },
 }
 
 impl fmt::Display for RecorderError {
@@ -121,6 +130,11 @@ impl fmt::Display for RecorderError {
                 )
             }
             Self::OsRefused => f.write_str("the operating system refused the recorder's memory"),
+            Self::TooManyMaps => write!(f, "a capture holds at most {MOST_MAPS} maps"),
+            Self::DuplicateName { name } => write!(
+                f,
+                "two maps or two regions are called `{name}`: give each a name of its own"
+            ),
         }
     }
 }
@@ -137,11 +151,21 @@ impl Recorder {
         map: impl Into<Option<Monitor<'static>>>,
         buffer: &'static mut [MaybeUninit<u8>],
     ) -> Result<Self, RecorderError> {
+        Self::start_maps_in(program, map.into().as_slice(), buffer)
+    }
+
+    /// Like [`start_in`](Self::start_in), for up to eight maps, such as one for each bank of RAM.
+    /// No two of them, and no two of their regions, may have the same name.
+    pub fn start_maps_in(
+        program: &'static str,
+        maps: &[Monitor<'static>],
+        buffer: &'static mut [MaybeUninit<u8>],
+    ) -> Result<Self, RecorderError> {
         // C may offer the running recorder's buffer again, and making a recording writes to it.
         if locks::is_installed() {
             return Err(RecorderError::AlreadyRecording);
         }
-        let (sampler, blocks) = Sampler::new(program, map.into(), buffer)?;
+        let (sampler, blocks) = Sampler::new(program, Maps::of(maps)?, buffer)?;
         let file = FileSink::new();
         if !locks::install(sampler, Sinks { file, blocks }) {
             return Err(RecorderError::AlreadyRecording);

@@ -9,13 +9,14 @@ use super::RecorderError;
 use super::fixed_vec::FixedVec;
 use super::label::Label;
 use super::layout::{BlockList, Layout};
+use super::maps::Maps;
 #[cfg(feature = "std")]
 use super::runtime_tracks::RuntimeTracks;
 use super::timeline::{MOST_SAMPLES, Timelines};
 use super::track::{Track, merge_pairs};
 use crate::base::fault::Problem;
 use crate::base::region::{Block, Usage};
-use crate::base::report::{Entry, Monitor, fixed_rows};
+use crate::base::report::fixed_rows;
 #[cfg(feature = "std")]
 use crate::outputs::{holders::recording::Recording, resident::ResidentProbe};
 
@@ -28,10 +29,10 @@ const MOST_LAYOUTS: usize = 2 * MOST_FAULTS;
 
 pub(crate) struct Sampler {
     pub(super) program: &'static str,
-    pub(super) map: Option<Monitor<'static>>,
+    pub(super) maps: Maps,
     /// The program's frame number when recording began.
     pub(super) first_frame: u32,
-    /// The map's regions in order, and then the others as they turn up.
+    /// The maps' regions in order, and then the others as they turn up.
     pub(super) tracks: FixedVec<'static, Track>,
     /// One for each track.
     pub(super) timelines: Timelines<FixedVec<'static, usize>>,
@@ -78,13 +79,13 @@ impl Sampler {
     /// returned, for blocks.
     pub(super) fn new(
         program: &'static str,
-        map: Option<Monitor<'static>>,
+        maps: Maps,
         mut buffer: &'static mut [MaybeUninit<u8>],
     ) -> Result<(Self, BlockList<'static>), RecorderError> {
         const FEWEST_SAMPLES: usize = 8;
         const FEWEST_UNMAPPED_TRACKS: usize = 8;
         let track_size = |samples: usize| size_of::<Track>() + samples * size_of::<usize>();
-        let (len, mapped) = (buffer.len(), entries_of(map).len());
+        let (len, mapped) = (buffer.len(), maps.regions());
         let needed = 2 * (mapped + FEWEST_UNMAPPED_TRACKS) * track_size(FEWEST_SAMPLES);
         if len < needed {
             return Err(RecorderError::BufferTooSmall { needed });
@@ -96,7 +97,7 @@ impl Sampler {
 
         let mut sampler = Self {
             program,
-            map,
+            maps,
             first_frame: crate::base::frame::frame_number(),
             tracks: FixedVec::cut_from(&mut buffer, tracks),
             timelines: Timelines::over(
@@ -122,7 +123,7 @@ impl Sampler {
             #[cfg(feature = "std")]
             resident: ResidentProbe::default(),
         };
-        for entry in entries_of(map) {
+        for entry in maps.entries() {
             sampler.add_track(&entry.usage());
         }
         let blocks = buffer.len().saturating_sub(align_of::<Block>()) / size_of::<Block>();
@@ -130,10 +131,11 @@ impl Sampler {
     }
 
     pub(super) fn end_frame(&mut self) {
-        for (index, entry) in entries_of(self.map).iter().enumerate() {
+        let maps = self.maps;
+        for (index, entry) in maps.entries().enumerate() {
             self.add_peak(index, entry.gauge.take_frame_peak());
         }
-        let mut likely = entries_of(self.map).len();
+        let mut likely = self.maps.regions();
         for row in fixed_rows() {
             let known = self.unmapped_track(&row.usage, likely);
             if let Some(index) = known.or_else(|| self.add_track(&row.usage)) {
@@ -183,7 +185,7 @@ impl Sampler {
         let is_its = |&index: &usize| {
             (self.tracks[index].kind, self.tracks[index].name) == (usage.kind, usage.name)
         };
-        let all = entries_of(self.map).len()..self.tracks.len();
+        let all = self.maps.regions()..self.tracks.len();
         let likely = all.contains(&likely).then_some(likely);
         likely.into_iter().chain(all).find(is_its)
     }
@@ -245,10 +247,6 @@ impl Sampler {
         iter::repeat_n(0, timelines.len).try_for_each(|zero| timelines.samples.push(zero))?;
         Some(self.tracks.len() - 1)
     }
-}
-
-pub(super) fn entries_of(map: Option<Monitor<'static>>) -> &'static [Entry] {
-    map.map_or(&[], |map| map.entries())
 }
 
 /// The peak of a row outside the map since its track's last frame. Where the row keeps none for the

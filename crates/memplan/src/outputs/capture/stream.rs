@@ -13,11 +13,11 @@ use super::format::{
 use super::layout::{BlockList, Layout};
 use super::locks::Reader;
 use super::opening::Unfinished;
-use super::sampler::{Listing, PastFault, entries_of, frame_peak};
+use super::sampler::{Listing, PastFault, frame_peak};
 use crate::base::CHECKED;
 use crate::base::fault::{Full, Problem};
 use crate::base::region::{Block, Kind, Region, Usage};
-use crate::base::report::{Row, Sites, fixed_rows, runtime_rows};
+use crate::base::report::{Monitor, Row, Sites, fixed_rows, runtime_rows};
 use crate::base::site::Site;
 use crate::base::sync::Ordering::Relaxed;
 use crate::checks::{self, CountedSite};
@@ -79,9 +79,9 @@ pub(super) fn write(
     lent.iter().for_each(|region| region.publish());
     #[cfg(feature = "std")]
     let resident = {
-        let (mut probe, map) = reader.read(|sampler| (sampler.resident, sampler.map));
+        let (mut probe, maps) = reader.read(|sampler| (sampler.resident, sampler.maps));
         if !occasion.is_routine {
-            memplan_engine::os::unnoticed(|| probe.sample(None, resident::known_here(map)));
+            memplan_engine::os::unnoticed(|| probe.sample(None, resident::known_here(&maps)));
         }
         probe.resident()
     };
@@ -102,7 +102,7 @@ pub(super) fn write(
             #[cfg(feature = "std")]
             resident,
             process: None,
-            map: sampler.map,
+            maps: sampler.maps,
             frames,
             frames_per_sample: sampler.frames_per_sample(),
         };
@@ -161,11 +161,11 @@ pub(super) fn write(
 
 impl Stream<'_> {
     fn rows(&self) -> impl Iterator<Item = Row<'static>> + Clone {
-        let mapped = self.head.map.into_iter().flat_map(|map| map.rows());
-        (mapped.take(entries_of(self.head.map).len())).chain(fixed_rows())
+        let mapped = self.head.maps.iter().flat_map(Monitor::own_rows);
+        mapped.chain(fixed_rows())
     }
 
-    /// The map's regions, the rows outside it, and then the lent regions that are neither.
+    /// The maps' regions, the rows outside them, and then the lent regions that are neither.
     fn regions(
         &self,
         out: &mut Regions<'_, '_>,
@@ -212,7 +212,7 @@ impl Stream<'_> {
         lent: Option<&dyn Region>,
     ) -> fmt::Result {
         let fixed = place.filter(|&(listing, _)| listing == Listing::Fixed);
-        let mapped = fixed.and_then(|(_, index)| entries_of(self.head.map).get(index));
+        let (map, mapped) = (fixed.and_then(|(_, index)| self.head.maps.entry(index))).unzip();
         let history = self.reader.read(|sampler| {
             let (listing, mut index) = place?;
             if listing == Listing::Fixed && mapped.is_none() {
@@ -255,6 +255,7 @@ impl Stream<'_> {
             timeline: timeline.as_mut().map(|it| it as _),
             sites: (counted.as_mut().map(|it| it as _)).or(held.as_mut().map(|it| it as _)),
             mapped: mapped.zip(placement),
+            map: map.unwrap_or(0),
             histogram: history.as_ref().map(|(.., track)| &track.histogram),
             layout: layout.map(|layout| self.layout(layout, scratch)),
             slots: lent.filter(|_| has_slots),

@@ -13,8 +13,8 @@ use core::ops::Range;
 use std::time::Instant;
 
 use crate::base::pages;
-use crate::base::report::Monitor;
 use crate::base::report::json::Members;
+use crate::outputs::capture::maps::Maps;
 
 /// After a sample, the next waits this many times as long as that one took.
 const REST: u32 = 10;
@@ -139,7 +139,10 @@ impl Resident {
 }
 
 /// What this process knows of its own addresses.
-pub(super) fn known_here(map: Option<Monitor<'_>>) -> impl Iterator<Item = Known> + Clone {
-    let regions = map.and_then(pages::of_map).map(|it| (it, Part::Regions));
+pub(super) fn known_here(maps: &Maps) -> impl Iterator<Item = Known> + Clone {
+    let regions = maps
+        .iter()
+        .filter_map(pages::of_map)
+        .map(|it| (it, Part::Regions));
     (pages::own().map(|it| (it, Part::Recording))).chain(regions)
 }

@@ -110,6 +110,7 @@ impl<'m, const REGIONS: usize> Map<'m, REGIONS> {
             self.laid_out.published.summary.origin,
         );
         let skip = padding(first.wrapping_sub(origin), self.align);
+        (self.laid_out.published.storage).set(first + skip, self.bytes.len() - skip);
         Ok(Grant {
             name: entry.name,
             bytes: slice_of(self.bytes, skip + part.physical_offset, part.physical_len),

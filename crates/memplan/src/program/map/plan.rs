@@ -4,7 +4,7 @@ use super::error::{MapError, MapErrorKind};
 use super::spec::{DEFAULT_ALIGN, Spec};
 use crate::base::address::{max, padding};
 use crate::base::region::Kind;
-use crate::base::report::{Entry, Published, Summary};
+use crate::base::report::{Entry, Published, Storage, Summary};
 use crate::base::sync::AtomicBool;
 use crate::regions::heap::Heap;
 use crate::regions::pool::{MAX_SLOTS, Shape};
@@ -251,7 +251,11 @@ impl<const REGIONS: usize> Plan<REGIONS> {
         }
         let summary = self.summary;
         Ok(LaidOut {
-            published: Published { summary, entries },
+            published: Published {
+                summary,
+                storage: Storage::unknown(),
+                entries,
+            },
             parts,
             physical_end,
         })

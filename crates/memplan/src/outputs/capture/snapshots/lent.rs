@@ -5,21 +5,21 @@
 
 use core::hash::{Hash, Hasher};
 use core::ops::Range;
-use core::ptr;
+use core::{array, ptr};
 use std::hash::DefaultHasher;
 
 use super::system::is_mapped;
 use crate::base::MIB;
-use crate::base::report::Monitor;
-use crate::outputs::capture::sampler::{Sampler, entries_of};
+use crate::outputs::capture::maps::{MOST_MAPS, Maps};
+use crate::outputs::capture::sampler::Sampler;
 
 const LARGEST_STACK: usize = 64 * MIB;
 
 pub(super) struct Lent {
-    map: Option<Monitor<'static>>,
-    /// Of the map's figures, and of the recording's buffer.
-    addresses: [Range<usize>; 2],
-    /// Of what never changes in the map.
+    maps: Maps,
+    /// Of the recording's buffer, and of each map's figures.
+    addresses: [Option<Range<usize>>; 1 + MOST_MAPS],
+    /// Of what never changes in the maps.
     fingerprint: u64,
     pub(super) is_on_the_stack: bool,
 }
@@ -27,20 +27,14 @@ pub(super) struct Lent {
 impl Lent {
     /// Call it on the thread that started the recording.
     pub(super) fn to(sampler: &Sampler) -> Self {
-        let (entries, tracks) = (
-            entries_of(sampler.map).as_ptr_range(),
-            sampler.tracks.as_ptr_range(),
-        );
-        let addresses = [
-            entries.start.addr()..entries.end.addr(),
-            tracks.start.addr()..tracks.end.addr(),
-        ];
-        let here = ptr::from_ref(&entries).addr();
+        let entries = sampler.maps.iter().map(|it| addresses_of(it.entries()));
+        let mut all = [addresses_of(&sampler.tracks)].into_iter().chain(entries);
+        let addresses = array::from_fn(|_| all.next());
+        let here = ptr::from_ref(&all).addr();
         Self {
-            map: sampler.map,
-            fingerprint: fingerprint(sampler.map),
-            is_on_the_stack: addresses
-                .iter()
+            maps: sampler.maps,
+            fingerprint: fingerprint(&sampler.maps),
+            is_on_the_stack: (addresses.iter().flatten())
                 .any(|it| it.start.wrapping_sub(here) < LARGEST_STACK),
             addresses,
         }
@@ -49,14 +43,19 @@ impl Lent {
     pub(super) fn seems_intact(&self) -> bool {
         let is_there =
             |it: &Range<usize>| it.is_empty() || (is_mapped(it.start) && is_mapped(it.end - 1));
-        self.addresses.iter().all(is_there) && fingerprint(self.map) == self.fingerprint
+        self.addresses.iter().flatten().all(is_there) && fingerprint(&self.maps) == self.fingerprint
     }
 }
 
+fn addresses_of<T>(items: &[T]) -> Range<usize> {
+    let Range { start, end } = items.as_ptr_range();
+    start.addr()..end.addr()
+}
+
 /// It follows no pointer that it finds.
-fn fingerprint(map: Option<Monitor<'_>>) -> u64 {
+fn fingerprint(maps: &Maps) -> u64 {
     let mut hasher = DefaultHasher::new();
-    if let Some(map) = map {
+    for map in maps.iter() {
         let summary = &map.published.summary;
         (summary.name.as_ptr(), summary.total, summary.regions).hash(&mut hasher);
         for entry in map.published.entries.iter().take(summary.regions) {

@@ -13,11 +13,11 @@ use memplan_engine::fork;
 use super::lent::Lent;
 use crate::base::MIB;
 use crate::base::frame::frame_number;
-use crate::base::report::Monitor;
 use crate::base::report::json::object;
 use crate::base::sync::Guarded;
 use crate::base::sync::Ordering::Relaxed;
 use crate::outputs::capture::format::Ending;
+use crate::outputs::capture::maps::Maps;
 use crate::outputs::capture::opening::{Cause, Unfinished, write_opening};
 use crate::outputs::capture::pace::Pace;
 use crate::outputs::capture::stream::{self, Detail, Occasion};
@@ -56,7 +56,7 @@ pub(in crate::outputs::capture) fn note_fault(is_fatal: bool) {
 pub(super) struct Writer {
     path: PathBuf,
     first_frame: u32,
-    map: Option<Monitor<'static>>,
+    maps: Maps,
     lent: Option<Lent>,
     resident: ResidentProbe,
     pace: Pace,
@@ -72,7 +72,7 @@ impl Writer {
         let mut writer = Self {
             path: path.to_path_buf(),
             first_frame: 0,
-            map: None,
+            maps: Maps::default(),
             lent: None,
             resident: ResidentProbe::default(),
             pace: Pace::new(),
@@ -80,7 +80,7 @@ impl Writer {
             room: 4 * MIB,
         };
         locks::sample(|sampler| {
-            (writer.first_frame, writer.map) = (sampler.first_frame, sampler.map);
+            (writer.first_frame, writer.maps) = (sampler.first_frame, sampler.maps);
             writer.lent = IS_FOR_C.load(Relaxed).then(|| Lent::to(sampler));
         });
         writer.poll_resident();
@@ -123,7 +123,7 @@ impl Writer {
     }
 
     fn poll_resident(&mut self) {
-        self.resident.poll(None, known_here(self.map));
+        self.resident.poll(None, known_here(&self.maps));
         if let Some(resident) = self.resident.resident() {
             locks::sample(|sampler| sampler.resident.add(resident));
         }
