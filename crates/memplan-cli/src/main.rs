@@ -12,6 +12,7 @@ mod files;
 mod gate;
 mod holders;
 mod inspector;
+mod linked;
 mod margin;
 #[cfg(can_preload)]
 mod run;

@@ -4,6 +4,8 @@
 
 mod block;
 pub mod holders;
+mod log;
+mod maps;
 mod process;
 mod read;
 mod resident;
@@ -14,10 +16,12 @@ use serde::{Deserialize, Serialize};
 
 pub use self::block::Block;
 use self::holders::Holders;
+pub use self::log::Excerpt;
+pub use self::maps::{Map, Placement};
 pub use self::process::{Child, Process};
 #[cfg(can_preload)]
 pub use self::read::parse;
-pub use self::read::read;
+pub use self::read::{read, read_quietly};
 pub use self::resident::{Resident, Unaccounted};
 pub use self::slots::Slot;
 
@@ -34,7 +38,10 @@ pub struct Capture {
     pub language: Option<String>,
     pub process: Option<Process>,
     pub resident: Option<Resident>,
-    pub map: Option<Map>,
+    /// The first of its [`maps`](Self::maps).
+    map: Option<Map>,
+    #[serde(default)]
+    other_maps: Vec<Map>,
     pub frames: u64,
     pub frames_per_sample: u64,
     pub regions: Vec<Region>,
@@ -47,6 +54,9 @@ pub struct Capture {
     /// The inspector gets these in a form of its own.
     #[serde(skip_serializing)]
     pub holders: Option<Holders>,
+    /// Where it was found, if the file has other text.
+    #[serde(skip)]
+    pub log: Option<Excerpt>,
 }
 
 /// How far a run got that never ended its recording.
@@ -64,13 +74,6 @@ pub struct Unfinished {
 pub struct UnenforcedBudget {
     pub tag: String,
     pub budget: u64,
-}
-
-#[derive(Debug, Deserialize, Serialize)]
-pub struct Map {
-    pub name: String,
-    pub origin: u64,
-    pub total: u64,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -92,6 +95,8 @@ pub struct Region {
     pub high_water: Option<u64>,
     pub frame_allocations: Option<FrameAllocations>,
     pub placement: Option<Placement>,
+    #[serde(skip_serializing)]
+    other_placement: Option<Placement>,
     pub declaration: Option<String>,
     pub timeline: Option<Vec<u64>>,
     pub histogram: Option<Histogram>,
@@ -122,15 +127,6 @@ pub struct FrameAllocations {
     /// In all the frames that ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total: Option<u64>,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
-pub struct Placement {
-    pub start: u64,
-    pub size: u64,
-    pub allowance: u64,
-    pub align: u64,
-    pub pinned: bool,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
@@ -182,13 +178,6 @@ pub struct Fault {
 }
 
 impl Capture {
-    /// The regions of the map, in address order.
-    pub fn placed(&self) -> impl Iterator<Item = (&Region, Placement)> + Clone {
-        self.regions
-            .iter()
-            .filter_map(|region| Some((region, region.placement?)))
-    }
-
     /// How many faults there were, recorded or not.
     pub fn fault_count(&self) -> u64 {
         self.faults_omitted.saturating_add(self.faults.len() as u64)
@@ -207,13 +196,6 @@ impl Capture {
     /// Whether the program died or never ended its recording, and so may not have reached its peaks.
     pub fn was_cut_short(&self) -> bool {
         self.unfinished.is_some() || matches!(self.ending.as_str(), "fault" | "panic" | "signal")
-    }
-}
-
-impl Map {
-    /// The offset of the first byte past it.
-    pub fn end(&self) -> u64 {
-        self.origin.saturating_add(self.total)
     }
 }
 
@@ -236,12 +218,5 @@ impl Region {
     /// Whether blocks are freed one by one, so that it matters what is left at the end.
     pub fn frees_one_by_one(&self) -> bool {
         matches!(self.kind.as_str(), "heap" | "pool" | "gpu-heap")
-    }
-}
-
-impl Placement {
-    /// The offset of the first byte past it.
-    pub fn end(&self) -> u64 {
-        self.start.saturating_add(self.size)
     }
 }

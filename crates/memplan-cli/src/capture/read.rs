@@ -10,8 +10,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::error::Category;
 
-use super::Capture;
 use super::validate::validate;
+use super::{Capture, log};
+use crate::console;
+use crate::text::plain;
 
 const LIMIT_MIB: u64 = 256;
 
@@ -25,14 +27,46 @@ struct Header {
     version: Value,
 }
 
-/// Reads the capture at `path`. An error names the file.
+/// Reads the capture at `path`, which may be a log, and says so if there were several. An error
+/// names the file.
 pub fn read(path: &Path) -> Result<Capture> {
+    let capture = read_quietly(path)?;
+    capture.tell_of_choice(path);
+    Ok(capture)
+}
+
+pub fn read_quietly(path: &Path) -> Result<Capture> {
     let capture = bytes_of(path).and_then(|bytes| {
-        // This follows a byte-order mark to UTF-16.
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        parse(&text)
+        // This follows a byte-order mark to UTF-16, but the noise of a boot can look like one.
+        let (text, encoding, _) = encoding_rs::UTF_8.decode(&bytes);
+        let is_ascii = || (bytes.windows(FORMAT.len())).any(|it| it == FORMAT.as_bytes());
+        match encoding != encoding_rs::UTF_8 && is_ascii() {
+            true => parse(&String::from_utf8_lossy(&bytes)),
+            false => parse(&text),
+        }
     });
     capture.with_context(|| path.display().to_string())
+}
+
+impl Capture {
+    /// Each range of a `JoinedHeap` is recorded as global, and none of them is the whole. Unless a
+    /// `Tagged` stands for that, they are listed like other regions.
+    fn level_ranges(&mut self) {
+        let regions = self.holders.iter_mut().flat_map(|it| &mut it.regions);
+        let mut global: Vec<_> = regions.filter(|it| it.global).collect();
+        let is_rust = self.language.as_deref() == Some("rust");
+        if is_rust && global.len() > 1 && global.iter().all(|it| it.kind == "heap") {
+            global.iter_mut().for_each(|it| it.global = false);
+        }
+    }
+
+    /// Says which capture this is, if the log at `path` has several.
+    pub fn tell_of_choice(&self, path: &Path) {
+        if let Some(excerpt) = self.log.filter(|it| it.was_chosen()) {
+            let path = plain(&path.to_string_lossy());
+            console::print_aside(format_args!("note: {path}: {excerpt}"));
+        }
+    }
 }
 
 fn bytes_of(path: &Path) -> Result<Vec<u8>> {
@@ -51,7 +85,30 @@ fn bytes_of(path: &Path) -> Result<Vec<u8>> {
 pub fn parse(text: &str) -> Result<Capture> {
     ensure!(!text.trim().is_empty(), "empty, not a capture");
     // The header is judged first, since a newer capture may have any shape.
-    let header: Header = serde_json::from_str(text).map_err(|error| explain(&error, text))?;
+    let error = match serde_json::from_str(text) {
+        Ok(header) => return parse_after(&header, text),
+        Err(error) => error,
+    };
+    let openings = log::openings(text);
+    if openings.is_empty() {
+        return Err(explain(&error, text));
+    }
+    let is_alone = matches!(openings[..], [only] if text[..only].trim().is_empty());
+    let (json, excerpt) = log::last_whole(text, &openings).map_err(|in_log| {
+        if is_alone {
+            explain(&error, text)
+        } else {
+            in_log
+        }
+    })?;
+    let capture = (serde_json::from_str(&json).context("a damaged capture"))
+        .and_then(|header| parse_after(&header, &json))
+        .with_context(|| format!("the capture from line {}", excerpt.line))?;
+    let log = Some(excerpt);
+    Ok(Capture { log, ..capture })
+}
+
+fn parse_after(header: &Header, text: &str) -> Result<Capture> {
     ensure!(
         header.format == FORMAT,
         "not a memplan capture: its `format` is not \"{FORMAT}\""
@@ -63,8 +120,10 @@ pub fn parse(text: &str) -> Result<Capture> {
             "a version {version} capture, but this memplan reads up to version {NEWEST_VERSION}; update memplan"
         ),
     }
-    let capture = serde_json::from_str(text).context("a damaged capture")?;
-    validate(&capture).context("an inconsistent capture")?;
+    let mut capture: Capture = serde_json::from_str(text).context("a damaged capture")?;
+    (capture.join_placements().and_then(|()| validate(&capture)))
+        .context("an inconsistent capture")?;
+    capture.level_ranges();
     Ok(capture)
 }
 
@@ -75,7 +134,9 @@ fn explain(error: &serde_json::Error, text: &str) -> anyhow::Error {
             anyhow!("truncated: it ends before its JSON does")
         }
         (_, true) if starts_as_object => anyhow!("a damaged capture: {error}"),
-        (_, true) => anyhow!("other text comes before the capture; keep only the JSON object"),
+        (_, true) => {
+            anyhow!("other text comes before the capture, whose first field must then be `format`")
+        }
         (Category::Data, false) => anyhow!("not a memplan capture: it is some other JSON"),
         (_, false) => anyhow!("not a memplan capture: it is not JSON"),
     }

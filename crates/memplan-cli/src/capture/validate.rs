@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Block, Capture, Layout, Region};
+use super::{Block, Capture, Layout, Map, Region};
+
+/// Far more than a recorder takes. It bounds the work that is done for each.
+const MOST_MAPS: usize = 64;
 
 pub(super) fn validate(capture: &Capture) -> Result<()> {
     ensure!(
@@ -27,7 +30,15 @@ pub(super) fn validate(capture: &Capture) -> Result<()> {
     if let Some(holders) = &capture.holders {
         holders.validate().context("`holders`")?;
     }
-    validate_map(capture)
+    let maps = capture.maps().count();
+    ensure!(maps <= MOST_MAPS, "it has more than {MOST_MAPS} maps");
+    if let Some((region, _)) = capture.placed().find(|(_, it)| it.map >= maps) {
+        bail!(
+            "region `{}` is placed, but there is no map for it",
+            region.name
+        );
+    }
+    (capture.maps().enumerate()).try_for_each(|(index, map)| validate_map(capture, index, map))
 }
 
 fn validate_region(region: &Region) -> Result<()> {
@@ -56,17 +67,11 @@ fn validate_layout(layout: Option<&Layout>) -> Result<()> {
     Ok(())
 }
 
-fn validate_map(capture: &Capture) -> Result<()> {
-    let Some(map) = &capture.map else {
-        return match capture.placed().next() {
-            Some((region, _)) => bail!("region `{}` is placed, but there is no map", region.name),
-            None => Ok(()),
-        };
-    };
+fn validate_map(capture: &Capture, index: usize, map: &Map) -> Result<()> {
     let map_end =
         (map.origin.checked_add(map.total)).context("the map ends past the last 64-bit address")?;
     let mut free_from = map.origin;
-    for (region, placement) in capture.placed() {
+    for (region, placement) in capture.placed_in(index) {
         let name = &region.name;
         free_from = match placement.start.checked_add(placement.size) {
             Some(end) if placement.start >= map.origin && end <= map_end => {

@@ -9,8 +9,9 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use crate::capture;
 use crate::compare::{self, Run};
 use crate::console::Format;
-use crate::gate::{Gate, Markdown, Rules};
+use crate::gate::{Builds, Gate, Markdown, Rules};
 use crate::holders::Naming;
+use crate::linked;
 use crate::margin::Margin;
 
 const USAGE: &str = "memplan check [OPTIONS] <CAPTURE>";
@@ -21,6 +22,7 @@ Examples:
   memplan check run.json --baseline good.json              a peak that grew fails too
   memplan check run.json --strict --baseline good/*.json   every regression, beyond their noise
   memplan check run.json --rules memory.toml               limits, which need no baseline
+  memplan check uart.log --elf new.elf --baseline good.log --baseline-elf good.elf
 
 A rules file:
   [region.heap]
@@ -28,6 +30,8 @@ A rules file:
   allocations.limit = 100
   [tag.audio]
   tolerance = \"5%\"
+  [elf]
+  flash.limit = \"256k\"
 
 A new region counts as growth. Unless a rule names them, `system`, asset slots, GPU staging memory
 and the call stack never fail a check.
@@ -51,6 +55,11 @@ pub struct Args {
     /// A TOML file that gives regions, tags and the process their own limits and tolerances
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
+    #[command(flatten)]
+    linked: linked::Args,
+    /// The baseline's program as it was linked: more flash, data or bss then fails
+    #[arg(long, value_name = "FILE", requires = "elf", requires = "baseline")]
+    baseline_elf: Option<PathBuf>,
     /// Print a summary for a pull request
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
@@ -75,11 +84,23 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         notes.push("the capture is one of its own baselines, so it cannot have grown".to_owned());
     }
 
+    let linked = args.linked.read(&capture)?;
+    let compared = (args.linked.elf.as_deref().zip(args.baseline_elf.as_deref()))
+        .map(|(new, old)| {
+            args.linked
+                .read_both([(old, &baselines[0]), (new, &capture)])
+        })
+        .transpose()?;
+
     let run = |capture| Run::of(capture, &args.naming);
     let gate = Gate {
         run: run(&capture),
         baselines: baselines.iter().map(run).collect(),
         baseline_paths: &baseline_paths,
+        builds: Builds {
+            current: linked.as_ref(),
+            compared: compared.as_ref(),
+        },
         rules: rules.unwrap_or_default(),
         tolerance: args.tolerance,
         is_strict: args.strict,

@@ -25,7 +25,7 @@ To size a region that is too small, record a checked build with MEMPLAN_OVERFLOW
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Captures of one program; the last gives the current map
+    /// Captures of one program; the last gives the current maps
     #[arg(required = true, value_name = "CAPTURE")]
     captures: Vec<PathBuf>,
     /// What to add to each need: a percentage (10%) or a size (512, 4k, 0x1000; k is 1,024)
@@ -40,15 +40,25 @@ struct Fit<'a> {
     runs: usize,
     headroom: Margin,
     regions: Vec<Advice<'a>>,
+    /// Of all maps together, as the lines are.
     #[serde(flatten)]
     savings: Option<Savings>,
-    /// For `memory_map!`.
     lines: Vec<String>,
+    maps: Vec<MapFit<'a>>,
     warnings: Vec<String>,
     notes: Vec<String>,
 }
 
 #[derive(Serialize)]
+struct MapFit<'a> {
+    name: &'a str,
+    #[serde(flatten)]
+    savings: Savings,
+    /// For its `memory_map!`.
+    lines: Vec<String>,
+}
+
+#[derive(Clone, Copy, Serialize)]
 struct Savings {
     assigned_before: u64,
     assigned_after: u64,
@@ -76,30 +86,52 @@ impl<'a> Fit<'a> {
             .filter_map(|advice| Some((advice, advice.region.placement?)))
             .take(current.map_or(0, |capture| capture.placed().count()))
             .collect();
-        let savings = current.and_then(|it| it.map.as_ref()).map(|map| {
+        let all: Vec<_> = current.iter().flat_map(|it| it.maps()).collect();
+        let maps = all.iter().enumerate().map(|(index, map)| {
+            let placed: Vec<_> = (placed.iter().copied())
+                .filter(|(_, it)| it.map == index)
+                .collect();
             let refitted = layout::refit(map, &placed);
-            let [before, after] = refitted.assigned;
-            let fits = refitted.problems.is_empty();
-            warnings.extend(refitted.problems);
-            Savings {
-                assigned_before: before,
-                assigned_after: after,
-                saved: i128::from(before) - i128::from(after),
-                fits,
+            let savings = Savings::new(refitted.assigned, refitted.problems.is_empty());
+            warnings.extend(refitted.problems.into_iter().map(|it| match all.len() {
+                1 => it,
+                _ => format!("in map `{}`, {it}", map.name),
+            }));
+            let lines = placed.iter().filter_map(|(it, _)| paste::line(it));
+            MapFit {
+                name: &map.name,
+                savings,
+                lines: lines.collect(),
             }
         });
+        let maps: Vec<_> = maps.collect();
         Self {
             runs: captures.len(),
             headroom: args.headroom,
-            savings,
-            lines: placed
-                .iter()
-                .filter_map(|(it, _)| paste::line(it))
-                .collect(),
+            savings: maps.iter().map(|it| it.savings).reduce(Savings::and),
+            lines: maps.iter().flat_map(|it| it.lines.clone()).collect(),
+            maps,
             warnings,
             notes: regions.iter().flat_map(notes).collect(),
             regions,
         }
+    }
+}
+
+impl Savings {
+    fn new([before, after]: [u64; 2], fits: bool) -> Self {
+        Self {
+            assigned_before: before,
+            assigned_after: after,
+            saved: i128::from(before) - i128::from(after),
+            fits,
+        }
+    }
+
+    fn and(self, other: Self) -> Self {
+        let before = self.assigned_before.saturating_add(other.assigned_before);
+        let after = self.assigned_after.saturating_add(other.assigned_after);
+        Self::new([before, after], self.fits && other.fits)
     }
 }
 
@@ -133,9 +165,11 @@ fn run_warnings(paths: &[PathBuf], captures: &[Capture]) -> Vec<String> {
 /// Budgets may differ, since changing them is the point.
 fn is_same_map(one: &Capture, other: &Capture) -> bool {
     let [one, other] = [one, other].map(|capture| {
-        let regions = capture.placed().map(|(it, _)| (it.id(), it.slot_size));
-        let name = capture.map.as_ref().map(|map| &map.name);
-        (name, regions.collect::<Vec<_>>())
+        let regions = capture
+            .placed()
+            .map(|(it, at)| (it.id(), it.slot_size, at.map));
+        let names = capture.maps().map(|map| &map.name);
+        (names.collect::<Vec<_>>(), regions.collect::<Vec<_>>())
     });
     one == other
 }
@@ -213,12 +247,16 @@ impl fmt::Display for Fit<'_> {
             "from",
         ];
         write_columns(f, "", headings, self.regions.iter().map(row))?;
-        if let Some(savings) = &self.savings {
-            writeln!(f, "\n{savings}")?;
-        }
-        if !self.lines.is_empty() {
-            writeln!(f, "\n{HEADING}Paste into memory_map!{HEADING:#}")?;
-            (self.lines.iter()).try_for_each(|line| writeln!(f, "        {line}"))?;
+        for map in &self.maps {
+            writeln!(f)?;
+            if self.maps.len() > 1 {
+                writeln!(f, "{HEADING}Map `{}`{HEADING:#}", plain(map.name))?;
+            }
+            writeln!(f, "{}", map.savings)?;
+            if !map.lines.is_empty() {
+                writeln!(f, "\n{HEADING}Paste into memory_map!{HEADING:#}")?;
+                (map.lines.iter()).try_for_each(|line| writeln!(f, "        {line}"))?;
+            }
         }
         if !self.notes.is_empty() || !self.warnings.is_empty() {
             writeln!(f)?;

@@ -7,7 +7,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use super::faults::Faults;
@@ -15,11 +15,13 @@ use super::outcome::{self, Coverage};
 use super::slots::Slots;
 use super::{process, table};
 use crate::capture::{
-    self, Capture, FrameAllocations, Map, Moment, Placement, Process, Region, Site, Unfinished,
+    self, Capture, Excerpt, FrameAllocations, Map, Moment, Placement, Process, Region, Site,
+    Unfinished,
 };
 use crate::console::{self, Format, HEADING};
 use crate::holders::advice::checked_build;
 use crate::holders::{Length, Naming, Question, Scope, Summary, how_to_record};
+use crate::linked::{self, Linked};
 use crate::text::{self, number, plain, write_columns, write_rest};
 use crate::{export, files, inspector};
 
@@ -33,21 +35,24 @@ Examples:
   memplan report run.json --since 'level 1' --at 'level 1 unloaded'
   memplan report run.json --folded peak.folded --pprof peak.pb.gz
   memplan report run.json --html run.html
+  memplan report uart.log --elf firmware.elf
   memplan report run.json --svg map.svg --ld memory.ld --chrome trace.json";
 
 /// Show a capture: its faults, who held its peak, what keeps growing, and its table
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A capture, as written to the path in MEMPLAN_CAPTURE
+    /// A capture, as written to the path in MEMPLAN_CAPTURE, or a log that has one
     capture: PathBuf,
     #[command(flatten)]
     question: Question,
-    /// How many rows each list of holders or call sites has
+    /// How many rows each list of holders, call sites or statics has
     #[arg(long, value_name = "N")]
     top: Option<NonZeroUsize>,
     #[command(flatten)]
     naming: Naming,
+    #[command(flatten)]
+    linked: linked::Args,
     /// Write the holders as folded stacks, for a flame graph
     #[arg(long, value_name = "FILE")]
     folded: Option<PathBuf>,
@@ -81,13 +86,17 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         .with_context(name)?
         .unwrap_or_default();
 
+    let linked = args.linked.read(&capture)?;
+
     let outputs = render_files(args, &capture)?;
     let [folded, pprof] = [&args.folded, &args.pprof].map(Option::as_deref);
     let paths: Vec<_> = (outputs.iter().map(|(path, _)| *path))
         .chain(folded)
         .chain(pprof)
         .collect();
-    files::ensure_writable(&paths, &args.capture)?;
+    for input in [&args.capture].into_iter().chain(&args.linked.elf) {
+        files::ensure_writable(&paths, input)?;
+    }
     for (path, contents) in &outputs {
         files::write(path, contents.as_bytes())?;
     }
@@ -113,9 +122,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         summary
     });
     let mut report = Report::of(&capture, summary, &args.question, length);
+    report.linked = linked;
     if let (Length::Top(top), true) = (length, args.format.is_json()) {
         report.sites.truncate(top);
         report.leaks.truncate(top);
+        report.linked.iter_mut().for_each(|it| it.shorten(top));
     }
     args.format.print(&report)?;
     for path in paths {
@@ -156,9 +167,9 @@ fn ensure_holders(args: &Args, capture: &Capture) -> Result<()> {
 }
 
 fn render_files<'a>(args: &'a Args, capture: &Capture) -> Result<Vec<(&'a Path, String)>> {
-    let map = |option| {
+    let ensure_map = |option| {
         let name = args.capture.display();
-        (capture.map.as_ref())
+        (capture.maps().next())
             .with_context(|| format!("{name}: the program has no map, which {option} needs"))
     };
     let mut outputs = Vec::new();
@@ -166,13 +177,23 @@ fn render_files<'a>(args: &'a Args, capture: &Capture) -> Result<Vec<(&'a Path, 
         outputs.push((path, inspector::render(capture, &args.naming)));
     }
     if let Some(path) = args.svg.as_deref() {
-        outputs.push((path, export::svg::render(capture, map("--svg")?)));
+        ensure_map("--svg")?;
+        outputs.push((path, export::svg::render(capture)));
     }
     if let Some(path) = args.chrome.as_deref() {
         outputs.push((path, export::chrome::render(capture)));
     }
     if let Some(path) = args.ld.as_deref() {
-        outputs.push((path, export::ld::render(capture, map("--ld")?)));
+        ensure_map("--ld")?;
+        if let Some([one, other]) = export::ld::overlap(capture) {
+            bail!(
+                "{}: maps `{}` and `{}` overlap; for --ld, give each the origin of its bank",
+                args.capture.display(),
+                one.name,
+                other.name
+            );
+        }
+        outputs.push((path, export::ld::render(capture)));
     }
     Ok(outputs)
 }
@@ -189,15 +210,21 @@ struct Report<'a> {
     coverage: Coverage<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     process: Option<&'a Process>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    log: Option<Excerpt>,
     frames: u64,
     #[serde(flatten)]
     faults: Faults<'a>,
     /// `None` if they were not recorded.
     holders: Option<Summary<'a>>,
+    /// The first of the `maps`.
     map: Option<&'a Map>,
+    maps: Vec<&'a Map>,
     regions: Vec<Figures<'a>>,
     #[serde(skip)]
     table: String,
+    #[serde(rename = "elf", skip_serializing_if = "Option::is_none")]
+    linked: Option<Linked>,
     #[serde(skip)]
     verdict: Option<String>,
     slots: Slots<'a>,
@@ -208,7 +235,7 @@ struct Report<'a> {
     leaks: Vec<RegionSite<'a>>,
     #[serde(skip)]
     gaps: Vec<String>,
-    /// How many call sites the text lists.
+    /// How many call sites or statics the text lists.
     #[serde(skip)]
     sites_shown: usize,
 }
@@ -269,9 +296,12 @@ impl<'a> Report<'a> {
             process: capture.process.as_ref(),
             frames: capture.frames,
             faults: Faults::of(capture),
-            map: capture.map.as_ref(),
+            map: capture.maps().next(),
+            maps: capture.maps().collect(),
+            log: capture.log,
             regions: capture.regions.iter().map(Figures::of).collect(),
             table: table::render(capture),
+            linked: None,
             verdict: process::verdict(capture),
             slots: Slots::of(capture),
             moments: &capture.moments,
@@ -347,6 +377,9 @@ impl fmt::Display for Report<'_> {
         }
         if self.holders.is_none() || !self.regions.is_empty() {
             write!(f, "\n{}", self.table)?;
+        }
+        if let Some(linked) = &self.linked {
+            linked.write(f, self.sites_shown)?;
         }
         self.slots.fmt(f)?;
         if !self.moments.is_empty() {

@@ -4,7 +4,7 @@ use memplan::report::{Placement, Row, Table};
 use memplan::{Kind, Usage};
 
 use super::process;
-use crate::capture::{Capture, Region};
+use crate::capture::{Capture, Map, Region};
 use crate::text::{number, plain};
 
 const KINDS: [Kind; 9] = [
@@ -19,26 +19,44 @@ const KINDS: [Kind; 9] = [
     Kind::Slots,
 ];
 
+/// A table for each map. The last also has the rows that are in none.
 pub fn render(capture: &Capture) -> String {
     let mut regions: Vec<_> = (process::rows_shown(capture).into_iter())
         .map(|region| (plain(&region.name), region))
         .collect();
     regions.sort_by_key(|(_, region)| region.placement.is_none());
-    let rows: Vec<_> = (regions.iter())
-        .map(|(name, region)| row(name, region))
-        .collect();
-    let (name, origin, total) = match &capture.map {
-        Some(map) => (plain(&map.name), map.origin, map.total),
-        None => ("Unmapped memory".to_owned(), 0, 0),
+    let last = capture.maps().count().saturating_sub(1);
+    let table = |index, name: &str, origin, total| {
+        let rows: Vec<_> = (regions.iter())
+            .filter(|(_, region)| region.placement.map_or(last, |it| it.map) == index)
+            .map(|(name, region)| row(name, region))
+            .collect();
+        format!(
+            "{}\n",
+            Table::new(name, origin, total, rows.iter().copied())
+        )
     };
-    let rest = match capture.regions.len() - rows.len() {
+    let mut tables: Vec<_> = (capture.maps().enumerate())
+        .map(|(index, map)| {
+            table(index, &plain(&map.name), map.origin, map.total) + &whereabouts(map)
+        })
+        .collect();
+    if tables.is_empty() {
+        tables.push(table(0, "Unmapped memory", 0, 0));
+    }
+    let rest = match capture.regions.len() - regions.len() {
         0 => String::new(),
         rest => format!("and {} more, which --json lists\n", number(rest as u64)),
     };
-    format!(
-        "{}\n{rest}",
-        Table::new(&name, origin, total, rows.iter().copied())
-    )
+    tables.join("\n") + &rest
+}
+
+/// An origin moves no bytes, so the table's offsets need not be addresses.
+fn whereabouts(map: &Map) -> String {
+    match map.storage.filter(|it| it.address != map.origin) {
+        Some(storage) => format!("On the device it starts at {:#x}.\n", storage.address),
+        None => String::new(),
+    }
 }
 
 fn row<'a>(name: &'a str, region: &Region) -> Row<'a> {

@@ -9,6 +9,7 @@ mod sites;
 use std::cmp::Reverse;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use serde::Serialize;
 
 pub use self::allocations::{AllocationChange, Counted};
@@ -92,10 +93,25 @@ pub fn caveats(old: &Capture, new: &Capture) -> Vec<String> {
             "the runs differ in length: {old} frames then, {new} now"
         ));
     }
+    caveats.extend(moves(old, new));
     if old.was_cut_short() {
         caveats.push("the old run ended early, so its peaks may be low".to_owned());
     }
     caveats
+}
+
+/// The regions that have gone from one map to another. Renaming a map moves none.
+fn moves(old: &Capture, new: &Capture) -> Vec<String> {
+    let homes: HashMap<_, _> = (old.regions.iter())
+        .filter_map(|it| Some((it.id(), &old.map_of(it)?.name)))
+        .collect();
+    let is_in = |capture: &Capture, name| capture.maps().any(|it| &it.name == name);
+    let moves = new.regions.iter().filter_map(|region| {
+        let (from, to) = (*homes.get(&region.id())?, &new.map_of(region)?.name);
+        (from != to && (is_in(new, from) || is_in(old, to)))
+            .then(|| format!("`{}` has moved from map `{from}` to `{to}`", region.name))
+    });
+    moves.collect()
 }
 
 /// Why growth may not be put down to the right line.

@@ -1,4 +1,4 @@
-//! The map as the `MEMORY` block of a linker script.
+//! The maps as the `MEMORY` block of a linker script.
 
 use std::collections::HashSet;
 
@@ -10,23 +10,40 @@ const LONGEST_NAME: usize = 100;
 /// The linker's short forms of `ORIGIN` and `LENGTH`. Its other keywords are in capitals.
 const KEYWORDS: [&str; 4] = ["o", "org", "l", "len"];
 
-pub fn render(capture: &Capture, map: &Map) -> String {
+pub fn render(capture: &Capture) -> String {
+    let maps: Vec<_> = capture.maps().map(|it| comment(&it.name)).collect();
     let mut script = format!(
         "/* {} of {}, written by memplan. */\nMEMORY\n{{\n",
-        comment(&map.name),
+        maps.join(", "),
         comment(&capture.program),
     );
     let names = unique_names(capture);
     let width = names.iter().map(String::len).max().unwrap_or(0);
-    for (name, (region, placement)) in names.iter().zip(capture.placed()) {
-        let (start, size) = (placement.start, placement.size);
-        script += &format!("  {name:width$} : ORIGIN = {start:#010x}, LENGTH = {size:#010x}");
-        if *name != region.name {
-            script += &format!(" /* {} */", comment(&region.name));
+    for (index, map) in capture.maps().enumerate() {
+        if maps.len() > 1 {
+            let (name, origin, total) = (&maps[index], map.origin, map.total);
+            script += &format!("  /* {name}: ORIGIN = {origin:#010x}, LENGTH = {total:#010x} */\n");
         }
-        script.push('\n');
+        let regions = names.iter().zip(capture.placed());
+        for (name, (region, placement)) in regions.filter(|(_, (_, it))| it.map == index) {
+            let (start, size) = (placement.start, placement.size);
+            script += &format!("  {name:width$} : ORIGIN = {start:#010x}, LENGTH = {size:#010x}");
+            if *name != region.name {
+                script += &format!(" /* {} */", comment(&region.name));
+            }
+            script.push('\n');
+        }
     }
     script + "}\n"
+}
+
+/// The first two maps whose offsets overlap, as those of maps with no origin do.
+pub fn overlap(capture: &Capture) -> Option<[&Map; 2]> {
+    capture.maps().enumerate().find_map(|(index, one)| {
+        let mut later = capture.maps().skip(index + 1);
+        let other = later.find(|it| it.origin < one.end() && one.origin < it.end())?;
+        Some([one, other])
+    })
 }
 
 /// A name for each placed region. One that the linker can read as it is never changes.

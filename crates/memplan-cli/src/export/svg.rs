@@ -1,4 +1,4 @@
-//! The physical map, drawn to scale.
+//! The physical maps, side by side, each drawn to a scale of its own.
 //!
 //! Each stretch of the bar is as tall as its share of the map. Its label has a row of a fixed
 //! height, and a band joins the two, so labels cannot collide however small the stretches are.
@@ -47,8 +47,40 @@ struct Sheet<'a> {
     right: f64,
 }
 
-pub fn render(capture: &Capture, map: &Map) -> String {
-    let stretches = stretches(capture, map);
+/// The picture of one map, with its corner at the origin.
+struct Panel {
+    title: String,
+    width: f64,
+    height: f64,
+    lines: Vec<String>,
+}
+
+pub fn render(capture: &Capture) -> String {
+    let panels: Vec<_> = (capture.maps().enumerate())
+        .map(|(index, map)| panel(capture, index, map))
+        .collect();
+    let width: f64 = panels.iter().map(|it| it.width).sum();
+    let height = panels.iter().map(|it| it.height).fold(0.0, f64::max);
+    let titles: Vec<_> = panels.iter().map(|it| it.title.as_str()).collect();
+    let mut lines = vec![
+        format!(
+            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="Menlo, Consolas, 'DejaVu Sans Mono', monospace">"#
+        ),
+        format!("<title>{}</title>", encode_text(&titles.join(", "))),
+        rectangle([0.0, 0.0, width, height], r##"fill="#fff""##),
+    ];
+    let mut left = 0.0;
+    for panel in panels {
+        lines.push(format!(r#"<g transform="translate({left})">"#));
+        lines.extend(panel.lines);
+        lines.push("</g>".to_owned());
+        left += panel.width;
+    }
+    lines.join("\n") + "\n</svg>\n"
+}
+
+fn panel(capture: &Capture, index: usize, map: &Map) -> Panel {
+    let stretches = stretches(capture, index, map);
     let labels: Vec<_> = stretches.iter().map(|it| it.label(map)).collect();
     let title = format!("{}: {}", name(&map.name), size(map.total));
     let subtitle = format!(
@@ -74,11 +106,6 @@ pub fn render(capture: &Capture, map: &Map) -> String {
 
     let (width, height) = (sheet.right + MARGIN, TOP + bar_height + 2.0 * MARGIN);
     let mut lines = vec![
-        format!(
-            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="Menlo, Consolas, 'DejaVu Sans Mono', monospace">"#
-        ),
-        format!("<title>{}</title>", encode_text(&title)),
-        rectangle([0.0, 0.0, width, height], r##"fill="#fff""##),
         text([MARGIN, 36.0], "start", true, &title),
         text([MARGIN, 56.0], "start", false, &subtitle),
     ];
@@ -93,16 +120,21 @@ pub fn render(capture: &Capture, map: &Map) -> String {
         false,
         LEGEND,
     ));
-    lines.join("\n") + "\n</svg>\n"
+    Panel {
+        title,
+        width,
+        height,
+        lines,
+    }
 }
 
-fn stretches<'a>(capture: &'a Capture, map: &Map) -> Vec<Stretch<'a>> {
+fn stretches<'a>(capture: &'a Capture, index: usize, map: &Map) -> Vec<Stretch<'a>> {
     let gap = |start: u64, end: u64| {
         let region = None;
         (end.saturating_sub(start) >= LEAST_GAP).then_some(Stretch { start, end, region })
     };
     let (mut stretches, mut assigned_to) = (Vec::new(), map.origin);
-    for (region, placement) in capture.placed() {
+    for (region, placement) in capture.placed_in(index) {
         stretches.extend(gap(assigned_to, placement.start));
         stretches.push(Stretch {
             start: placement.start,

@@ -41,6 +41,11 @@ impl<'a> Gate<'a> {
             let faults = count(capture.fault_count(), "fault");
             verdict.add(Finding::new(Check::Faults, faults).fails_if(true));
         }
+        if capture.log.is_some_and(|it| it.broken_after > 0) {
+            let message =
+                "the log's last capture is cut short or damaged, so an earlier one was judged";
+            verdict.add(Finding::new(Check::Unmeasured, message.to_owned()));
+        }
         let ending = Ending::of(capture);
         let is_usual = match ending {
             Ending::Exit => true,

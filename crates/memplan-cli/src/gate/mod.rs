@@ -1,8 +1,8 @@
 //! Judges a run against its baselines and rules.
 //!
-//! `figures`, `growth`, `ending`, `length` and `coverage` each add findings to the `verdict`. All
-//! of them always run, and `--strict` only decides which findings fail. `noise` says how far a
-//! figure may stray by chance, and `prose` and `markdown` lay the verdict out.
+//! `figures`, `growth`, `ending`, `length`, `linked` and `coverage` each add findings to the
+//! `verdict`. All of them always run, and `--strict` only decides which findings fail. `noise` says
+//! how far a figure may stray by chance, and `prose` and `markdown` lay the verdict out.
 
 mod coverage;
 mod crates;
@@ -10,6 +10,7 @@ mod ending;
 mod figures;
 mod growth;
 mod length;
+mod linked;
 mod markdown;
 mod noise;
 mod prose;
@@ -20,6 +21,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+pub use self::linked::Builds;
 pub use self::markdown::Markdown;
 use self::noise::Noise;
 pub use self::rules::Rules;
@@ -31,6 +33,7 @@ pub struct Gate<'a> {
     pub run: Run<'a>,
     pub baselines: Vec<Run<'a>>,
     pub baseline_paths: &'a [PathBuf],
+    pub builds: Builds<'a>,
     pub rules: Rules,
     pub tolerance: Margin,
     pub is_strict: bool,
@@ -44,6 +47,9 @@ impl<'a> Gate<'a> {
         // A run that died early may not have come to every tag.
         if !verdict.has_bad_ending() {
             (self.rules).ensure_known([&self.run].into_iter().chain(&self.baselines))?;
+        }
+        if let Some(linked) = self.builds.current {
+            self.rules.ensure_known_banks(linked)?;
         }
         self.judge_childrens_endings(&mut verdict);
         self.judge_length(&mut verdict);
@@ -61,6 +67,7 @@ impl<'a> Gate<'a> {
             self.judge_growth(subject, noise, &mut verdict);
         }
         self.judge_resident(&noise, &mut verdict);
+        self.judge_linked(&mut verdict);
         self.judge_coverage(&mut verdict);
         verdict.notes.extend(noise.caveat());
         verdict.notes.extend(self.caveats());

@@ -72,6 +72,8 @@ pub enum Check {
     Growth,
     End,
     Allocations,
+    Linked,
+    Stack,
     Unmeasured,
 }
 
@@ -232,6 +234,8 @@ impl Check {
             Self::Growth => "steady growth",
             Self::End => "more held at the end",
             Self::Allocations => "more allocations",
+            Self::Linked => "larger build",
+            Self::Stack => "small stack",
             Self::Unmeasured => "unmeasured",
         }
     }

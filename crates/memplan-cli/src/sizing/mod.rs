@@ -87,7 +87,7 @@ pub fn advise(captures: &[Capture], headroom: Margin) -> Vec<Advice<'_>> {
                 refused,
                 is_process: capture.process.is_some(),
                 is_checked: capture.checked,
-                map_origin: capture.map.as_ref().map_or(0, |map| map.origin),
+                map_origin: capture.map_of(region).map_or(0, |map| map.origin),
             });
         }
     }
@@ -99,7 +99,7 @@ pub fn advise(captures: &[Capture], headroom: Margin) -> Vec<Advice<'_>> {
 fn can_have_budget(region: &Region) -> bool {
     !matches!(
         region.id(),
-        (_, "system" | "slots" | "staging") | ("untagged", "tag")
+        (_, "system" | "slots" | "staging" | "joined") | ("untagged", "tag")
     )
 }
 

@@ -9,7 +9,7 @@ use memplan::foreign::output::mark_as_watched;
 use memplan_symbols::Namer;
 use same_file::Handle;
 
-use crate::capture::{self, Capture};
+use crate::capture::{self, Capture, Excerpt};
 use crate::holders::Naming;
 
 /// A game replaces the file about once a second, and in between only counts frames in it. Those
@@ -22,6 +22,8 @@ pub struct Follower<'a> {
     /// Kept from one snapshot of a run to the next, as reading debug information is slow.
     namer: Namer,
     frames: u64,
+    /// A log changes far more often than the choice among its captures does.
+    excerpt: Option<Excerpt>,
     seen: Option<Seen>,
 }
 
@@ -39,6 +41,7 @@ impl<'a> Follower<'a> {
             naming,
             namer: naming.namer()?,
             frames: 0,
+            excerpt: None,
             seen: None,
         })
     }
@@ -66,7 +69,10 @@ impl<'a> Follower<'a> {
     }
 
     fn read(&mut self) -> Result<Capture> {
-        let mut capture = capture::read(&self.path)?;
+        let mut capture = capture::read_quietly(&self.path)?;
+        if std::mem::replace(&mut self.excerpt, capture.log) != capture.log {
+            capture.tell_of_choice(&self.path);
+        }
         // A new run may be of a new build.
         if capture.frames < self.frames || capture.unfinished.is_none() {
             self.namer = self.naming.namer()?;

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod check;
+mod device;
 mod diff;
 mod exports;
 mod fit;

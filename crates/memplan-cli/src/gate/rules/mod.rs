@@ -9,6 +9,7 @@ use anyhow::{Result, bail};
 use super::figures::shown;
 use super::verdict::{Check, Finding};
 use crate::compare::{Run, Subject};
+use crate::linked::Linked;
 use crate::margin::Margin;
 
 #[derive(Default)]
@@ -16,6 +17,9 @@ pub struct Rules {
     regions: BTreeMap<String, Rule>,
     tags: BTreeMap<String, Rule>,
     pub(super) process: ProcessRule,
+    pub(super) elf: ElfRule,
+    /// Each with its file and line.
+    banks: BTreeMap<String, (Bounds, String)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,6 +51,15 @@ pub struct ProcessRule {
     pub may_exit: bool,
 }
 
+#[derive(Default, PartialEq)]
+pub struct ElfRule {
+    pub flash: Bounds,
+    pub data: Bounds,
+    pub bss: Bounds,
+    pub each_static: Bounds,
+    pub least_stack: Option<u64>,
+}
+
 /// What one figure is held to.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Bounds {
@@ -60,7 +73,29 @@ pub struct Bounds {
 
 impl Rules {
     pub(super) fn is_empty(&self) -> bool {
-        self.regions.is_empty() && self.tags.is_empty() && self.process == ProcessRule::default()
+        self.regions.is_empty()
+            && self.tags.is_empty()
+            && self.process == ProcessRule::default()
+            && !self.need_elf()
+    }
+
+    pub(super) fn need_elf(&self) -> bool {
+        self.elf != ElfRule::default() || !self.banks.is_empty()
+    }
+
+    pub(super) fn bank(&self, name: &str) -> Bounds {
+        self.banks.get(name).map(|it| it.0).unwrap_or_default()
+    }
+
+    pub(super) fn ensure_known_banks(&self, linked: &Linked) -> Result<()> {
+        let names: Vec<_> = linked.banks.iter().map(|it| it.name.as_str()).collect();
+        match self.banks.iter().find(|it| !names.contains(&it.0.as_str())) {
+            Some((name, (_, place))) => bail!(
+                "{place}: there is no bank called `{name}`; {}",
+                suggestion(name, &names)
+            ),
+            None => Ok(()),
+        }
     }
 
     fn rule(&self, subject: &Subject<'_>) -> Option<&Rule> {

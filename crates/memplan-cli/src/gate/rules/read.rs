@@ -1,5 +1,6 @@
 //! From a TOML file to rules, or to an error that names the line.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
@@ -9,7 +10,7 @@ use anyhow::{Context, Error, Result, anyhow, ensure};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Bounds, Figure, ProcessRule, Rule, Rules, suggestion};
+use super::{Bounds, ElfRule, Figure, ProcessRule, Rule, Rules, suggestion};
 use crate::margin::Margin;
 
 const LIMIT_MIB: u64 = 1;
@@ -53,20 +54,16 @@ impl Rules {
         })?;
         let mut rules = Self::default();
         for section in source.entries(table.get_ref()) {
-            let named = match section.key {
-                "region" => &mut rules.regions,
-                "tag" => &mut rules.tags,
-                "process" => {
-                    rules.process = section.process_rule()?;
-                    continue;
+            match section.key {
+                "region" => rules.regions = section.each_named(Entry::rule)?,
+                "tag" => rules.tags = section.each_named(Entry::rule)?,
+                "process" => rules.process = section.process_rule()?,
+                "elf" => rules.elf = section.elf_rule()?,
+                "bank" => {
+                    rules.banks =
+                        section.each_named(|it| Ok((it.bounds()?, source.place(it.offset))))?;
                 }
-                _ => return Err(section.unknown(&["region", "tag", "process"])),
-            };
-            for entry in section.entries()? {
-                if !entry.value.is_table() {
-                    return Err(entry.error(format!("this belongs under [{}.NAME]", section.key)));
-                }
-                named.insert(entry.key.to_owned(), entry.rule()?);
+                _ => return Err(section.unknown(&["region", "tag", "process", "elf", "bank"])),
             }
         }
         Ok(rules)
@@ -107,6 +104,15 @@ impl<'a> Source<'a> {
 }
 
 impl<'a> Entry<'a> {
+    /// Reads each table under this one.
+    fn each_named<T>(self, read: impl Fn(Self) -> Result<T>) -> Result<BTreeMap<String, T>> {
+        let named = |entry: Self| match entry.value.is_table() {
+            true => Ok((entry.key.to_owned(), read(entry)?)),
+            false => Err(entry.error(format!("this belongs under [{}.NAME]", self.key))),
+        };
+        self.entries()?.into_iter().map(named).collect()
+    }
+
     fn rule(self) -> Result<Rule> {
         let mut rule = Rule {
             place: self.source.place(self.offset),
@@ -179,6 +185,29 @@ impl<'a> Entry<'a> {
         }
         rule.resident.is_named = rule.resident != Bounds::default();
         Ok(rule)
+    }
+
+    fn elf_rule(self) -> Result<ElfRule> {
+        let mut rule = ElfRule::default();
+        for entry in self.entries()? {
+            match entry.key {
+                "flash" => rule.flash = entry.bounds()?,
+                "data" => rule.data = entry.bounds()?,
+                "bss" => rule.bss = entry.bounds()?,
+                "static" => rule.each_static.limit = Some(entry.only("limit")?.amount()? as f64),
+                "stack" => rule.least_stack = Some(entry.only("least")?.amount()?),
+                _ => return Err(entry.unknown(&["flash", "data", "bss", "static", "stack"])),
+            }
+        }
+        Ok(rule)
+    }
+
+    /// The one entry under this one.
+    fn only(self, key: &str) -> Result<Self> {
+        match self.entries().as_deref() {
+            Ok(&[entry]) if entry.key == key => Ok(entry),
+            _ => Err(self.error(format!("write `{}.{key}`, and nothing else", self.key))),
+        }
     }
 
     fn entries(self) -> Result<Vec<Self>> {

@@ -65,11 +65,15 @@ fn faults(capture: &Capture) -> Tile {
 }
 
 fn map(capture: &Capture) -> Option<Tile> {
-    let total = capture.map.as_ref()?.total;
+    let total = (capture.maps().map(|it| it.total)).reduce(u64::saturating_add)?;
     let peaks = (capture.placed()).fold(0, |sum: u64, (it, _)| sum.saturating_add(it.peak));
     let regions = count(capture.placed().count() as u64, "region");
-    let detail = format!("its {regions} peak at {} in all", share(peaks, total));
-    Some(Tile::bytes("Map", total, detail))
+    let (label, its) = match capture.maps().count() {
+        1 => ("Map", "its"),
+        _ => ("Maps", "their"),
+    };
+    let detail = format!("{its} {regions} peak at {} in all", share(peaks, total));
+    Some(Tile::bytes(label, total, detail))
 }
 
 fn peak(capture: &Capture, region: &RegionSummary<'_>) -> Tile {

@@ -6,7 +6,8 @@
  * @property {boolean} checked
  * @property {string} ending
  * @property {{status?: number?, signal?: number?, canaries: boolean, needs?: number?}?} [process]
- * @property {{name: string, origin: number, total: number}?} [map]
+ * @property {MemoryMap?} [map]
+ * @property {MemoryMap[]} [other_maps]
  * @property {number} frames
  * @property {number} frames_per_sample
  * @property {Region[]} regions
@@ -30,7 +31,7 @@
  * @property {number?} [slot_size]
  * @property {number?} [high_water]
  * @property {{last: number, most: number}?} [frame_allocations]
- * @property {{start: number, size: number, allowance: number, align: number, pinned: boolean}?} [placement]
+ * @property {{map?: number, start: number, size: number, allowance: number, align: number, pinned: boolean}?} [placement]
  * @property {number[]?} [timeline]
  * @property {Histogram?} [histogram]
  * @property {Site[]?} [sites]
@@ -51,6 +52,7 @@
  * @property {Layout?} [layout]
  */
 
+/** @typedef {{name: string, origin: number, total: number}} MemoryMap */
 /** @typedef {{bin_size: number, frames: number[]}} Histogram */
 /** @typedef {{site: string?, peak: number, allocations: number, bytes: number, blocks: number}} Site */
 /** @typedef {{site?: string?, tag?: string?}} Owner */

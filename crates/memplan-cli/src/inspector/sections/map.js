@@ -1,7 +1,7 @@
-// The map to scale, and a row for every region, which is where the small ones are found.
+// Each map to scale, and a row for every region, which is where the small ones are found.
 
 /** @import { Fact } from "../base/readout.js" */
-/** @import { Region } from "../model/capture.js" */
+/** @import { MemoryMap, Region } from "../model/capture.js" */
 import { explore } from "../base/chart.js";
 import { button } from "../base/controls.js";
 import { amount, el, fill, legend, section, tinted } from "../base/dom.js";
@@ -20,14 +20,15 @@ import { regionName } from "./names.js";
 /** @typedef {{start: number, size: number, region?: Region}} Stretch */
 
 /**
- * The regions of the map, and the unassigned space around them, in address order.
- * @param {{origin: number, total: number}} map
+ * The regions of a map, and the unassigned space around them, in address order.
+ * @param {MemoryMap} map
+ * @param {Region[]} regions
  */
-function stretchesOf({ origin, total }) {
+function stretchesOf({ origin, total }, regions) {
   /** @type {Stretch[]} */
   const stretches = [];
   let end = origin;
-  for (const region of capture.regions) {
+  for (const region of regions) {
     if (!region.placement) continue;
     const place = { ...region.placement, region };
     const isOnlyPadding = place.start - end < place.align && !place.pinned;
@@ -146,15 +147,19 @@ function rowGroup(title, regions, figures) {
   );
   const rows = el("div", capture.map ? "rows placed" : "rows", header, ...regions.map((it) => regionRow(it, figures)));
   rows.style.setProperty("--figures", String(figures.length));
-  return regions.length > 0 && keyed(title, rows);
+  return regions.length > 0 && keyed(`rows from ${regions[0].kind} ${regions[0].name}`, rows);
 }
 
-/** @param {{origin: number, total: number}} map */
-function mapStrip(map) {
-  const stretches = stretchesOf(map);
+/**
+ * @param {MemoryMap} map
+ * @param {Region[]} regions
+ * @param {string} label
+ */
+function mapStrip(map, regions, label) {
+  const stretches = stretchesOf(map, regions);
   const segmentsIn = (/** @type {HTMLElement} */ strip) =>
     [...strip.children].filter((it) => it instanceof HTMLElement);
-  const strip = explore(el("div", "strip", ...stretches.map(segment)), "The memory map", {
+  const strip = explore(el("div", "strip", ...stretches.map(segment)), label, {
     count: stretches.length,
     at: (x, _, frame) => lastUpTo(segmentsIn(frame), (box) => box.offsetLeft, x * frame.offsetWidth),
     read(index, frame) {
@@ -180,17 +185,23 @@ function mapStrip(map) {
 }
 
 export function mapSection() {
-  const { map, regions } = capture;
+  const { map: first, other_maps = [], regions } = capture;
   if (regions.length === 0) return null;
-  const figures = mapFigures();
-  const [placed, outside] = [true, false].map((isPlaced) => regions.filter((it) => Boolean(it.placement) === isPlaced));
-  const card = el(
-    "div",
-    "card",
-    map?.total ? mapStrip(map) : null,
-    rowGroup("Region", placed, figures),
-    rowGroup(map ? "Outside the map" : "Region", outside, figures),
-  );
-  const lead = map ? `Every byte of “${map.name}”, to scale. The smallest regions are widened to stay in sight.` : "";
-  return section("map", map ? "Map" : "Regions", lead, card);
+  const [maps, figures] = [first ? [first, ...other_maps] : [], mapFigures()];
+  const areSeveral = maps.length > 1;
+  const pictures = maps.flatMap((map, index) => {
+    const placed = regions.filter((it) => it.placement?.map === index);
+    return [
+      map.total > 0 && mapStrip(map, placed, areSeveral ? `The map “${map.name}”` : "The memory map"),
+      rowGroup(areSeveral ? `In “${map.name}”` : "Region", placed, figures),
+    ];
+  });
+  const noun = areSeveral ? "maps" : "map";
+  const outside = regions.filter((it) => !it.placement);
+  const card = el("div", "card", ...pictures, rowGroup(first ? `Outside the ${noun}` : "Region", outside, figures));
+  if (!first) return section("map", "Regions", "", card);
+  const names = maps.map((it) => `“${it.name}”`).join(", ");
+  const scale = areSeveral ? "each to a scale of its own" : "to scale";
+  const lead = `Every byte of ${names}, ${scale}. The smallest regions are widened to stay in sight.`;
+  return section("map", areSeveral ? "Maps" : "Map", lead, card);
 }

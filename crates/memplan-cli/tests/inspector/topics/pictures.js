@@ -36,6 +36,18 @@ test("the map is to scale, a tiny region can be pointed at, and an unknown kind 
   assert.equal((await reader.colour(".histogram", 0.765, 0.99))[3], 255);
 });
 
+test("each of several maps has a strip and rows of its own", async (t) => {
+  const capture = { ...game(), other_maps: [{ name: "Slow", origin: 0x2400_0000, total: 0x20_0000 }] };
+  capture.regions[3].placement = { map: 1, start: 0x2410_0000, size: 0x10_0000, allowance: 0, align: 1, pinned: true };
+  const reader = await inspect(t, capture);
+  const labels = await reader.page.$$eval(".strip", (strips) =>
+    strips.map((strip) => [...strip.querySelectorAll("b")].map((it) => it.textContent).join(" ")),
+  );
+  assert.deepEqual(labels, ["frame scripts tiny unassigned", "unassigned music"]);
+  assert.match(await reader.text("#map"), /In “Memory” .* tiny .* In “Slow” .* music .*0x24100000 .* Outside the maps/);
+  assert.match(await reader.text("#summary"), /Maps 4 MiB their 4 regions/);
+});
+
 test("a block shows its owner, a hole its size, and an owner that is listed twice has one colour", async (t) => {
   const reader = await inspect(t, game());
   assert.equal(await reader.read(BLOCKS, 0.1, 0.25), "src/npc.rs:17 Size 8,192 B Offset 0 Tag ai Made frame 12");
