@@ -1,5 +1,5 @@
-//! Uses each kind of region, loads art, and prints the map. Then it makes two mistakes on purpose,
-//! and the second ends it.
+//! Uses each kind of region in two banks of RAM, loads art, and prints the maps and a capture. Then it
+//! makes two mistakes on purpose, and the second ends it.
 
 #![no_std]
 #![no_main]
@@ -9,23 +9,41 @@ extern crate alloc;
 mod art;
 
 use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
 use core::alloc::Layout;
 
 use cortex_m_rt::entry;
-use cortex_m_semihosting::{debug, hprintln};
-use memplan::{Arena, CallStack, Heap, KIB, Pool, Reserved, Stack, memory_map};
+use cortex_m_semihosting::{debug, hio, hprintln};
+use memplan::{
+    Arena, CallStack, Heap, JoinedHeap, KIB, Pool, Recorder, Reserved, Stack, StaticBytes,
+    memory_map,
+};
 
 memory_map! {
-    struct Memory: 128 * KIB {
+    struct Memory: 88 * KIB {
         frame: Arena = KIB,
         ui: Stack = KIB,
         sparks: Pool<u32> = 16,
-        #[global_allocator]
+        #[global_allocator(range)]
         heap: Heap = 8 * KIB,
         assets: Arena = 56 * KIB,
-        tiles: Reserved = 40 * KIB,
     }
 }
+
+memory_map! {
+    #[origin(0x2100_0000)]
+    #[unsafe(link_section = ".psram")]
+    struct Psram: 128 * KIB {
+        tiles: Reserved = 40 * KIB,
+        #[global_allocator(range)]
+        far: Heap = 32 * KIB,
+    }
+}
+
+#[global_allocator]
+static HEAP: JoinedHeap<2> = JoinedHeap::new("both", [Memory::heap(), Psram::far()]);
+
+static RECORDING: StaticBytes<{ 20 * KIB }> = StaticBytes::new();
 
 unsafe extern "C" {
     static mut _stack_end: u8;
@@ -35,17 +53,24 @@ unsafe extern "C" {
 #[entry]
 fn main() -> ! {
     memplan::set_fault_handler(|fault| hprintln!("handler: {}", fault.problem));
-    let mut memory = Memory::take().unwrap();
+    let (mut memory, mut psram) = (Memory::take().unwrap(), Psram::take().unwrap());
+    HEAP.list();
     let range = &raw mut _stack_end..&raw mut _stack_start;
     // SAFETY: the linker script gives this range to the stack alone, and `main` never returns.
     let _stack = unsafe { CallStack::painted(range, 32 * KIB, Some(memory.monitor())) };
+    let maps = [memory.monitor(), psram.monitor()];
+    let recorder = Recorder::start_maps_in("tour", &maps, RECORDING.take().unwrap()).unwrap();
 
     play(&mut memory);
-    art::load_and_compare(&memory.assets, &mut memory.tiles).unwrap();
-    memory.verify().unwrap();
+    outgrow_a_bank();
+    art::load_and_compare(&memory.assets, &mut psram.tiles).unwrap();
+    memory.verify().and(psram.verify()).unwrap();
     CallStack::check();
     memory.publish();
-    hprintln!("{}", memory.monitor());
+    psram.publish();
+    hprintln!("{}\n{}", memory.monitor(), psram.monitor());
+    let mut port = hio::hstdout().unwrap();
+    recorder.write_to(&mut port, &memory.regions()).unwrap();
 
     if memplan::CHECKED {
         let name = memory.ui.alloc_layout(Layout::new::<[u8; 8]>()); // overrun
@@ -73,4 +98,13 @@ fn play(memory: &mut Memory) {
         memplan::end_frame();
     }
     hprintln!("frames with ten sparks: {}", frames_by_sparks[&10]);
+}
+
+/// Grows a list until it has to move to the second bank.
+fn outgrow_a_bank() {
+    let mut squares = Vec::new();
+    (0..4096u32).for_each(|it| squares.push(it * it));
+    let is_right = (0..).zip(&squares).all(|(it, &square)| square == it * it);
+    let (bank, used) = (squares.as_ptr().addr() >> 24, HEAP.used());
+    hprintln!("squares: {}, {} B in bank {:#x}", is_right, used, bank);
 }
