@@ -6,12 +6,13 @@ mod measure_cases;
 mod tag_support;
 
 use std::alloc::{GlobalAlloc, Layout};
+use std::mem::MaybeUninit;
 use std::{slice, thread};
 
 use allocator_api2_04::vec::Vec as RegionVec;
 use memplan::{
-    CHECKED, Damage, GlobalHeap, Heap, JoinedHeap, KIB, MIB, Problem, Shortage, StaticBytes,
-    Unmapped, memory_map, with_system_allocator,
+    CHECKED, Damage, GlobalHeap, Heap, JoinedHeap, KIB, MIB, Owned, Problem, SharedHeap, Shortage,
+    StaticBytes, Unmapped, memory_map, with_system_allocator,
 };
 use tag_support::{block, faults_of, printed_by};
 
@@ -166,6 +167,23 @@ fn any_calls_keep_the_contents_and_the_total() {
     });
     assert!((highest..=heap.budget()).contains(&heap.peak()) && heap.failures() > 0);
     heap.verify().unwrap();
+}
+
+#[test]
+fn a_range_inside_another_gets_its_own_blocks_back() {
+    static BYTES: StaticBytes<{ 16 * KIB }> = StaticBytes::new();
+    static OUTER: GlobalHeap = GlobalHeap::new("outer", &BYTES);
+    static INNER: GlobalHeap = GlobalHeap::from_map("inner", || {
+        let bytes = Owned::leak(OUTER.boxed([MaybeUninit::uninit(); 12 * KIB]));
+        Some(SharedHeap::new("inner", bytes))
+    });
+    let heap = JoinedHeap::new("nested", [&OUTER, &INNER]);
+    let taken = INNER.budget();
+    drop(heap.boxed([0u8; 8 * KIB]));
+    assert_eq!(
+        [OUTER.used(), INNER.used(), INNER.peak()],
+        [taken, 0, 8 * KIB]
+    );
 }
 
 #[test]

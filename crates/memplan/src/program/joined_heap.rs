@@ -106,10 +106,12 @@ impl<const RANGES: usize, L: Lock> JoinedHeap<RANGES, L> {
         &self.ranges[RANGES - 1].locked
     }
 
-    /// It sets no range up, since that may itself free a block of the system's.
+    /// It sets no range up, since that may itself free a block of the system's. Safe code can make one
+    /// range of a block leaked from another, and the inner one then has all blocks at its addresses.
     fn range_of(&self, block: *mut u8) -> Option<&Locked<'static, L>> {
-        let mut in_use = self.ranges.iter().filter_map(|it| it.if_set_up());
-        Some(&in_use.find(|it| it.locked.owns(block))?.locked)
+        let in_use = self.ranges.iter().filter_map(|it| it.if_set_up());
+        let holders = in_use.map(|it| &it.locked).filter(|it| it.owns(block));
+        holders.min_by_key(|it| it.extent())
     }
 
     /// A stray pointer goes to the last range, whose checks report it.
@@ -249,7 +251,12 @@ unsafe impl<const RANGES: usize, L: Lock> GlobalAlloc for JoinedHeap<RANGES, L> 
             let owned = NonNull::new_unchecked(block);
             match range {
                 None if system::EXISTS => Apart.dealloc(block, layout),
-                _ => source::free(self.holder_of(owned), owned, layout.size(), Call::Trait),
+                _ => source::free(
+                    range.unwrap_or_else(|| self.last()),
+                    owned,
+                    layout.size(),
+                    Call::Trait,
+                ),
             }
         }
     }
