@@ -13,10 +13,13 @@ use memplan::foreign::output::FORMAT;
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
-use crate::text::{count, number};
+use crate::text::{clip, count, number};
 
 /// Software flow control, which a terminal may log in the middle of a word.
 const XON_XOFF: [char; 2] = ['\u{11}', '\u{13}'];
+
+/// Every line is compared with the stamp, so it must be short.
+const LONGEST_STAMP: usize = 200;
 
 /// Which of a log's captures was read.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -128,7 +131,8 @@ fn without_stamps(prefix: &str, text: &str) -> String {
     let mut lines = text.split_inclusive('\n');
     let mut unstamped = lines.next().unwrap_or_default().to_owned();
     let second = lines.clone().find(|it| *it != "\n").unwrap_or_default();
-    let stamp = &prefix[..alike(prefix, second).0];
+    let prefix = clip(prefix, LONGEST_STAMP);
+    let stamp = &prefix[..alike(&prefix, second).0];
     for line in lines {
         match alike(stamp, line) {
             (matched, len) if matched == stamp.len() => unstamped += &line[len..],

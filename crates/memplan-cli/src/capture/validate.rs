@@ -30,6 +30,10 @@ pub(super) fn validate(capture: &Capture) -> Result<()> {
     if let Some(holders) = &capture.holders {
         holders.validate().context("`holders`")?;
     }
+    ensure!(
+        capture.map.is_some() || capture.other_maps.is_empty(),
+        "it has `other_maps`, but no `map`"
+    );
     let maps = capture.maps().count();
     ensure!(maps <= MOST_MAPS, "it has more than {MOST_MAPS} maps");
     if let Some((region, _)) = capture.placed().find(|(_, it)| it.map >= maps) {

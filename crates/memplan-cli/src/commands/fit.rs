@@ -112,7 +112,9 @@ impl<'a> Fit<'a> {
             lines: maps.iter().flat_map(|it| it.lines.clone()).collect(),
             maps,
             warnings,
-            notes: regions.iter().flat_map(notes).collect(),
+            notes: (regions.iter().flat_map(notes))
+                .chain(current.into_iter().flat_map(joined_notes))
+                .collect(),
             regions,
         }
     }
@@ -193,6 +195,16 @@ fn warning(advice: &Advice<'_>) -> Option<String> {
         Basis::Unused => Some(format!("no run used `{name}`, so it is left as it is")),
         _ => None,
     }
+}
+
+fn joined_notes(capture: &Capture) -> impl Iterator<Item = String> {
+    let joined = capture.regions.iter().filter(|it| it.kind == "joined");
+    joined.map(|it| {
+        format!(
+            "each range of `{}` is sized for the blocks that it got, and another budget for one changes what the later ones get; confirm it with a run",
+            it.name
+        )
+    })
 }
 
 fn notes(advice: &Advice<'_>) -> impl Iterator<Item = String> {

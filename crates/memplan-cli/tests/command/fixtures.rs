@@ -50,3 +50,18 @@ fn a_fault_of_version_1_opens_whole() {
         ],
     );
 }
+
+#[test]
+fn a_firmware_with_two_maps_of_version_1_opens_whole() {
+    let folder = Folder::of(&[]);
+    folder.write("maps", include_str!("../fixtures/version-1-maps.json"));
+    folder.run("report maps").says(
+        0,
+        &[
+            "frame arena 0x00000 0x00400 1,024 0 160",
+            "On the device it starts at 0x200056e0.",
+            "far heap 0x2100a000 0x21012000 32,768 0 16,384",
+            "both joined - - 40,960 0 16,384",
+        ],
+    );
+}

@@ -101,6 +101,7 @@ fn maps_that_cannot_be_are_refused() {
     twice["regions"][1]["placement"] = placement;
     for (capture, cause) in [
         (twice, "`level` is placed twice"),
+        (changed(&[("/map", json!(null))]), "but no `map`"),
         (changed(&[("/other_maps", json!([]))]), "no map for it"),
         (
             changed(&[("/other_maps/0/total", json!(KIB))]),
@@ -128,5 +129,32 @@ fn a_joined_heap_is_judged_whole_and_sized_by_its_ranges() {
     };
     let folder = Folder::of(&[&run(512), &run(528)]);
     (folder.run("check b --baseline a")).says(1, &["`both` (joined) peaked at 528 B"]);
-    folder.run("fit a").says(0, &["near heap"]).omits("both");
+    folder
+        .run("fit a")
+        .says(0, &["near heap", "each range of `both`"])
+        .omits("both  ");
+}
+
+#[test]
+fn the_holders_of_every_range_of_a_global_heap_are_shown() {
+    let range = |name| {
+        let census = json!({"frame": 0, "total": 16, "held": [0, 16, 1]});
+        json!({
+            "name": name, "kind": "heap", "global": true, "estimated": false,
+            "owners": [0, 0, 0, 1, 1], "peak": census, "end": census, "moments": [], "faults": [],
+            "history": {"clock": "frames", "samples": []},
+        })
+    };
+    let holders = json!({
+        "backtraces": "all", "own_memory": 0, "own_memory_limit": 0, "modules": [], "names": [],
+        "places": [], "paths": [[0]], "moments": [], "moments_omitted": 0,
+        "regions": [range("near"), range("far")],
+    });
+    let ranges = ["near", "far"].map(|name| region(name, "Heap", KIB, 16));
+    let run = with(
+        capture(ranges),
+        json!({"language": "rust", "holders": holders}),
+    );
+    let ran = Folder::of(&[&run]).run("report a");
+    ran.says(0, &["peak of `near`"]).says(0, &["peak of `far`"]);
 }
