@@ -1,17 +1,22 @@
 //! Atomics and the lock.
 
+#[cfg(emulates_cas)]
+mod emulated;
 mod guarded;
 mod link;
 mod mutex;
 pub(crate) mod steps;
 
+pub use core::sync::atomic::Ordering;
 #[cfg(preload)]
-pub use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicUsize, Ordering};
+pub use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicUsize};
 
 // These are the core library's own, except on chips that cannot compare and swap.
-#[cfg(not(preload))]
-pub use portable_atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicUsize, Ordering};
+#[cfg(not(any(preload, emulates_cas)))]
+pub use portable_atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicUsize};
 
+#[cfg(emulates_cas)]
+pub use self::emulated::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicUsize};
 pub use self::guarded::{Guarded, Held};
 pub use self::link::Link;
 pub(crate) use self::mutex::Patience;
