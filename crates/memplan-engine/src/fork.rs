@@ -72,7 +72,8 @@ static HEAPS: [Leasable; HEAP_LOCKS] = [const {
 /// One heap's lock.
 #[derive(Default)]
 pub struct HeapLock {
-    leased: Option<&'static Leasable>,
+    /// It takes no room without an operating system.
+    leased: [Option<&'static Leasable>; cfg!(hosted) as usize],
     /// For when there is no other.
     own: Mutex,
 }
@@ -82,13 +83,18 @@ impl HeapLock {
     pub fn lease() -> Self {
         prepare();
         Self {
-            leased: HEAPS.iter().find(|it| steps::try_lock(&it.lease)),
+            leased: core::array::from_fn(|_| HEAPS.iter().find(|it| steps::try_lock(&it.lease))),
             own: Mutex::new(),
         }
     }
 
     pub(crate) fn is_leased(&self) -> bool {
-        self.leased.is_some()
+        self.leased().is_some()
+    }
+
+    #[inline(always)]
+    fn leased(&self) -> Option<&'static Leasable> {
+        *self.leased.first()?
     }
 }
 
@@ -97,13 +103,13 @@ impl Deref for HeapLock {
 
     #[inline(always)]
     fn deref(&self) -> &Mutex {
-        self.leased.map_or(&self.own, |leased| &leased.mutex)
+        self.leased().map_or(&self.own, |leased| &leased.mutex)
     }
 }
 
 impl Drop for HeapLock {
     fn drop(&mut self) {
-        if let Some(leased) = self.leased {
+        if let Some(leased) = self.leased() {
             steps::unlock(&leased.lease, FREE);
         }
     }

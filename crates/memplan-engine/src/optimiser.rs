@@ -1,5 +1,9 @@
 //! Steps that change no value, but keep the optimiser or the processor from a wrong or slow choice.
 
+/// Whether this is built for size and with no operating system. Short cuts that change no outcome are
+/// then left out.
+pub const FOR_FLASH: bool = cfg!(for_flash);
+
 /// The same pointer, after a step that the optimiser must assume has read and written its block.
 ///
 /// A global allocator takes a block back while the `Box` that held it may still be an argument of a

@@ -174,18 +174,37 @@ impl Bins {
         fits: impl Fn(Span) -> bool,
     ) -> Option<Span> {
         let lowest = bin_of(len, self.precision);
-        let resumed = Self::span_at(words, self.rover).and_then(|rover| {
-            let bin = bin_of(rover.len, self.precision);
-            let mut rest = Self::spans_from(words, self.rover).chain(self.spans_above(words, bin));
-            (bin >= lowest).then(|| rest.find(|&span| fits(span)))?
-        });
-        let found = resumed.or_else(|| {
-            let all = Self::spans_from(words, words.get(self.heads + lowest));
-            all.chain(self.spans_above(words, lowest))
-                .find(|&span| fits(span))
-        })?;
-        self.rover = found.start;
-        Some(found)
+        let mut resumed = Self::span_at(words, self.rover)
+            .map(|rover| (bin_of(rover.len, self.precision), rover.start))
+            .filter(|&(bin, _)| bin >= lowest);
+        loop {
+            let (bin, start) = resumed.unwrap_or((lowest, words.get(self.heads + lowest)));
+            if let Some(found) = self.find_from(words, bin, start, &fits) {
+                self.rover = found.start;
+                return Some(found);
+            }
+            resumed.take()?;
+        }
+    }
+
+    /// The first span that `fits`, from `start` on in `bin` and then in the bins above.
+    fn find_from(
+        &self,
+        words: Words,
+        mut bin: usize,
+        mut start: usize,
+        fits: impl Fn(Span) -> bool,
+    ) -> Option<Span> {
+        loop {
+            match Self::span_at(words, start) {
+                Some(span) if fits(span) => return Some(span),
+                Some(_) => start = words.get(first_word(start) + NEXT),
+                None => {
+                    bin = self.next_occupied(words, bin + 1)?;
+                    start = words.get(self.heads + bin);
+                }
+            }
+        }
     }
 
     /// Forgets every span. The words must be zeroed again.
@@ -237,7 +256,8 @@ impl Bins {
     }
 
     /// The first bin from `bin` on that holds a span.
-    #[inline]
+    #[cfg_attr(not(for_flash), inline)]
+    #[cfg_attr(for_flash, inline(never))]
     fn next_occupied(&self, words: Words, bin: usize) -> Option<usize> {
         let mask = bin / MASK_BITS;
         let ahead = words.get(self.masks + mask) >> (bin % MASK_BITS);
@@ -262,17 +282,11 @@ impl Bins {
             Self::span_at(words, words.get(first_word(span.start) + NEXT))
         })
     }
-
-    /// The spans of every bin above `bin`, shorter bins first.
-    fn spans_above(&self, words: Words, bin: usize) -> impl Iterator<Item = Span> {
-        let next = move |&bin: &usize| self.next_occupied(words, bin + 1);
-        iter::successors(next(&bin), next)
-            .flat_map(move |bin| Self::spans_from(words, words.get(self.heads + bin)))
-    }
 }
 
 /// Reads `len` as a float with `precision` bits of mantissa, so short lengths get a bin each.
-#[inline]
+#[cfg_attr(not(for_flash), inline)]
+#[cfg_attr(for_flash, inline(never))]
 fn bin_of(len: usize, precision: u32) -> usize {
     let exponent = (len >> precision | 1).ilog2();
     ((exponent as usize) << precision) + (len >> exponent)

@@ -56,7 +56,8 @@ impl Edges {
         }
     }
 
-    #[inline]
+    #[cfg_attr(not(for_flash), inline)]
+    #[cfg_attr(for_flash, inline(never))]
     pub(super) fn is_set(&self, words: Words, granule: usize) -> bool {
         !self.is_blank(words, granule / SHEET_GRANULES)
             && words.get(self.word_of(granule)) & bit(granule) != 0

@@ -31,6 +31,7 @@ mod watch;
 mod words;
 
 use core::alloc::Layout;
+use core::mem::MaybeUninit;
 use core::ops::Range;
 use core::ptr::NonNull;
 
@@ -39,9 +40,9 @@ use self::lists::Lists;
 pub(crate) use self::lists::MAX_LISTED;
 use self::spans::Spans;
 pub(crate) use self::spans::padding;
-use self::words::WORD;
 pub(crate) use self::words::Words;
-use crate::optimiser::apart;
+use self::words::{WORD, WORDS_PER_GRANULE};
+use crate::optimiser::{FOR_FLASH, apart};
 use crate::poison;
 
 /// The unit of allocation, in bytes, and the alignment of every block.
@@ -120,6 +121,7 @@ impl RawHeap {
     }
 
     /// Makes the heap ask `permit` before it first touches any more of its buffer than the tables.
+    #[cfg(hosted)]
     pub fn set_permit(&mut self, permit: Permit) {
         self.spans.permit = Some(permit);
     }
@@ -134,7 +136,8 @@ impl RawHeap {
         self.alloc_granules(len)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(for_flash), inline(always))]
+    #[cfg_attr(for_flash, inline(never))]
     fn alloc_granules(&mut self, len: usize) -> Option<NonNull<u8>> {
         if !self.lists.has_list(len) {
             return self.alloc_large(len);
@@ -172,7 +175,8 @@ impl RawHeap {
     /// # Safety
     ///
     /// As for [`free`](Self::free), with `old_size` as the size.
-    #[inline(always)]
+    #[cfg_attr(not(for_flash), inline(always))]
+    #[cfg_attr(for_flash, inline(never))]
     pub unsafe fn resize_in_place(
         &mut self,
         block: NonNull<u8>,
@@ -281,7 +285,12 @@ impl RawHeap {
         poison::allow(to, old.len * GRANULE);
         if CONTENTS {
             // SAFETY: both stretches lie in the old block and the space that has just been taken.
-            unsafe { to.copy_from(from, old.len * GRANULE) };
+            unsafe {
+                match FOR_FLASH {
+                    true => move_by_words(from, to, old.len),
+                    false => to.copy_from(from, old.len * GRANULE),
+                }
+            }
         }
         for (from, to) in [(below.start, start), (new.end(), old.end())] {
             if from < to {
@@ -292,6 +301,12 @@ impl RawHeap {
         self.update_cache_floor();
         self.count_out(len - old.len);
         Some(to)
+    }
+
+    /// A pointer to `block` that may reach the whole heap.
+    #[inline]
+    pub fn rebase(&self, block: NonNull<u8>) -> NonNull<u8> {
+        self.words.rebase(block)
     }
 
     /// Coalesces all cached blocks and the run.
@@ -363,7 +378,8 @@ impl RawHeap {
             .map_err(|Damage(word)| self.offset_of(0) + word * WORD)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(for_flash), inline(always))]
+    #[cfg_attr(for_flash, inline(never))]
     fn hand_out(&mut self, block: Span) -> NonNull<u8> {
         self.count_out(block.len);
         self.words.pointer_to(block.start)
@@ -377,7 +393,8 @@ impl RawHeap {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(for_flash), inline(always))]
+    #[cfg_attr(for_flash, inline(never))]
     fn take_back(&mut self, block: Span) {
         self.used -= block.len;
         if self.may_list(block) {
@@ -445,6 +462,21 @@ pub(crate) unsafe fn copy_granules(from: NonNull<u8>, to: NonNull<u8>, len: usiz
         } else {
             to.copy_from_nonoverlapping(from, len);
         }
+    }
+}
+
+/// Like `copy_to`, for `len` granules. That links `memmove`, which takes 700 B on a Cortex-M.
+///
+/// # Safety
+///
+/// Both stretches must be valid, and aligned to a word.
+unsafe fn move_by_words(from: NonNull<u8>, to: NonNull<u8>, len: usize) {
+    let (from, to) = (from.cast::<MaybeUninit<u32>>(), to.cast());
+    let words = len * WORDS_PER_GRANULE;
+    for step in 0..words {
+        let index = if to < from { step } else { words - 1 - step };
+        // SAFETY: the caller's promise. It is volatile so that the optimiser cannot call `memmove`.
+        unsafe { to.add(index).write_volatile(from.add(index).read()) };
     }
 }
 

@@ -81,7 +81,7 @@ impl RawHeap {
     }
 
     /// Takes at least `min` and up to `max` granules from the spans.
-    #[inline(always)]
+    #[cfg_attr(not(for_size), inline(always))]
     fn take(&mut self, min: usize, max: usize) -> Option<Span> {
         if self.used >= self.cache_floor {
             if let Some(block) = self.spans.take_fit(self.words, min, max) {
@@ -109,8 +109,10 @@ impl RawHeap {
     #[inline]
     fn should_spare_top(&self, len: usize) -> bool {
         let (below, above) = (self.spans.below_top().len, self.spans.above_top().len);
-        let idle =
-            IDLE_FRACTIONS.map(|fraction| below / fraction)[usize::from(below + len > above)];
+        let idle = match below + len > above {
+            false => below / IDLE_FRACTIONS[0],
+            true => below / IDLE_FRACTIONS[1],
+        };
         above < len || self.cached() > idle
     }
 
@@ -154,7 +156,8 @@ impl RawHeap {
         self.lists.evict(self.words, DRAIN_STEP, release) > 0
     }
 
-    #[inline]
+    #[cfg_attr(not(for_flash), inline)]
+    #[cfg_attr(for_flash, inline(never))]
     pub(super) fn release_run(&mut self) {
         if let Some(run) = self.lists.take_run() {
             self.release(run);
@@ -168,7 +171,8 @@ impl RawHeap {
 
     /// Solves `cached <= min(free / 2, MAX_CACHED_BYTES)` for `used`. Once the heap has outgrown one
     /// run the floor is at least 1, so that the free that empties it is noticed.
-    #[inline]
+    #[cfg_attr(not(for_flash), inline)]
+    #[cfg_attr(for_flash, inline(never))]
     pub(super) fn update_cache_floor(&mut self) {
         let free = self.spans.free();
         let limit = (free / 2).min(MAX_CACHED_BYTES / GRANULE);

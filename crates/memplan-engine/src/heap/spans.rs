@@ -6,10 +6,12 @@
 
 use core::{iter, mem};
 
+#[cfg(hosted)]
+use super::Permit;
 use super::bins::{Bins, Span};
 use super::edges::Edges;
 use super::words::{WORDS_PER_GRANULE, Words};
-use super::{Damage, GRANULE, Permit};
+use super::{Damage, GRANULE};
 
 /// No two spans touch, and none touches the top. All but the loose one are filed: they are in
 /// their bins, and their first and last granules are the only ones set in `edges`.
@@ -29,6 +31,7 @@ pub(super) struct Spans {
     free: usize,
     /// A length and an alignment that no filed span can hold, so that asking again is quick.
     hopeless: (usize, usize),
+    #[cfg(hosted)]
     pub(super) permit: Option<Permit>,
 }
 
@@ -52,6 +55,7 @@ impl Spans {
             end: granules,
             free: granules - first,
             hopeless: NOTHING_HOPELESS,
+            #[cfg(hosted)]
             permit: None,
         }
     }
@@ -115,7 +119,8 @@ impl Spans {
     }
 
     /// Takes at least `min` and up to `max` granules from the top.
-    #[inline]
+    #[cfg_attr(not(for_flash), inline)]
+    #[cfg_attr(for_flash, inline(never))]
     pub(super) fn take_top(&mut self, words: Words, min: usize, max: usize) -> Option<Span> {
         let Span { start, len: room } = self.above_top();
         if room < min {
@@ -132,20 +137,27 @@ impl Spans {
 
     /// Lets the top rise to at least `needed` and at most `wanted`, and returns how far.
     #[inline]
-    fn cover(&mut self, words: Words, needed: usize, mut wanted: usize) -> Option<usize> {
-        if wanted > self.high_water {
-            if let Some(permit) = self.permit {
-                let [needed_bytes, wanted_bytes] =
-                    [needed, wanted].map(|end| (end - self.first) * GRANULE);
-                let permitted = self.first + permit(needed_bytes, wanted_bytes) / GRANULE;
-                wanted = permitted.clamp(self.high_water, wanted);
-            }
-            (wanted >= needed).then_some(())?;
-            self.high_water = wanted;
-        }
+    fn cover(&mut self, words: Words, needed: usize, wanted: usize) -> Option<usize> {
+        let wanted = self.permitted(needed, wanted);
+        (wanted >= needed).then_some(())?;
+        self.high_water = self.high_water.max(wanted);
         self.covered = wanted;
         self.edges.cover(words, wanted);
         Some(wanted)
+    }
+
+    /// As much of `wanted` as the permit allows.
+    #[inline]
+    #[cfg_attr(not(hosted), allow(unused_variables, reason = "there is no permit"))]
+    fn permitted(&self, needed: usize, wanted: usize) -> usize {
+        #[cfg(hosted)]
+        if let Some(permit) = self.permit.filter(|_| wanted > self.high_water) {
+            let [needed_bytes, wanted_bytes] =
+                [needed, wanted].map(|end| (end - self.first) * GRANULE);
+            let permitted = self.first + permit(needed_bytes, wanted_bytes) / GRANULE;
+            return permitted.clamp(self.high_water, wanted);
+        }
+        wanted
     }
 
     /// The free span that ends at `end`, the start of a block. It is empty if there is none.
@@ -161,7 +173,8 @@ impl Spans {
     }
 
     /// Takes the `len` granules at `start`, the end of a block or the start of a span, if they are free.
-    #[inline]
+    #[cfg_attr(not(for_flash), inline)]
+    #[cfg_attr(for_flash, inline(never))]
     pub(super) fn take_at(&mut self, words: Words, start: usize, len: usize) -> Option<Span> {
         if start == self.top {
             return self.take_top(words, len, len);
@@ -296,7 +309,8 @@ impl Spans {
         Ok(span)
     }
 
-    #[inline]
+    #[cfg_attr(not(for_flash), inline)]
+    #[cfg_attr(for_flash, inline(never))]
     fn take_loose(&mut self, len: usize) -> Span {
         let Span { start, len: room } = self.loose;
         self.free -= len;

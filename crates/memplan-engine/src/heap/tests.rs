@@ -547,3 +547,16 @@ fn the_tables_for_some_blocks_are_just_enough() {
         );
     }
 }
+
+#[test]
+fn moving_by_words_survives_any_overlap() {
+    for (from, to) in (0..4).flat_map(|from| (0..4).map(move |to| (from, to))) {
+        let mut words: [u32; 24] = core::array::from_fn(|index| index as u32);
+        let mut expected = words;
+        expected.copy_within(from * 4..from * 4 + 12, to * 4);
+        let base = NonNull::from(&mut words).cast::<u8>();
+        // SAFETY: three granules from any of the first four lie in the array.
+        unsafe { super::move_by_words(base.add(from * GRANULE), base.add(to * GRANULE), 3) };
+        assert_eq!(words, expected, "from {from} to {to}");
+    }
+}

@@ -13,8 +13,9 @@ pub struct Gauge {
     pub(crate) high_water: AtomicUsize,
     /// The highest peak published since the recorder last took it.
     pub(crate) recent_peak: AtomicUsize,
-    /// A heap with thread caches keeps `used` and its peaks there, and not here.
-    pub(crate) caches: Link<Group>,
+    /// A heap with thread caches keeps `used` and its peaks there, and not here. The link takes
+    /// no room where there are no caches.
+    pub(crate) caches: [Link<Group>; caches::EXIST as usize],
 }
 
 impl Gauge {
@@ -25,7 +26,7 @@ impl Gauge {
             failures: AtomicUsize::new(0),
             high_water: AtomicUsize::new(0),
             recent_peak: AtomicUsize::new(0),
-            caches: Link::empty(),
+            caches: [const { Link::empty() }; caches::EXIST as usize],
         }
     }
 
@@ -51,8 +52,8 @@ impl Gauge {
     /// `None` too if the heap was dropped meanwhile, as the group may then be another heap's.
     #[inline]
     fn read_caches<R>(&self, read: impl FnOnce(&Group) -> R) -> Option<R> {
-        let group = self.caches.get().filter(|_| caches::EXIST)?;
-        Some(read(group)).filter(|_| self.caches.get().is_some())
+        let link = self.caches.first()?;
+        Some(read(link.get()?)).filter(|_| link.get().is_some())
     }
 
     #[inline]

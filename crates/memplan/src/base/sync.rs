@@ -147,9 +147,23 @@ pub struct CriticalSectionLock;
 unsafe impl Lock for CriticalSectionLock {
     const UNLOCKED: Self = Self;
 
-    #[inline]
+    #[inline(always)]
     fn with<R>(&self, section: impl FnOnce() -> R) -> R {
-        abort_on_unwind(|| critical_section::with(|_| section()))
+        struct Leave(critical_section::RestoreState);
+
+        impl Drop for Leave {
+            #[inline(always)]
+            fn drop(&mut self) {
+                // SAFETY: this is the state that entering gave, and guards are dropped innermost first.
+                abort_on_unwind(|| unsafe { critical_section::release(self.0) });
+            }
+        }
+
+        // `critical_section::with` is not always inlined. The optimiser then cannot see that
+        // `section` finds no damage, and links all that reports some.
+        // SAFETY: the guard leaves the section again.
+        let _leave = Leave(abort_on_unwind(|| unsafe { critical_section::acquire() }));
+        section()
     }
 }
 

@@ -55,7 +55,10 @@ pub(crate) fn part_of(bytes: NonNull<[u8]>, index: usize, len: usize) -> NonNull
 
 /// `len` of `bytes`, from `offset`.
 pub(crate) fn slice_of(bytes: NonNull<[u8]>, offset: usize, len: usize) -> NonNull<[u8]> {
-    assert!(offset <= bytes.len() && len <= bytes.len() - offset);
+    assert!(
+        offset <= bytes.len() && len <= bytes.len() - offset,
+        "outside the grant"
+    );
     let start = bytes
         .cast::<u8>()
         .map_addr(|base| base.saturating_add(offset));

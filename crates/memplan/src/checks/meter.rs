@@ -1,6 +1,7 @@
 //! A region's name, budget and counters, and how they reach its map.
 
 use memplan_engine::caches::Group;
+use memplan_engine::optimiser::FOR_FLASH;
 
 use crate::base::address::bytes_for_shares;
 use crate::base::gauge::Gauge;
@@ -33,7 +34,8 @@ pub(crate) enum Outlet<'m> {
 
 pub struct Meter<'m> {
     pub(crate) name: &'static str,
-    pub(crate) kind: Kind,
+    /// A reference, as that is a third of the size.
+    kind: &'static Kind,
     pub(crate) budget: usize,
     peak: AtomicUsize,
     failures: AtomicUsize,
@@ -44,7 +46,7 @@ pub struct Meter<'m> {
 
 impl<'m> Meter<'m> {
     /// Leaves in `grant` the bytes that the checks have not taken.
-    pub(crate) fn new(kind: Kind, grant: &mut Grant<'m>) -> Self {
+    pub(crate) fn new(kind: &'static Kind, grant: &mut Grant<'m>) -> Self {
         Self {
             name: grant.name,
             kind,
@@ -53,7 +55,7 @@ impl<'m> Meter<'m> {
             failures: AtomicUsize::new(0),
             outlet: grant.outlet,
             map: grant.map,
-            checks: RegionChecks::new(kind, grant),
+            checks: RegionChecks::new(*kind, grant),
         }
     }
 
@@ -62,6 +64,19 @@ impl<'m> Meter<'m> {
     /// Threads may call this at once only if they give the same figures.
     #[inline]
     pub(crate) fn record(&self, peak: usize, used: usize) {
+        match FOR_FLASH {
+            true => self.record_out_of_line(peak, used),
+            false => self.record_inline(peak, used),
+        }
+    }
+
+    #[inline(never)]
+    fn record_out_of_line(&self, peak: usize, used: usize) {
+        self.record_inline(peak, used);
+    }
+
+    #[inline(always)]
+    fn record_inline(&self, peak: usize, used: usize) {
         match self.outlet {
             Outlet::Nowhere => raise_alone(&self.peak, peak),
             Outlet::Map(gauge) => {
@@ -93,7 +108,7 @@ impl<'m> Meter<'m> {
     /// Tells the map where to read a heap's figures, or with `None` that they are recorded again.
     pub(crate) fn read_from(&self, caches: Option<&'static Group>) {
         if let Outlet::Map(gauge) = self.outlet {
-            gauge.caches.set(caches);
+            gauge.caches.iter().for_each(|link| link.set(caches));
         }
     }
 
@@ -111,6 +126,7 @@ impl<'m> Meter<'m> {
         }
     }
 
+    #[inline(never)]
     pub(crate) fn count_failure(&self) {
         self.failures.fetch_add(1, Relaxed);
         match self.outlet {
@@ -123,12 +139,13 @@ impl<'m> Meter<'m> {
     }
 
     /// The region's figures, given that `used` bytes are in use now.
+    #[inline(always)]
     pub(crate) fn usage(&self, used: usize) -> Usage<'static> {
         Usage {
             used: used as u64,
             peak: self.peak.load(Relaxed).max(used) as u64,
             failures: self.failures.load(Relaxed) as u64,
-            ..Usage::new(self.name, self.kind, self.budget as u64)
+            ..Usage::new(self.name, *self.kind, self.budget as u64)
         }
     }
 
@@ -144,10 +161,10 @@ impl<'m> Meter<'m> {
 
     #[inline(never)]
     fn pass_peak_on(&self, peak: usize) {
-        match self.outlet {
-            Outlet::Nowhere => {}
-            Outlet::Map(gauge) => gauge.note_peak(peak, raise_to),
-            Outlet::Half(gauge) => gauge.note_peak(bytes_for_shares(peak, 2), raise_to),
+        let (gauge, need) = match self.outlet {
+            Outlet::Nowhere => return,
+            Outlet::Map(gauge) => (gauge, peak),
+            Outlet::Half(gauge) => (gauge, bytes_for_shares(peak, 2)),
             Outlet::Worker {
                 parent,
                 base,
@@ -155,9 +172,10 @@ impl<'m> Meter<'m> {
             } => {
                 let need = bytes_for_shares(peak, parts).saturating_add(base);
                 raise_to(&parent.peak, need);
-                parent.pass_peak_on(need);
+                return parent.pass_peak_on(need);
             }
-        }
+        };
+        gauge.note_peak(need, raise_to);
     }
 }
 
@@ -170,7 +188,7 @@ mod tests {
         let gauge = Gauge::new();
         let mut grant = Grant::over("test", &mut []);
         grant.outlet = Outlet::Map(&gauge);
-        let meter = Meter::new(Kind::Stack, &mut grant);
+        let meter = Meter::new(&Kind::Stack, &mut grant);
         let mut highest = 0;
         for (peaks, of_frame) in [([5, 9, 7], 9), ([4, 2, 6], 6), ([8, 12, 3], 12)] {
             peaks.into_iter().for_each(|peak| meter.record(peak, 1));

@@ -279,7 +279,6 @@ impl SlotRecords {
 /// A heap whose blocks are the algorithm's own.
 pub(crate) struct RecordedHeap {
     raw: RawHeap,
-    base: NonNull<u8>,
 }
 
 impl RecordedHeap {
@@ -290,7 +289,6 @@ impl RecordedHeap {
         Self {
             // SAFETY: the caller's promise, and a grant is exclusive.
             raw: unsafe { RawHeap::with_skew(grant.bytes, skew) },
-            base: grant.bytes.cast(),
         }
     }
 
@@ -320,7 +318,7 @@ impl RecordedHeap {
     ) -> Result<Option<NonNull<u8>>, Corruption> {
         // SAFETY: the caller's promise, as for `Source::resize_in_place`.
         let is_resized = unsafe { self.raw.resize_in_place(block, size, new_size) };
-        Ok(is_resized.then(|| self.base.with_addr(block.addr())))
+        Ok(is_resized.then(|| self.raw.rebase(block)))
     }
 
     /// Resizes a block, moving it if it must, to a place that is aligned to a granule.

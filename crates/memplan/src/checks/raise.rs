@@ -42,6 +42,9 @@ pub(crate) fn full(region: &impl Metered, unmet: Unmet) -> ! {
 #[cold]
 #[inline(never)]
 pub(crate) fn report_full(region: &impl Metered, unmet: Unmet) {
+    if !handler::is_heard() {
+        return abort_on_unwind(|| count_failure(region));
+    }
     report_refusal(region, unmet, Call::Trait);
     system::expect_alloc_error();
 }

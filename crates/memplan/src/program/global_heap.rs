@@ -2,9 +2,9 @@
 
 use core::alloc::{GlobalAlloc, Layout};
 use core::cell::UnsafeCell;
-use core::fmt;
 use core::ops::Deref;
 use core::ptr::{self, NonNull};
+use core::{fmt, mem};
 
 use memplan_engine::caches::Caches;
 use memplan_engine::optimiser::conceal;
@@ -93,18 +93,26 @@ impl<L: Lock> GlobalHeap<L> {
             if self.is_ready.load(Ordering::Acquire) {
                 return;
             }
-            let heap = system::with_system_allocator(|| match self.origin {
-                Origin::Bytes(bytes) => Some(SharedHeap::with_lock(self.name, bytes.claim()?)),
-                Origin::Map(take) => sync::abort_on_unwind(take),
-            });
+            let make = || {
+                let (mapped, bytes) = match self.origin {
+                    Origin::Bytes(bytes) => (None, bytes.claim()),
+                    Origin::Map(take) => (sync::abort_on_unwind(take), None),
+                };
+                mapped
+                    .unwrap_or_else(|| SharedHeap::with_lock(self.name, bytes.unwrap_or_default()))
+            };
+            let heap = match system::EXISTS {
+                true => system::with_system_allocator(make),
+                false => make(),
+            };
             // Under a lock that can be entered twice, `take` may have set the heap up by using it.
             if self.is_ready.load(Ordering::Acquire) {
-                return;
+                // Like the one that is kept, it is never dropped.
+                return mem::forget(heap);
             }
-            let heap = heap.unwrap_or_else(|| SharedHeap::with_lock(self.name, &mut []));
             heap.locked.trace(true);
             // SAFETY: nothing reads `heap` before it is ready, and the lock keeps other writers out.
-            unsafe { *self.heap.get() = Some(heap) };
+            unsafe { self.heap.get().write(Some(heap)) };
             self.is_ready.store(true, Ordering::Release);
         });
     }
@@ -173,11 +181,11 @@ impl<L: Lock> GlobalHeap<L> {
         }
     }
 
-    /// Whether `block` is of this heap. The others are the system's.
+    /// Whether `block`, which this allocator made, is of the heap. The others are the system's.
     #[inline]
     fn owns(&self, block: *mut u8) -> bool {
-        self.is_ready.load(Ordering::Acquire)
-            && (!system::EXISTS || self.set_up_heap().locked.owns(block))
+        !system::EXISTS
+            || self.is_ready.load(Ordering::Acquire) && self.set_up_heap().locked.owns(block)
     }
 
     #[inline]
@@ -274,7 +282,7 @@ unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
             measure::resize(block, layout.size(), new_size, || {
                 let block = NonNull::new_unchecked(block);
                 self.or_null(postponed::in_global_heap(|| {
-                    source::resize(&self.locked, block, layout, new, Call::Trait)
+                    source::resize(&self.set_up_heap().locked, block, layout, new, Call::Trait)
                 }))
             })
         }

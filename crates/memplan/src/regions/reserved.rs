@@ -39,7 +39,7 @@ impl<'m> Reserved<'m> {
     }
 
     pub(crate) fn from_grant(mut grant: Grant<'m>) -> Self {
-        let meter = Meter::new(Kind::Reserved, &mut grant);
+        let meter = Meter::new(&Kind::Reserved, &mut grant);
         meter.record(grant.budget, grant.budget);
         Self {
             bytes: slice_of(grant.bytes, 0, grant.budget),

@@ -88,10 +88,11 @@ pub(crate) fn request<T>(
     call: Call,
     take: impl FnOnce() -> Result<T, Trouble>,
 ) -> Result<T, Unmet> {
-    match checks::before_allocation(region, call).and_then(
-        #[inline(always)]
-        |()| take(),
-    ) {
+    let taken = match checks::before_allocation(region, call) {
+        Ok(()) => take(),
+        Err(trouble) => Err(trouble),
+    };
+    match taken {
         Ok(taken) => {
             checks::after_allocation(region, size, call);
             Ok(taken)

@@ -205,10 +205,10 @@ fn an_arena_can_be_taken_in_any_form() {
 }
 
 #[test]
-fn a_very_long_name_is_cut_between_characters() {
+fn a_very_long_name_is_given_whole() {
     static NAME: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| "€".repeat(400));
     let message = check(Spec::of::<Arena>(&NAME, 8 * KIB))
         .unwrap_err()
         .to_string();
-    assert!(message.starts_with("region `€€€") && message.contains("€` does not fit"));
+    assert!(message.starts_with(&format!("region `{}` does not fit", *NAME)));
 }

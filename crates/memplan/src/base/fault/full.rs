@@ -3,8 +3,9 @@
 use core::error::Error;
 use core::fmt;
 
-use super::largest::Largest;
+use super::largest::{self, Largest};
 use super::{Fault, Problem, handler};
+use crate::base::CHECKED;
 use crate::base::fault::Unmet;
 use crate::base::holders;
 use crate::base::hooks;
@@ -114,12 +115,15 @@ impl Full {
         panic!("{self}")
     }
 
+    // These are inlined so that `region` is called directly. Its vtable would link `verify` and the rest.
+    #[inline(always)]
     pub(crate) fn of(region: &dyn Region, unmet: Unmet, call: Call) -> Self {
         Self::brief(region.usage(), unmet, call).with_largest_sites(region)
     }
 
     /// Like [`of`](Self::of), for a refusal that the handler hears of and the caller may survive.
     /// Finding the largest sites walks every block, which is wasted on one that is only counted.
+    #[inline(always)]
     pub(crate) fn for_handler(region: &dyn Region, unmet: Unmet, call: Call) -> Self {
         /// As many as a capture lists.
         const ALWAYS_WALKED: u64 = 32;
@@ -131,6 +135,7 @@ impl Full {
         full.with_largest_sites(region)
     }
 
+    #[inline(always)]
     pub(super) fn brief(usage: Usage<'static>, unmet: Unmet, call: Call) -> Self {
         Self {
             region: usage.name,
@@ -144,7 +149,15 @@ impl Full {
         }
     }
 
-    pub(super) fn with_largest_sites(mut self, region: &dyn Region) -> Self {
+    #[inline(always)]
+    pub(super) fn with_largest_sites(self, region: &dyn Region) -> Self {
+        match largest::ARE_KNOWN {
+            true => self.with_holders_of(region),
+            false => self,
+        }
+    }
+
+    fn with_holders_of(mut self, region: &dyn Region) -> Self {
         let Some(culprits) = holders::culprits(region) else {
             self.largest = Largest::of(Sites::of(region), false);
             return self;
@@ -180,7 +193,8 @@ impl fmt::Display for Full {
             Some(site) => write!(f, "{site}")?,
             None => f.write_str("a collection or library")?,
         }
-        let [requested, free, budget] = [self.requested, self.free, self.budget].map(Commas);
+        let (requested, free) = (Commas(self.requested), Commas(self.free));
+        let budget = Commas(self.budget);
         write!(
             f,
             " asked for {requested} B, and {free} of {budget} B {are} free"
@@ -189,6 +203,8 @@ impl fmt::Display for Full {
             Shortage::Budget if self.requested <= self.free => ", but not in one aligned piece",
             Shortage::Budget | Shortage::Tag | Shortage::SoftBudget => "",
             Shortage::Parent => ", but its parent has no room for another chunk",
+            // No other build has these, so it need not carry their words.
+            Shortage::Allowance | Shortage::Planned if !CHECKED => "",
             Shortage::Allowance => {
                 ", but the checks have no room for another record: give the region a larger \
                  `#[allowance(BYTES)]` in its map, or a larger buffer"

@@ -182,9 +182,18 @@ pub(super) fn is_default() -> bool {
     HANDLER.load(Ordering::Relaxed).is_null()
 }
 
+/// Whether telling of a fault has any effect. In a program that never sets a handler or records,
+/// whole-program optimisation knows the answer, and leaves out what only a listener could call.
+#[inline(always)]
+pub(crate) fn is_heard() -> bool {
+    cfg!(feature = "std") || !is_default() || hooks::RECORD_FAULT.get().is_some()
+}
+
 pub(crate) fn tell(fault: &Fault<'_>) {
-    record(fault);
-    call(fault);
+    if is_heard() {
+        record(fault);
+        call(fault);
+    }
 }
 
 /// Like [`tell`], from inside a global allocation that is being met.

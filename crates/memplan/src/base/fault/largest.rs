@@ -2,16 +2,22 @@
 
 use core::fmt;
 
+use crate::base::CHECKED;
 use crate::base::report::{SiteTotal, write_sites};
 use crate::base::site::Site;
+
+/// Whether this build can know who holds a block. If not, none of this takes room or code.
+pub(super) const ARE_KNOWN: bool = CHECKED || cfg!(feature = "backtraces");
+
+const MOST: usize = if ARE_KNOWN { 3 } else { 0 };
 
 /// Up to three, in arrays of their own to keep an error small. It displays as a line for each, each
 /// after a newline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Largest {
-    sites: [Option<Site>; 3],
-    bytes: [u64; 3],
-    blocks: [u32; 3],
+    sites: [Option<Site>; MOST],
+    bytes: [u64; MOST],
+    blocks: [u32; MOST],
     are_estimates: bool,
 }
 
@@ -42,7 +48,7 @@ impl Largest {
 
 impl fmt::Display for Largest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.totals().next().is_none() {
+        if !ARE_KNOWN || self.totals().next().is_none() {
             return Ok(());
         }
         f.write_str("\n")?;

@@ -1,7 +1,9 @@
 //! Mistakes in a map, worded once for both the compiler and run time.
 
 use core::error::Error;
-use core::fmt;
+use core::fmt::{self, Write};
+
+use crate::base::report::Commas;
 
 /// A map that cannot be laid out, or a region that cannot be taken from it.
 ///
@@ -17,6 +19,8 @@ use core::fmt;
 pub struct MapError {
     name: &'static str,
     kind: MapErrorKind,
+    /// That of `kind`. It is chosen where the error is made, so a program links only those it can meet.
+    template: &'static str,
     other: &'static str,
     numbers: [usize; 2],
 }
@@ -73,14 +77,17 @@ impl MapError {
         self.name
     }
 
+    #[inline(always)]
     pub(super) const fn about(name: &'static str, kind: MapErrorKind) -> Self {
         Self::with_number(name, kind, 0)
     }
 
+    #[inline(always)]
     pub(super) const fn with_number(name: &'static str, kind: MapErrorKind, number: usize) -> Self {
         Self {
             name,
             kind,
+            template: Self::template(kind),
             other: "",
             numbers: [number, 0],
         }
@@ -105,9 +112,10 @@ impl MapError {
         panic!("{}", self.message().as_str())
     }
 
-    /// In a template, `$` is the name, `@` the other name, and each `#` the next number.
-    const fn template(&self) -> &'static str {
-        match self.kind {
+    /// A template is ASCII. In it, `$` is the name, `@` the other name, and each `#` the next number.
+    #[inline(always)]
+    const fn template(kind: MapErrorKind) -> &'static str {
+        match kind {
             MapErrorKind::DoesNotFit => {
                 "region `$` does not fit: it ends # B past the end of the map"
             }
@@ -150,13 +158,13 @@ impl MapError {
             bytes: [0; 512],
             len: 0,
         };
-        let (mut rest, mut numbers) = (self.template().as_bytes(), 0);
+        let (mut rest, mut numbers) = (self.template.as_bytes(), 0);
         while let [next, after @ ..] = rest {
             match *next {
                 b'$' => message.push_name(self.name),
                 b'@' => message.push_name(self.other),
                 b'#' => {
-                    message.push_number(self.numbers[numbers], 0);
+                    message.push_number(self.numbers[numbers]);
                     numbers += 1;
                 }
                 byte => message.push(byte),
@@ -190,13 +198,12 @@ impl Message {
         }
     }
 
-    const fn push_number(&mut self, number: usize, digits_after: usize) {
-        if number >= 10 {
-            self.push_number(number / 10, digits_after + 1);
-        }
-        self.push(b'0' + (number % 10) as u8);
-        if digits_after > 0 && digits_after.is_multiple_of(3) {
-            self.push(b',');
+    const fn push_number(&mut self, number: usize) {
+        let mut buffer = [0; Commas::LONGEST];
+        let mut rest = Commas(number as u64).ascii(&mut buffer);
+        while let [next, after @ ..] = rest {
+            self.push(*next);
+            rest = after;
         }
     }
 
@@ -210,7 +217,13 @@ impl Message {
 
 impl fmt::Display for MapError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.message().as_str())
+        let mut numbers = self.numbers.iter();
+        self.template.bytes().try_for_each(|next| match next {
+            b'$' => f.write_str(self.name),
+            b'@' => f.write_str(self.other),
+            b'#' => write!(f, "{}", Commas(numbers.next().map_or(0, |&it| it as u64))),
+            ascii => f.write_char(ascii.into()),
+        })
     }
 }
 
@@ -222,3 +235,29 @@ impl fmt::Debug for MapError {
 }
 
 impl Error for MapError {}
+
+#[cfg(test)]
+mod tests {
+    use std::string::ToString;
+
+    use super::*;
+
+    #[test]
+    fn the_compiler_and_a_running_program_say_the_same() {
+        for error in [
+            MapError::overlap("müsic", "frame", 1024),
+            MapError::buffer_too_small("game", usize::MAX, 0),
+            MapError::about("frame", MapErrorKind::TooLarge),
+        ] {
+            assert_eq!(error.message().as_str(), error.to_string());
+        }
+    }
+
+    #[test]
+    fn the_compiler_cuts_a_very_long_name_between_characters() {
+        static NAME: std::sync::LazyLock<std::string::String> =
+            std::sync::LazyLock::new(|| "€".repeat(400));
+        let message = MapError::overlap(&NAME, &NAME, usize::MAX).message();
+        assert!(message.as_str().ends_with("€`, which is declared above it"));
+    }
+}

@@ -8,10 +8,11 @@ use core::ptr::NonNull;
 pub use std::sync::LazyLock;
 
 use super::plan::LaidOut;
-use super::{Map, Plan, Spec};
+use super::{Map, MapError, MapRegion, Plan, Spec};
 use crate::base::address::max;
 use crate::base::sync::{DefaultLock, Lock};
 use crate::regions::heap::{Heap, SharedHeap};
+use crate::regions::pool::Shape;
 
 /// A map's static. It has no flag, so it may lie in a section that is never initialised.
 #[repr(C)]
@@ -61,7 +62,7 @@ pub const fn static_len<const N: usize>(plan: &Plan<N>) -> usize {
     let align = static_align(plan);
     let most_skipped = plan.skip_for(0, align) + (plan.preferred_align() - align);
     // A sum that wrapped would give a static that compiles, and is too short.
-    max(laid_out(plan).physical_end, plan.total()).saturating_add(most_skipped)
+    max(laid_out(plan).physical_end(), plan.total()).saturating_add(most_skipped)
 }
 
 /// Stops the compiler if the plan has a mistake.
@@ -96,6 +97,15 @@ pub const unsafe fn map_over<const N: usize, const LEN: usize, A>(
             plan.preferred_align(),
         )
     }
+}
+
+/// The part of [`Map::take`] that can fail. It gives the rest.
+pub fn claim<'a, R: MapRegion<'a>, const N: usize>(
+    map: &'a Map<'_, N>,
+    name: &'static str,
+) -> Result<impl FnOnce() -> R, MapError> {
+    let (entry, part) = map.claim(name, R::KIND, &const { Shape::key(R::SHAPE) })?;
+    Ok(move || R::from_grant(map.grant_claimed(entry, part)))
 }
 
 const fn laid_out<const N: usize>(plan: &Plan<N>) -> LaidOut<N> {

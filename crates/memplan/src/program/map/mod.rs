@@ -11,23 +11,25 @@ mod storage;
 
 use core::fmt;
 use core::marker::PhantomData;
-use core::mem::MaybeUninit;
+use core::mem::{self, MaybeUninit};
 use core::ptr::NonNull;
 
 pub use self::error::{MapError, MapErrorKind};
 pub use self::kinds::MapRegion;
-use self::plan::LaidOut;
 pub use self::plan::Plan;
+use self::plan::{LaidOut, Part};
 pub use self::spec::Spec;
 pub(crate) use self::storage::Claim;
 pub use self::storage::StaticBytes;
 use crate::base::address::padding;
 use crate::base::region::Kind;
-use crate::base::report::Monitor;
+use crate::base::report::{Entry, Monitor};
 use crate::base::sync::claim_once;
 use crate::checks::grant::{Grant, slice_of};
 use crate::checks::meter::Outlet;
+#[cfg(feature = "std")]
 use crate::regions::pool::Shape;
+use crate::regions::pool::ShapeKey;
 
 /// A [`Plan`] with memory behind it, from which each region can be taken once.
 ///
@@ -85,24 +87,44 @@ impl<'m, const REGIONS: usize> Map<'m, REGIONS> {
     /// The forms of an arena have one layout, so any of them can be taken, and likewise those of a
     /// heap. A pool must have the form, and the size and alignment of slot, that were planned.
     pub fn take<'a, R: MapRegion<'a>>(&'a self, name: &'static str) -> Result<R, MapError> {
-        self.grant(name, R::KIND, R::SHAPE).map(R::from_grant)
+        let region = macro_support::claim(self, name)?;
+        Ok(region())
     }
 
+    #[cfg(feature = "std")]
     pub(crate) fn grant(
         &self,
         name: &'static str,
         kind: Kind,
         shape: Option<Shape>,
     ) -> Result<Grant<'_>, MapError> {
-        let mut regions = self.monitor().entries().iter().zip(&self.laid_out.parts);
+        let (entry, part) = self.claim(name, kind, &Shape::key(shape))?;
+        Ok(self.grant_claimed(entry, part))
+    }
+
+    fn claim(
+        &self,
+        name: &'static str,
+        kind: Kind,
+        shape: &ShapeKey,
+    ) -> Result<(&Entry, &Part), MapError> {
+        let LaidOut { published, parts } = &self.laid_out;
+        let mut regions = (published.entries.iter().zip(parts)).take(published.summary.regions);
         let found = regions.find(|(entry, _)| entry.name == name);
         let (entry, part) = found.ok_or(MapError::about(name, MapErrorKind::NoSuchRegion))?;
-        if (entry.kind, part.shape) != (kind, shape) {
+        // No plan has a region of `Kind::Other`, so the variant says all.
+        if mem::discriminant(&entry.kind) != mem::discriminant(&kind)
+            || part.shape_key(entry) != *shape
+        {
             return Err(MapError::about(name, MapErrorKind::WrongKind));
         }
         if !claim_once(&part.is_taken) {
             return Err(MapError::about(name, MapErrorKind::AlreadyTaken));
         }
+        Ok((entry, part))
+    }
+
+    fn grant_claimed<'a>(&'a self, entry: &'a Entry, part: &Part) -> Grant<'a> {
         #[cfg(feature = "std")]
         crate::base::pages::note_map(self.monitor(), self.bytes);
         let (first, origin) = (
@@ -110,16 +132,20 @@ impl<'m, const REGIONS: usize> Map<'m, REGIONS> {
             self.laid_out.published.summary.origin,
         );
         let skip = padding(first.wrapping_sub(origin), self.align);
-        Ok(Grant {
+        Grant {
             name: entry.name,
-            bytes: slice_of(self.bytes, skip + part.physical_offset, part.physical_len),
-            start: first + skip + part.offset,
+            bytes: slice_of(
+                self.bytes,
+                skip + part.physical_offset,
+                entry.size + entry.allowance,
+            ),
+            start: first + skip + entry.offset,
             budget: entry.size,
             slots: entry.slot_size.map(|size| entry.budget / size),
             outlet: Outlet::Map(&entry.gauge),
             map: Some(self.monitor()),
             borrow: PhantomData,
-        })
+        }
     }
 
     /// A view of all the regions that borrows none of them.

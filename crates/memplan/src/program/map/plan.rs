@@ -7,7 +7,7 @@ use crate::base::region::Kind;
 use crate::base::report::{Entry, Published, Summary};
 use crate::base::sync::AtomicBool;
 use crate::regions::heap::Heap;
-use crate::regions::pool::{MAX_SLOTS, Shape};
+use crate::regions::pool::{MAX_SLOTS, Shape, ShapeKey};
 
 /// Whether pages cost nothing until they are touched.
 const HAS_VIRTUAL_MEMORY: bool = cfg!(any(unix, windows));
@@ -47,31 +47,53 @@ pub(super) struct LaidOut<const REGIONS: usize> {
     pub(super) published: Published<[Entry; REGIONS]>,
     /// One for each of the entries.
     pub(super) parts: [Part; REGIONS],
-    /// Where the last physical range ends.
-    pub(super) physical_end: usize,
 }
 
-/// What a map needs to hand a region out.
+impl<const REGIONS: usize> LaidOut<REGIONS> {
+    /// Where the last physical range ends.
+    pub(super) const fn physical_end(&self) -> usize {
+        let (mut index, mut end) = (0, 0);
+        while index < self.published.summary.regions {
+            let (entry, part) = (&self.published.entries[index], &self.parts[index]);
+            let len = entry.size + entry.allowance;
+            end = max(end, part.physical_offset.saturating_add(len));
+            index += 1;
+        }
+        end
+    }
+}
+
+/// What a map needs, beside a region's entry, to hand it out. A firmware pays for it in RAM.
 pub(super) struct Part {
-    /// From the map's first byte, in a release build.
-    pub(super) offset: usize,
-    /// In this build, with its allowance.
+    /// From the map's first byte, in this build. The region has its size and its allowance there.
     pub(super) physical_offset: usize,
-    pub(super) physical_len: usize,
-    pub(super) shape: Option<Shape>,
+    /// What the entry lacks of a [`ShapeKey`].
+    shape: (u8, u8, bool),
     pub(super) is_taken: AtomicBool,
 }
 
 impl Part {
-    const fn empty() -> Self {
+    const fn new(physical_offset: usize, shape: Option<Shape>) -> Self {
         Self {
-            offset: 0,
-            physical_offset: 0,
-            physical_len: 0,
-            shape: None,
+            physical_offset,
+            shape: Shape::key(shape).1,
             is_taken: AtomicBool::new(false),
         }
     }
+
+    pub(super) fn shape_key(&self, entry: &Entry) -> ShapeKey {
+        (entry.slot_size.map_or(0, usize::from), self.shape)
+    }
+}
+
+/// Where a region lies, from the map's first byte.
+#[derive(Clone, Copy)]
+struct Extent {
+    /// In a release build.
+    offset: usize,
+    /// In this build, with its allowance.
+    physical_offset: usize,
+    physical_len: usize,
 }
 
 impl Plan {
@@ -127,7 +149,7 @@ impl<const REGIONS: usize> Plan<REGIONS> {
     /// The length of a buffer, at any address, that holds the map and all of its allowances.
     pub const fn bytes_needed(&self) -> Result<usize, MapError> {
         match self.lay_out(0) {
-            Ok(laid_out) => Ok(max(laid_out.physical_end, self.summary.total)
+            Ok(laid_out) => Ok(max(laid_out.physical_end(), self.summary.total)
                 .saturating_add(self.preferred_align() - 1)),
             Err(error) => Err(error),
         }
@@ -180,7 +202,9 @@ impl<const REGIONS: usize> Plan<REGIONS> {
     /// The preferred alignment, if the buffer can spare the bytes that it skips.
     pub(super) fn affordable_align(&self, address: usize, len: usize) -> usize {
         let preferred = self.skip_for(address, self.preferred_align());
-        let physical_end = self.lay_out(0).map_or(0, |laid_out| laid_out.physical_end);
+        let physical_end = self
+            .lay_out(0)
+            .map_or(0, |laid_out| laid_out.physical_end());
         if preferred.saturating_add(physical_end) <= len {
             self.preferred_align()
         } else {
@@ -200,7 +224,7 @@ impl<const REGIONS: usize> Plan<REGIONS> {
             needed = self
                 .summary
                 .total
-                .max(skip.saturating_add(laid_out.physical_end));
+                .max(skip.saturating_add(laid_out.physical_end()));
             if needed <= len {
                 return Ok(laid_out);
             }
@@ -230,30 +254,34 @@ impl<const REGIONS: usize> Plan<REGIONS> {
                 MapErrorKind::PastAddressSpace,
             ));
         }
-        let mut parts = [const { Part::empty() }; REGIONS];
+        let mut extents = [Extent {
+            offset: 0,
+            physical_offset: 0,
+            physical_len: 0,
+        }; REGIONS];
         let (mut index, mut end) = (0, 0);
         while index < self.summary.regions {
-            parts[index].shape = self.specs[index].shape;
-            parts[index].offset = match self.offset_of(index, end) {
+            extents[index].offset = match self.offset_of(index, end) {
                 Ok(offset) => offset,
                 Err(error) => return Err(error),
             };
-            end = parts[index].offset + self.specs[index].bytes;
+            end = extents[index].offset + self.specs[index].bytes;
             index += 1;
         }
-        let physical_end = self.place_physically(&mut parts, allowance_halvings);
+        self.place_physically(&mut extents, allowance_halvings);
+        let mut parts = [const { Part::new(0, None) }; REGIONS];
         let mut entries = [const { Spec::EMPTY.entry(0, 0) }; REGIONS];
         index = 0;
         while index < self.summary.regions {
-            let (spec, part) = (&self.specs[index], &parts[index]);
-            entries[index] = spec.entry(part.offset, part.physical_len - spec.bytes);
+            let (spec, extent) = (&self.specs[index], extents[index]);
+            entries[index] = spec.entry(extent.offset, extent.physical_len - spec.bytes);
+            parts[index] = Part::new(extent.physical_offset, spec.shape);
             index += 1;
         }
         let summary = self.summary;
         Ok(LaidOut {
             published: Published { summary, entries },
             parts,
-            physical_end,
         })
     }
 
@@ -329,15 +357,11 @@ impl<const REGIONS: usize> Plan<REGIONS> {
         Ok(())
     }
 
-    /// Gives each region its place in this build, and returns where the last one ends.
+    /// Gives each region its place in this build.
     ///
     /// With no allowances, these are the release offsets. Otherwise a pinned region stays where it
     /// is and has the space up to the next pinned one, and the others flow round those.
-    const fn place_physically(
-        &self,
-        parts: &mut [Part; REGIONS],
-        allowance_halvings: u32,
-    ) -> usize {
+    const fn place_physically(&self, extents: &mut [Extent; REGIONS], allowance_halvings: u32) {
         let regions = self.summary.regions;
         let mut index = 0;
         while index < regions {
@@ -349,39 +373,37 @@ impl<const REGIONS: usize> Plan<REGIONS> {
                 Some(allowance) => allowance,
                 None => 0,
             };
-            parts[index].physical_offset = parts[index].offset;
-            parts[index].physical_len = spec.bytes.saturating_add(allowance);
+            extents[index].physical_offset = extents[index].offset;
+            extents[index].physical_len = spec.bytes.saturating_add(allowance);
             if let (Some(_), Some(next)) = (spec.pin, self.next_pinned(index + 1)) {
-                let room = parts[next].offset - parts[index].offset;
-                if room < parts[index].physical_len {
-                    parts[index].physical_len = room;
+                let room = extents[next].offset - extents[index].offset;
+                if room < extents[index].physical_len {
+                    extents[index].physical_len = room;
                 }
             }
             index += 1;
         }
 
-        let (mut cursor, mut end, mut obstacle) = (0, 0, self.next_pinned(0));
+        let (mut cursor, mut obstacle) = (0, self.next_pinned(0));
         index = 0;
         while index < regions {
-            let len = parts[index].physical_len;
+            let len = extents[index].physical_len;
             if self.specs[index].pin.is_none() {
                 cursor = self.aligned(cursor, &self.specs[index]);
                 while let Some(pinned) = obstacle
-                    && (pinned < index || cursor.saturating_add(len) > parts[pinned].offset)
+                    && (pinned < index || cursor.saturating_add(len) > extents[pinned].offset)
                 {
-                    let past = parts[pinned]
+                    let past = extents[pinned]
                         .offset
-                        .saturating_add(parts[pinned].physical_len);
+                        .saturating_add(extents[pinned].physical_len);
                     cursor = self.aligned(max(cursor, past), &self.specs[index]);
                     obstacle = self.next_pinned(pinned + 1);
                 }
-                parts[index].physical_offset = cursor;
+                extents[index].physical_offset = cursor;
                 cursor = cursor.saturating_add(len);
             }
-            end = max(end, parts[index].physical_offset.saturating_add(len));
             index += 1;
         }
-        end
     }
 
     const fn next_pinned(&self, mut index: usize) -> Option<usize> {

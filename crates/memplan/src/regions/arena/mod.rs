@@ -48,7 +48,7 @@ impl<'m> Arena<'m> {
 
     pub(crate) fn from_grant(grant: Grant<'m>) -> Self {
         Self {
-            bump: Bump::new(Kind::Arena, grant),
+            bump: Bump::new(&Kind::Arena, grant),
             identity: Identity::default(),
             resets: 0,
         }

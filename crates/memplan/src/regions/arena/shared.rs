@@ -87,7 +87,7 @@ impl<'m> SharedArena<'m> {
     }
 
     pub(crate) fn from_grant(mut grant: Grant<'m>) -> Self {
-        let meter = Meter::new(Kind::Arena, &mut grant);
+        let meter = Meter::new(&Kind::Arena, &mut grant);
         Self {
             cursor: AtomicUsize::new(grant.start),
             start: grant.start,

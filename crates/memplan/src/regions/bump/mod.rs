@@ -78,7 +78,7 @@ impl Cursor {
 }
 
 impl<'m> Bump<'m> {
-    pub(crate) fn new(kind: Kind, mut grant: Grant<'m>) -> Self {
+    pub(crate) fn new(kind: &'static Kind, mut grant: Grant<'m>) -> Self {
         let meter = Meter::new(kind, &mut grant);
         let (start, end) = (grant.start, grant.start + grant.budget);
         Self {

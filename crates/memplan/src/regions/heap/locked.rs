@@ -1,6 +1,7 @@
 //! The heap's algorithm with its lock, thread caches, counters and records.
 
 use core::alloc::Layout;
+use core::array;
 use core::cell::UnsafeCell;
 use core::ops::Range;
 use core::ptr::NonNull;
@@ -8,6 +9,7 @@ use core::ptr::NonNull;
 use memplan_engine::caches::{self, Caches, Central};
 use memplan_engine::fork::HeapLock;
 use memplan_engine::heap::{GRANULE, RawHeap};
+use memplan_engine::optimiser::FOR_FLASH;
 use memplan_engine::threads;
 
 use super::journal::{self, Journaled};
@@ -25,7 +27,8 @@ use crate::regions::source::Source;
 const LONGEST_LOCKED_COPY: usize = crate::base::KIB;
 
 pub struct Locked<'m, L: Lock> {
-    caches: Option<Caches>,
+    /// It takes no room where there are no caches.
+    caches: [Option<Caches>; caches::EXIST as usize],
     lock: L,
     /// Stands in for the default lock under std, so that a `fork` can hold it.
     engine_lock: HeapLock,
@@ -46,7 +49,7 @@ impl<'m, L: Lock> Locked<'m, L> {
 
     /// `skew` is as for [`RawHeap::with_skew`].
     pub(super) fn new(mut grant: Grant<'m>, skew: usize) -> Self {
-        let meter = Meter::new(Kind::Heap, &mut grant);
+        let meter = Meter::new(&Kind::Heap, &mut grant);
         let start = grant.bytes.addr().get();
         // SAFETY: the grant lends these bytes for `'m`, which outlasts the heap.
         let mut heap = unsafe { RecordedHeap::new(&grant, meter.checks.overdraft(), skew) };
@@ -54,12 +57,12 @@ impl<'m, L: Lock> Locked<'m, L> {
         let engine_lock = Self::HAS_ENGINE_LOCK
             .then(HeapLock::lease)
             .unwrap_or_default();
-        let caches = Self::MAY_CACHE
+        let mut caches = Self::MAY_CACHE
             .then(|| Caches::lease(heap.raw(), &engine_lock, usize::MAX, false))
             .flatten();
         meter.read_from(caches.as_ref().map(Caches::group));
         Self {
-            caches,
+            caches: array::from_fn(|_| caches.take()),
             lock: L::UNLOCKED,
             engine_lock,
             heap: UnsafeCell::new(heap),
@@ -71,7 +74,7 @@ impl<'m, L: Lock> Locked<'m, L> {
 
     #[inline(always)]
     pub(crate) fn caches(&self) -> Option<&Caches> {
-        self.caches.as_ref().filter(|_| Self::MAY_CACHE)
+        self.caches.first()?.as_ref().filter(|_| Self::MAY_CACHE)
     }
 
     #[inline(always)]
@@ -255,12 +258,25 @@ impl<'m, L: Lock> Locked<'m, L> {
             #[inline(always)]
             |heap| {
                 let result = section(heap);
-                if L::IS_SHARED && self.meter.is_mapped() {
-                    self.meter.record(heap.take_peak(), heap.used());
+                match FOR_FLASH {
+                    true => self.record_change_out_of_line(heap),
+                    false => self.record_change(heap),
                 }
                 result
             },
         )
+    }
+
+    #[inline(always)]
+    fn record_change(&self, heap: &mut RecordedHeap) {
+        if L::IS_SHARED && self.meter.is_mapped() {
+            self.meter.record(heap.take_peak(), heap.used());
+        }
+    }
+
+    #[inline(never)]
+    fn record_change_out_of_line(&self, heap: &mut RecordedHeap) {
+        self.record_change(heap);
     }
 }
 
@@ -393,7 +409,7 @@ unsafe impl<L: Lock> Source for Locked<'_, L> {
     ) -> Option<NonNull<u8>> {
         let is_short = |layout: Layout| (1..=LONGEST_LOCKED_COPY).contains(&layout.size());
         let is_plain = new.align() <= old.align().min(GRANULE);
-        if CHECKED || !(is_short(old) && is_short(new) && is_plain) {
+        if CHECKED || FOR_FLASH || !(is_short(old) && is_short(new) && is_plain) {
             return None;
         }
         let (old, new) = (old.size(), new.size());

@@ -19,7 +19,7 @@ pub(super) fn lay_out<'m>(
     let declared = grant
         .slots
         .unwrap_or(shape.fit(grant.bytes.addr().get(), own_bytes).1);
-    let mut meter = Meter::new(Kind::Pool, grant);
+    let mut meter = Meter::new(&Kind::Pool, grant);
     let (skip, present) = shape.fit(grant.bytes.addr().get(), grant.bytes.len());
     meter.budget = declared * shape.slot_size;
     (

@@ -27,7 +27,7 @@ pub use self::handle::Handle;
 pub use self::iter::{Iter, IterMut};
 #[cfg(feature = "serde")]
 pub use self::save::BadSave;
-pub(crate) use self::shape::{MAX_SLOTS, Shape};
+pub(crate) use self::shape::{MAX_SLOTS, Shape, ShapeKey};
 use self::table::Table;
 use crate::base::fault::Unmet;
 use crate::base::fault::{self, Full};

@@ -26,6 +26,10 @@ pub struct Shape {
     has_handles: bool,
 }
 
+/// All that tells one shape from another: the size of a slot, the few bytes of it that an object
+/// leaves, the logarithm of the alignment, and whether there are handles.
+pub(crate) type ShapeKey = (usize, (u8, u8, bool));
+
 /// Offsets from the first slot.
 pub(super) struct Sections {
     pub(super) bits: usize,
@@ -59,6 +63,15 @@ impl Shape {
             object_offset,
             has_handles,
         }
+    }
+
+    pub(crate) const fn key(shape: Option<Self>) -> ShapeKey {
+        let Some(shape) = shape else {
+            return (0, (0, 0, false));
+        };
+        let spare = (shape.slot_size - shape.size) as u8;
+        let align_log2 = shape.align.trailing_zeros() as u8;
+        (shape.slot_size, (spare, align_log2, shape.has_handles))
     }
 
     /// The bytes that `slots` slots take in a release build, saturating.
@@ -118,6 +131,23 @@ impl Shape {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_equal_shapes_have_one_key() {
+        let mut shapes = std::vec![None];
+        for align in [1, 2, 4, 8, 16, 512] {
+            for (size, has_handles) in (0..10).flat_map(|n| [(n * align, false), (n * align, true)])
+            {
+                shapes.push(Some(Shape::new(size, align, has_handles)));
+            }
+        }
+        for (&a, &b) in shapes
+            .iter()
+            .flat_map(|a| shapes.iter().map(move |b| (a, b)))
+        {
+            assert_eq!(Shape::key(a) == Shape::key(b), a == b, "{a:?} and {b:?}");
+        }
+    }
 
     #[test]
     fn fits_as_many_slots_as_there_are_bytes_for() {

@@ -60,7 +60,7 @@ impl<'m> Stack<'m> {
     }
 
     pub(crate) fn from_grant(grant: Grant<'m>) -> Self {
-        let bump = Bump::new(Kind::Stack, grant);
+        let bump = Bump::new(&Kind::Stack, grant);
         Self {
             levels: [Way::Up, Way::Down].map(|way| Levels::new(bump.bottom(way), 0)),
             bump,

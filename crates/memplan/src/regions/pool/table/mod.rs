@@ -400,8 +400,8 @@ impl Region for Table<'_> {
 
     fn next_block(&self, after: Option<&Block>) -> Option<Block> {
         let (size, touched) = (self.shape.slot_size, self.touched.get());
-        let from = after.map_or(0, |block| block.end().div_ceil(size as u64));
-        let mut rest = usize::try_from(from).ok()?..touched;
+        let from = usize::try_from(after.map_or(0, Block::end)).ok()?;
+        let mut rest = from.div_ceil(size)..touched;
         if CHECKED {
             // SAFETY: the slots are touched.
             let describe = |index| unsafe {
