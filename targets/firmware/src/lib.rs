@@ -1,6 +1,7 @@
-//! How the firmware ends. It talks to the emulator by semihosting.
+//! How the firmware ends on a Cortex-M. It talks to the emulator by semihosting.
 
 #![no_std]
+#![cfg(target_arch = "arm")]
 
 use core::panic::PanicInfo;
 

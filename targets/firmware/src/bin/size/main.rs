@@ -3,12 +3,14 @@
 #![no_std]
 #![no_main]
 
-#[cfg(feature = "heap")]
+#[cfg(any(feature = "heap", feature = "talc"))]
 extern crate alloc;
 
 #[cfg_attr(feature = "map", path = "mapped.rs")]
 #[cfg_attr(not(feature = "map"), path = "arrays.rs")]
 mod memory;
+#[cfg(feature = "talc")]
+mod talc_heap;
 
 use core::hint::black_box;
 
@@ -28,17 +30,19 @@ struct Spark {
 
 #[entry]
 fn main() -> ! {
+    #[cfg(feature = "handler")]
+    memplan::set_fault_handler(|fault| hprintln!("{}", fault.problem));
     let mut memory = Memory::take().unwrap();
-    #[cfg(feature = "heap")]
+    #[cfg(any(feature = "heap", feature = "talc"))]
     let mut scores = alloc::vec::Vec::new();
-    #[cfg(not(feature = "heap"))]
+    #[cfg(not(any(feature = "heap", feature = "talc")))]
     let mut scores = [0; FRAMES];
 
     for frame in 0..black_box(FRAMES) {
         let score = play(&mut memory, frame as u32);
-        #[cfg(feature = "heap")]
+        #[cfg(any(feature = "heap", feature = "talc"))]
         scores.push(score);
-        #[cfg(not(feature = "heap"))]
+        #[cfg(not(any(feature = "heap", feature = "talc")))]
         scores[frame..=frame].fill(score);
     }
     hprintln!("score: {}", scores.iter().sum::<u32>());
