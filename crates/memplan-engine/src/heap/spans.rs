@@ -137,27 +137,22 @@ impl Spans {
 
     /// Lets the top rise to at least `needed` and at most `wanted`, and returns how far.
     #[inline]
-    fn cover(&mut self, words: Words, needed: usize, wanted: usize) -> Option<usize> {
-        let wanted = self.permitted(needed, wanted);
-        (wanted >= needed).then_some(())?;
-        self.high_water = self.high_water.max(wanted);
+    #[cfg_attr(not(hosted), allow(unused_mut, reason = "there is no permit"))]
+    fn cover(&mut self, words: Words, needed: usize, mut wanted: usize) -> Option<usize> {
+        if wanted > self.high_water {
+            #[cfg(hosted)]
+            if let Some(permit) = self.permit {
+                let [needed_bytes, wanted_bytes] =
+                    [needed, wanted].map(|end| (end - self.first) * GRANULE);
+                let permitted = self.first + permit(needed_bytes, wanted_bytes) / GRANULE;
+                wanted = permitted.clamp(self.high_water, wanted);
+            }
+            (wanted >= needed).then_some(())?;
+            self.high_water = wanted;
+        }
         self.covered = wanted;
         self.edges.cover(words, wanted);
         Some(wanted)
-    }
-
-    /// As much of `wanted` as the permit allows.
-    #[inline]
-    #[cfg_attr(not(hosted), allow(unused_variables, reason = "there is no permit"))]
-    fn permitted(&self, needed: usize, wanted: usize) -> usize {
-        #[cfg(hosted)]
-        if let Some(permit) = self.permit.filter(|_| wanted > self.high_water) {
-            let [needed_bytes, wanted_bytes] =
-                [needed, wanted].map(|end| (end - self.first) * GRANULE);
-            let permitted = self.first + permit(needed_bytes, wanted_bytes) / GRANULE;
-            return permitted.clamp(self.high_water, wanted);
-        }
-        wanted
     }
 
     /// The free span that ends at `end`, the start of a block. It is empty if there is none.

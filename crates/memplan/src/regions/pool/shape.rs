@@ -69,7 +69,11 @@ impl Shape {
         let Some(shape) = shape else {
             return (0, (0, 0, false));
         };
-        let spare = (shape.slot_size - shape.size) as u8;
+        // Only an empty object with a large alignment leaves more than a byte can count.
+        let spare = match shape.slot_size - shape.size {
+            spare @ ..256 => spare as u8,
+            _ => u8::MAX,
+        };
         let align_log2 = shape.align.trailing_zeros() as u8;
         (shape.slot_size, (spare, align_log2, shape.has_handles))
     }
