@@ -8,11 +8,10 @@ use core::ptr::NonNull;
 pub use std::sync::LazyLock;
 
 use super::plan::LaidOut;
-use super::{Map, MapError, MapRegion, Plan, Spec};
+use super::{Map, Plan, Spec};
 use crate::base::address::max;
 use crate::base::sync::{DefaultLock, Lock};
 use crate::regions::heap::{Heap, SharedHeap};
-use crate::regions::pool::Shape;
 
 /// A map's static. It has no flag, so it may lie in a section that is never initialised.
 #[repr(C)]
@@ -97,15 +96,6 @@ pub const unsafe fn map_over<const N: usize, const LEN: usize, A>(
             plan.preferred_align(),
         )
     }
-}
-
-/// The part of [`Map::take`] that can fail. It gives the rest.
-pub fn claim<'a, R: MapRegion<'a>, const N: usize>(
-    map: &'a Map<'_, N>,
-    name: &'static str,
-) -> Result<impl FnOnce() -> R, MapError> {
-    let (entry, part) = map.claim(name, R::KIND, &const { Shape::key(R::SHAPE) })?;
-    Ok(move || R::from_grant(map.grant_claimed(entry, part)))
 }
 
 const fn laid_out<const N: usize>(plan: &Plan<N>) -> LaidOut<N> {

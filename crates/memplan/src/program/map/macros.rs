@@ -182,14 +182,8 @@ macro_rules! __memory_map {
                 $vis fn from_map(
                     map: &'static $crate::Map<'static, { $name::__REGIONS }>,
                 ) -> ::core::result::Result<Self, $crate::MapError> {
-                    // All are claimed before any is made, so that no code is needed to undo that.
-                    #[allow(non_camel_case_types, dead_code)]
-                    struct __Claims<$($field),+> { $($field: $field),+ }
-                    let _claims = __Claims {
-                        $($field: $crate::__memory_map!(@claim map $field $type, $($attribute)*),)+
-                    };
                     ::core::result::Result::Ok(Self {
-                        $($field: $crate::__memory_map!(@take _claims $field $type, $($attribute)*),)+
+                        $($field: $crate::__memory_map!(@take map $field $type, $($attribute)*),)+
                         __monitor: map.monitor(),
                     })
                 }
@@ -248,17 +242,11 @@ macro_rules! __memory_map {
     };
     (@field_type $type:ty, $other:tt $($rest:tt)*) => { $crate::__memory_map!(@field_type $type, $($rest)*) };
 
-    (@claim $map:ident $field:ident $type:ty,) => { $crate::__private::claim($map, ::core::stringify!($field))? };
-    (@claim $map:ident $field:ident $type:ty, [global_allocator $($options:tt)*] $($rest:tt)*) => { () };
-    (@claim $map:ident $field:ident $type:ty, $other:tt $($rest:tt)*) => {
-        $crate::__memory_map!(@claim $map $field $type, $($rest)*)
-    };
-
-    (@take $claims:ident $field:ident $type:ty,) => { ($claims.$field)() };
+    (@take $map:ident $field:ident $type:ty,) => { $map.take(::core::stringify!($field))? };
     (@take $map:ident $field:ident $type:ty, [global_allocator $($options:tt)*] $($rest:tt)*) => {{
         type __Lock = <$type as $crate::__private::CanBeGlobal>::Lock;
         fn __take() -> ::core::option::Option<$crate::SharedHeap<'static, __Lock>> {
-            $crate::__private::claim(__memplan_map().ok()?, ::core::stringify!($field)).ok().map(|heap| heap())
+            __memplan_map().ok()?.take(::core::stringify!($field)).ok()
         }
         $crate::__memory_map!(
             @global [$($options)*] $crate::GlobalHeap<__Lock>,

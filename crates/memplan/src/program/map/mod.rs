@@ -27,9 +27,7 @@ use crate::base::report::{Entry, Monitor};
 use crate::base::sync::claim_once;
 use crate::checks::grant::{Grant, slice_of};
 use crate::checks::meter::Outlet;
-#[cfg(feature = "std")]
-use crate::regions::pool::Shape;
-use crate::regions::pool::ShapeKey;
+use crate::regions::pool::{Shape, ShapeKey};
 
 /// A [`Plan`] with memory behind it, from which each region can be taken once.
 ///
@@ -87,8 +85,9 @@ impl<'m, const REGIONS: usize> Map<'m, REGIONS> {
     /// The forms of an arena have one layout, so any of them can be taken, and likewise those of a
     /// heap. A pool must have the form, and the size and alignment of slot, that were planned.
     pub fn take<'a, R: MapRegion<'a>>(&'a self, name: &'static str) -> Result<R, MapError> {
-        let region = macro_support::claim(self, name)?;
-        Ok(region())
+        // Not through `grant`: repacking that result would cost a firmware flash for each region.
+        let (entry, part) = self.claim(name, R::KIND, &const { Shape::key(R::SHAPE) })?;
+        Ok(R::from_grant(self.grant_claimed(entry, part)))
     }
 
     #[cfg(feature = "std")]
