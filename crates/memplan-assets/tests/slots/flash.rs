@@ -27,14 +27,16 @@ pub const TEARS: [Tear; 5] = [
     Tear::Unreadable,
 ];
 
+/// Whether the bus is lost during the read with this number.
+type Outage = Box<dyn Fn(u64) -> bool>;
+
 #[derive(Default)]
 pub struct Power {
     cut: Cell<Option<(u64, Tear)>>,
     pub off: Cell<bool>,
     pub operations: Cell<u64>,
     pub reads: Cell<u64>,
-    /// The numbers of the reads during which the bus is lost.
-    pub outage: RefCell<Option<Box<dyn Fn(u64) -> bool>>>,
+    pub outage: RefCell<Option<Outage>>,
 }
 
 impl Power {
