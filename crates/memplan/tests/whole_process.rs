@@ -25,7 +25,15 @@ memory_map! {
 const CHILD: &str = "MEMPLAN_TEST_CHILD";
 
 fn read(path: impl AsRef<Path>) -> Value {
-    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+    let mut bytes = fs::read(&path);
+    // On Windows the name is missing for an instant, if the capture is replaced while it is open.
+    for _ in (0..1000).filter(|_| cfg!(windows)) {
+        bytes = bytes.or_else(|_| {
+            thread::sleep(Duration::from_millis(5));
+            fs::read(&path)
+        });
+    }
+    serde_json::from_slice(&bytes.unwrap()).unwrap()
 }
 
 /// Runs `body` in a child that is recording, over the capture of an earlier run.
