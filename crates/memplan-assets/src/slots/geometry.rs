@@ -63,6 +63,11 @@ impl Geometry {
         u64::from(tiles).next_multiple_of(self.group_padding.into())
     }
 
+    /// Whether one group can end and the next begin inside an erase block.
+    pub(super) fn shares_blocks(&self, erase_size: u32) -> bool {
+        !self.bytes(self.group_padding).is_multiple_of(erase_size)
+    }
+
     pub(super) fn holds(&self, tiles: u64, groups: usize) -> bool {
         tiles <= self.tiles_per_slot.into() && groups <= self.groups_per_slot.into()
     }

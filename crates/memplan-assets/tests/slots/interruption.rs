@@ -139,16 +139,17 @@ fn cut_everywhere<const W: usize, const E: usize>() {
         .count();
     assert_eq!(headers, 2, "the log was compacted");
     let (operations, mut again) = (rig.power.operations.get(), 0);
+    let kinds = TEARS.len() as u64;
     for when in 0..operations {
         for (kind, tear) in (0..).zip(TEARS) {
             rig.renew();
             rig.power.restore(Some((when, tear)));
             assert!(rig.run(LAST, u64::MAX).is_err() && rig.power.off.get());
-            // For one tear of the four, each recovery is cut one operation later than the last.
+            // For one kind of tear, each recovery is cut one operation later than the last.
             for later in 0.. {
-                let tear = TEARS[(when / 4 + later) as usize % 4];
+                let tear = TEARS[((when / kinds + later) % kinds) as usize];
                 rig.power
-                    .restore((kind == when % 4).then_some((later, tear)));
+                    .restore((kind == when % kinds).then_some((later, tear)));
                 match rig.run(rig.step, u64::MAX) {
                     Ok(_) => break,
                     Err(error) => assert!(rig.power.off.get(), "{error}"),
@@ -159,7 +160,7 @@ fn cut_everywhere<const W: usize, const E: usize>() {
     }
     println!(
         "write {W}, erase {E}: {} cuts, and {again} in recovery",
-        operations * 4
+        operations * kinds
     );
 }
 

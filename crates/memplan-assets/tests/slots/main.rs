@@ -1,6 +1,7 @@
 //! Slots and their loader.
 
 mod behaviour;
+mod ecc;
 mod flash;
 mod formats;
 mod interruption;

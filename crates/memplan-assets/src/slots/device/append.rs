@@ -3,7 +3,7 @@
 use super::{Device, Installed};
 use crate::pack::{Decoder, Group, GroupId, Pack, Storage};
 use crate::slots::index::{Entry, Record};
-use crate::slots::store::ERASED;
+use crate::slots::store::{ERASED, damage};
 use crate::slots::{Label, SlotError, Store, StoreError};
 
 /// A group on its way into a slot.
@@ -146,7 +146,8 @@ impl<T: Store, I: Store> Device<'_, T, I> {
             start + geometry.bytes(geometry.padded(entry.tiles) as u32),
         )?;
         self.tiles.sync()?;
-        if self.tiles.checksum(start, geometry.bytes(entry.tiles))? != entry.crc {
+        let crc = damage::checksum(&mut self.tiles, start, geometry.bytes(entry.tiles))?;
+        if crc != Some(entry.crc) {
             return Err(SlotError::Unverified { group: entry.name });
         }
         Ok(self.index.commit(Record::Group(append.slot as u8, entry))?)

@@ -13,6 +13,7 @@ use self::append::Append;
 pub use self::view::{Installed, Slot};
 use super::geometry::{at_most, divides};
 use super::index::{Index, Record, SlotState};
+use super::store::damage;
 use super::{Geometry, Label, SlotError, Store, StoreError};
 
 /// A store of tiles divided into slots, and the index that says what they hold.
@@ -158,10 +159,17 @@ impl<'m, T: Store, I: Store> Device<'m, T, I> {
     /// Cuts a physical slot back to the groups before its first damaged one.
     fn verify(&mut self, slot: usize) -> Result<(), StoreError> {
         let geometry = self.geometry();
+        // A repair copies the padding too, so it must be able to read that.
+        let may_need_repair = geometry.shares_blocks(self.tiles.shape().erase_size);
         let mut whole = 0;
         for (first, entry) in self.index.table.groups(slot) {
             let offset = geometry.bytes(slot as u32 * geometry.tiles_per_slot + first);
-            if self.tiles.checksum(offset, geometry.bytes(entry.tiles))? != entry.crc {
+            let len = geometry.bytes(entry.tiles);
+            let padding = geometry.bytes(geometry.padded(entry.tiles) as u32) - len;
+            if damage::checksum(&mut self.tiles, offset, len)? != Some(entry.crc)
+                || may_need_repair
+                    && damage::checksum(&mut self.tiles, offset + len, padding)?.is_none()
+            {
                 break;
             }
             whole += 1;

@@ -5,7 +5,7 @@
 
 use super::Device;
 use crate::slots::index::{Record, Rescue, SlotState};
-use crate::slots::store::ERASED;
+use crate::slots::store::{ERASED, damage};
 use crate::slots::{Store, StoreError};
 
 impl<T: Store, I: Store> Device<'_, T, I> {
@@ -16,7 +16,7 @@ impl<T: Store, I: Store> Device<'_, T, I> {
         if len == 0 {
             return Ok(());
         }
-        if state.torn || self.tiles.checksum(end, block - len)? != erased_checksum(block - len) {
+        if state.torn || !is_erased(&mut self.tiles, end, block - len)? {
             let offset = end - len;
             let rescue = Rescue {
                 offset,
@@ -58,7 +58,8 @@ impl<T: Store, I: Store> Device<'_, T, I> {
             return Ok(());
         }
         // Only a compaction destroys the copy, and that comes after the block is restored.
-        if self.index.store.checksum(self.index.spare(), rescue.len)? == rescue.crc {
+        let spare = self.index.spare();
+        if damage::checksum(&mut self.index.store, spare, rescue.len)? == Some(rescue.crc) {
             self.restore(rescue)?;
         }
         let slot = (rescue.offset / geometry.bytes(geometry.tiles_per_slot)) as usize;
@@ -107,10 +108,10 @@ fn check_copy(store: &mut dyn Store, at: u32, rescue: Rescue) -> Result<(), Stor
     Err(StoreError::Other("it does not hold what was written"))
 }
 
-fn erased_checksum(len: u32) -> u32 {
+fn is_erased(store: &mut dyn Store, offset: u32, len: u32) -> Result<bool, StoreError> {
     let mut crc = crc32fast::Hasher::new();
     for done in (0..len).step_by(256) {
         crc.update(&[ERASED; 256][..(len - done).min(256) as usize]);
     }
-    crc.finalize()
+    Ok(damage::checksum(store, offset, len)? == Some(crc.finalize()))
 }

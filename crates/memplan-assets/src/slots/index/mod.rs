@@ -9,7 +9,7 @@ use self::record::Bytes;
 pub(super) use self::record::{Entry, RECORD, Record, Rescue, SlotState, VERSION};
 use self::table::Table;
 use super::geometry::at_most;
-use super::store::ERASED;
+use super::store::{ERASED, damage};
 use super::{Geometry, SlotError, Store, StoreError};
 
 /// A header, a snapshot of a full device, and room for a few more records.
@@ -41,10 +41,7 @@ impl<'m, I: Store> Index<'m, I> {
         let shape = store.shape();
         let stride = shape.write_size.max(RECORD as u32);
         let mut least = u64::from(least_records(&geometry)) * u64::from(stride);
-        if !geometry
-            .bytes(geometry.group_padding)
-            .is_multiple_of(tile_erase_size)
-        {
+        if geometry.shares_blocks(tile_erase_size) {
             least = least.max(u64::from(stride) + u64::from(tile_erase_size));
         }
         let needed = 2 * least.next_multiple_of(shape.erase_size.into());
@@ -157,9 +154,11 @@ impl<'m, I: Store> Index<'m, I> {
         self.padded.len() as u32
     }
 
+    /// Damaged bytes read as erased ones, which are neither a header nor a record.
     fn read(&mut self, offset: u32) -> Result<Bytes, StoreError> {
         let mut bytes = [0; RECORD];
-        self.store.read(offset, &mut bytes).map(|()| bytes)
+        let is_whole = damage::read(&mut self.store, offset, &mut bytes)?;
+        Ok(if is_whole { bytes } else { [ERASED; RECORD] })
     }
 
     fn write(&mut self, offset: u32, bytes: Bytes) -> Result<(), StoreError> {

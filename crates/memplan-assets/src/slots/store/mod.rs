@@ -1,5 +1,6 @@
 //! Where tiles and the index are kept.
 
+pub(super) mod damage;
 #[cfg(feature = "std")]
 mod file;
 mod nor;
@@ -16,6 +17,9 @@ pub use self::ram::RamStore;
 
 /// What erased bytes read as.
 pub(super) const ERASED: u8 = 0xFF;
+
+/// The bytes that a checksum reads at a time.
+const PIECE: usize = 256;
 
 /// Bytes that obey the rules of NOR flash, which any other memory can obey too.
 ///
@@ -40,6 +44,9 @@ pub trait Store {
     fn shape(&self) -> Shape;
 
     /// Reads at any offset. An empty read asks whether the device is there.
+    ///
+    /// A word that fails its ECC is `StoreError::Flash(NorFlashErrorKind::Other)`. It counts as damage
+    /// if it keeps failing while other parts of the store can be read.
     fn read(&mut self, offset: u32, out: &mut [u8]) -> Result<(), StoreError>;
 
     /// Writes whole words that are erased.
@@ -55,15 +62,23 @@ pub trait Store {
 
     /// The CRC-32 of a range. A store across a link should work it out on the far side.
     fn checksum(&mut self, offset: u32, len: u32) -> Result<u32, StoreError> {
-        let mut crc = crc32fast::Hasher::new();
-        let mut buffer = [0; 256];
-        for done in (0..len).step_by(buffer.len()) {
-            let piece = &mut buffer[..(len - done).min(256) as usize];
-            self.read(offset + done, piece)?;
-            crc.update(piece);
-        }
-        Ok(crc.finalize())
+        checksum_by_pieces(offset, len, |at, piece| self.read(at, piece))
     }
+}
+
+fn checksum_by_pieces<E>(
+    offset: u32,
+    len: u32,
+    mut read: impl FnMut(u32, &mut [u8]) -> Result<(), E>,
+) -> Result<u32, E> {
+    let mut crc = crc32fast::Hasher::new();
+    let mut buffer = [0; PIECE];
+    for done in (0..len).step_by(PIECE) {
+        let piece = &mut buffer[..(len - done).min(PIECE as u32) as usize];
+        read(offset + done, piece)?;
+        crc.update(piece);
+    }
+    Ok(crc.finalize())
 }
 
 /// A store's sizes, in bytes.
