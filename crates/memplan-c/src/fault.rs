@@ -23,6 +23,10 @@ pub enum Problem {
     Overflow = 2,
     /// Memory was damaged or misused.
     Corruption = 3,
+    /// A request took a tag past its soft budget, and was met.
+    SoftBudget = 4,
+    /// The call stack went past its budget. `requested` is the depth that it reached.
+    TooDeep = 5,
 }
 
 /// A blown budget or damaged memory. It lasts until the handler returns. What does not apply or is
@@ -132,16 +136,21 @@ fn translate(fault: &memplan::Fault<'_>, body: impl FnOnce(&Fault)) {
     let (problem, full, corruption) = match fault.problem {
         memplan::Problem::Full(full) => (Problem::Full, Some(full), None),
         memplan::Problem::Overflow(full) if full.shortage == Shortage::SoftBudget => {
-            (Problem::Other, None, None)
+            (Problem::SoftBudget, Some(full), None)
         }
         memplan::Problem::Overflow(full) => (Problem::Overflow, Some(full), None),
         memplan::Problem::Corruption(corruption) => (Problem::Corruption, None, Some(corruption)),
+        memplan::Problem::TooDeep(_) => (Problem::TooDeep, None, None),
         _ => (Problem::Other, None, None),
+    };
+    let too_deep = match fault.problem {
+        memplan::Problem::TooDeep(too_deep) => Some(too_deep),
+        _ => None,
     };
     let usage = fault.region.usage();
     let block = corruption.and_then(|corruption| corruption.block);
     let site = full.map_or_else(
-        || corruption?.found_at,
+        || too_deep.map_or_else(|| corruption?.found_at, |it| it.found_at),
         |full| REFUSED_CALL.get().or(full.site),
     );
     let owner = block.and_then(|block| block.site);
@@ -164,9 +173,9 @@ fn translate(fault: &memplan::Fault<'_>, body: impl FnOnce(&Fault)) {
         region: region.as_ptr(),
         file,
         line,
-        requested: full.map_or(0, |full| full.requested),
+        requested: full.map_or(too_deep.map_or(0, |it| it.depth), |full| full.requested),
         free: full.map_or(0, |full| full.free),
-        budget: usage.budget,
+        budget: full.map_or(usage.budget, |full| full.budget),
         damage,
         block_size: block.map_or(0, |block| block.size),
         block_file,

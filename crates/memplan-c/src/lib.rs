@@ -12,12 +12,16 @@
 //! - One thread at a time uses a region, unless it is a shared heap. A call that takes a map uses
 //!   all of its regions that are not marked `MEMPLAN_OWN_THREAD`.
 //! - A block is not used after it has been freed, reset or rewound over.
+//! - A pack, a set of devices, a loader or a decoder is a block of its arena, and one thread at a
+//!   time uses it. So it is with an offset allocator, until that is destroyed.
 //! - A callback returns, and does not change or destroy what it is being told about.
 
 #![allow(
     clippy::missing_safety_doc,
     reason = "the crate states one contract for all"
 )]
+
+extern crate alloc;
 
 // The header declares its functions in this order.
 mod map;
@@ -35,6 +39,13 @@ mod malloc;
 mod capture;
 mod fault;
 mod report;
+
+mod call_stack;
+mod figures;
+mod tag;
+
+mod assets;
+mod offsets;
 
 mod keep;
 mod origin;

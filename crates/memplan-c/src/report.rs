@@ -8,7 +8,7 @@ use memplan::report::{Row, Sites, Table};
 use crate::map::Map;
 use crate::plan::Kind;
 use crate::region::Region;
-use crate::status::{Status, required, status_of};
+use crate::status::{Outcome, Status, required, status_of};
 use crate::text::{self, WriteFn, write_with};
 
 /// The map as it is now, and then its growing pools, which have no place of their own in it.
@@ -71,17 +71,29 @@ pub unsafe extern "C" fn memplan_leaks(
     write: WriteFn,
     user: *mut c_void,
 ) -> Status {
-    status_of(|| {
-        let sites = Sites::of(required(region, "region")?.described());
-        if !memplan::CHECKED {
-            return Err(Status::Unsupported.because("only a checked build knows who owns a block"));
-        }
-        let end = if sites.clone().next().is_some() {
-            "\n"
-        } else {
-            ""
-        };
-        // SAFETY: the crate's contract.
-        unsafe { write_with(write, user, |out| write!(out, "{sites}{end}")) }
-    })
+    // SAFETY: the crate's contract.
+    status_of(|| unsafe { write_leaks(required(region, "region")?.described(), write, user) })
+}
+
+/// # Safety
+///
+/// `write` must accept `user`.
+pub(crate) unsafe fn write_leaks(
+    region: &dyn memplan::Region,
+    write: WriteFn,
+    user: *mut c_void,
+) -> Outcome {
+    if !memplan::CHECKED {
+        return Err(Status::Unsupported.because(
+            "only a checked build knows who owns a block: use a library from `install --checked`",
+        ));
+    }
+    let sites = Sites::of(region);
+    let end = if sites.clone().next().is_some() {
+        "\n"
+    } else {
+        ""
+    };
+    // SAFETY: the caller's promise.
+    unsafe { write_with(write, user, |out| write!(out, "{sites}{end}")) }
 }

@@ -1,8 +1,10 @@
 //! How a call says that it failed.
 
-use core::cell::{Cell, RefCell};
+use core::alloc::Layout;
+use core::cell::{Cell, RefCell, RefMut};
 use core::ffi::{c_char, c_void};
 use core::fmt;
+use core::mem::MaybeUninit;
 use core::ptr::{self, NonNull};
 
 use memplan::{Full, Site};
@@ -23,11 +25,11 @@ pub enum Status {
     BadArgument = 2,
     /// The call is not for this kind of region.
     WrongKind = 3,
-    /// A plan cannot be laid out, or its buffer is too small.
+    /// A plan, a geometry or a list of groups cannot be laid out, or a buffer is too small.
     BadPlan = 4,
-    /// The map has no region of that name.
+    /// The map, the pack or the device has no such thing.
     NotFound = 5,
-    /// A bookmark or handle is out of date, or is of another region.
+    /// A bookmark, a handle, a span or a pack's header is out of date, or is of something else.
     Stale = 6,
     /// The block to pop is not on top.
     OutOfOrder = 7,
@@ -39,6 +41,12 @@ pub enum Status {
     WriteFailed = 10,
     /// This build, platform or program cannot do it.
     Unsupported = 11,
+    /// The bytes are no pack, or a damaged one, or one that is too new.
+    BadPack = 12,
+    /// A store's callback failed, or it does not hold what was written.
+    StoreFailed = 13,
+    /// A device is away, or has not been checked since its store failed.
+    Absent = 14,
 }
 
 /// An error has been recorded as the thread's last.
@@ -82,6 +90,83 @@ pub(crate) fn required<T>(argument: Option<T>, name: &'static str) -> Outcome<T>
     }
 
     argument.ok_or_else(|| missing(name))
+}
+
+/// The `count` items at the argument called `name`, which may be null if there are none.
+///
+/// # Safety
+///
+/// Unless it is null, `first` must lead to that many, which last and do not change for `'a`.
+pub(crate) unsafe fn items<'a, T>(
+    first: *const T,
+    count: usize,
+    name: &'static str,
+) -> Outcome<&'a [T]> {
+    // SAFETY: the caller's promise.
+    Ok(unsafe { span_at(first.cast_mut(), count, name)?.as_ref() })
+}
+
+/// The buffer of `size` bytes at the argument called `name`, zeroed, since C's may be uninitialised.
+///
+/// # Safety
+///
+/// Unless it is null, `first` must lead to that many bytes, which nothing else uses for `'a`.
+pub(crate) unsafe fn zeroed<'a>(
+    first: *mut c_void,
+    size: usize,
+    name: &'static str,
+) -> Outcome<&'a mut [u8]> {
+    let mut bytes = span_at(first.cast::<u8>(), size, name)?;
+    // SAFETY: the caller's promise.
+    unsafe {
+        bytes.cast::<u8>().write_bytes(0, size);
+        Ok(bytes.as_mut())
+    }
+}
+
+pub(crate) fn span_at<T>(first: *mut T, count: usize, name: &'static str) -> Outcome<NonNull<[T]>> {
+    if Layout::array::<T>(count).is_err() {
+        return Err(Status::BadArgument.because(format_args!("`{name}` cannot be that long")));
+    }
+    let first = NonNull::new(first).or((count == 0).then(NonNull::dangling));
+    Ok(NonNull::slice_from_raw_parts(required(first, name)?, count))
+}
+
+/// Refuses a struct whose spare fields are not zero, so that later versions can give them a meaning.
+pub(crate) fn expect_no_spare(spare: &[usize], name: &'static str) -> Outcome {
+    if spare.iter().all(|&word| word == 0) {
+        return Ok(());
+    }
+    Err(Status::BadArgument.because(format_args!(
+        "the spare fields of `{name}` are not zero: initialise it by field name"
+    )))
+}
+
+/// The object that the argument called `name` leads to, unless this is a callback of a call on it.
+pub(crate) fn exclusive<'a, T>(
+    object: &'a RefCell<T>,
+    name: &'static str,
+) -> Outcome<RefMut<'a, T>> {
+    object.try_borrow_mut().map_err(|_| busy(name))
+}
+
+#[cold]
+pub(crate) fn busy(name: &'static str) -> Status {
+    Status::InUse.because(format_args!(
+        "a callback cannot use `{name}`, since the call that it interrupts is using it"
+    ))
+}
+
+/// Writes what `get` gives to the argument called `name`.
+pub(crate) fn give<T>(
+    out: Option<&mut MaybeUninit<T>>,
+    name: &'static str,
+    get: impl FnOnce() -> Outcome<T>,
+) -> Status {
+    status_of(|| {
+        required(out, name)?.write(get()?);
+        Ok(())
+    })
 }
 
 #[inline(always)]

@@ -5,7 +5,11 @@
 use core::ptr::NonNull;
 
 /// Whether either tool is told.
-pub const IS_ON: bool = cfg!(any(all(feature = "asan", has_asan), feature = "valgrind"));
+pub const IS_ON: bool = cfg!(any(
+    all(feature = "asan", has_asan),
+    feature = "linked-asan",
+    feature = "valgrind"
+));
 
 #[derive(Clone, Copy, PartialEq)]
 enum Access {
@@ -44,14 +48,14 @@ pub fn peek<R>(start: NonNull<u8>, len: usize, access: impl FnOnce() -> R) -> R 
 
 #[inline(always)]
 fn set(start: NonNull<u8>, len: usize, access: Access) {
-    #[cfg(all(feature = "asan", has_asan))]
+    #[cfg(any(all(feature = "asan", has_asan), feature = "linked-asan"))]
     tell_asan(start, len, access);
     #[cfg(all(feature = "valgrind", target_arch = "x86_64"))]
     tell_valgrind(start, len, access);
     let _ = (start, len, access);
 }
 
-#[cfg(all(feature = "asan", has_asan))]
+#[cfg(any(all(feature = "asan", has_asan), feature = "linked-asan"))]
 fn tell_asan(start: NonNull<u8>, len: usize, access: Access) {
     unsafe extern "C" {
         fn __asan_poison_memory_region(start: *const u8, len: usize);

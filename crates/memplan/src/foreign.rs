@@ -13,17 +13,19 @@ use core::ptr::NonNull;
 use crate::base::CHECKED;
 use crate::base::address::Way;
 pub use crate::base::fault::Unmet;
-use crate::base::fault::{Corruption, Damage, Full};
+use crate::base::fault::{Corruption, Damage, Fault, Full, Shortage, handler};
 #[cfg(feature = "backtraces")]
 pub use crate::base::holders::TracedRegion;
-use crate::base::region::Kind;
+use crate::base::region::{Kind, Region};
 pub use crate::base::site::ForeignLine;
 use crate::base::site::{Call, Site};
 use crate::base::sync::Lock;
 use crate::base::system;
 use crate::checks::raise;
 use crate::outputs::capture::Recorder;
+pub use crate::program::call_stack::foreign as call_stack;
 use crate::program::map::{Map, MapError, Spec};
+pub use crate::program::tag::foreign as tags;
 use crate::regions::arena::Arena;
 use crate::regions::bump::{Bump, Epoch, Low};
 use crate::regions::heap::{Heap, SharedHeap};
@@ -156,6 +158,24 @@ pub unsafe fn resize_with_header(
 /// Counts a request that was not met, tells the fault handler, and describes it.
 pub fn refuse(region: &impl General, unmet: Unmet, site: Option<Site>) -> Full {
     raise::report_foreign_full(region.source(), unmet, site)
+}
+
+/// Like [`refuse`], for a request that a `try_` verb has refused and counted.
+pub fn report_refused(
+    region: &impl General,
+    (size, shortage): (usize, Shortage),
+    site: Option<Site>,
+) -> Full {
+    raise::tell_of_refusal(
+        region.source(),
+        Unmet { size, shortage },
+        Call::Foreign(site),
+    )
+}
+
+/// Tells the fault handler that a region outside any map has refused a request.
+pub fn report_unmapped(region: &dyn Region, full: Full) {
+    full.report(region);
 }
 
 /// The request that the caller made, of `size` bytes. Without a `cause`, no layout could hold it.
@@ -371,9 +391,8 @@ pub fn is_system_in_charge() -> bool {
 /// # Safety
 ///
 /// `handler` must touch nothing that the code which called `malloc` may be changing.
-pub unsafe fn set_fault_handler(handler: fn(&crate::base::fault::Fault<'_>)) {
-    crate::base::fault::handler::FOREIGN
-        .store(handler as *mut (), core::sync::atomic::Ordering::Relaxed);
+pub unsafe fn set_fault_handler(handler: fn(&Fault<'_>)) {
+    handler::FOREIGN.store(handler as *mut (), core::sync::atomic::Ordering::Relaxed);
     crate::base::fault::set_fault_handler(handler);
 }
 

@@ -48,5 +48,9 @@ pub use self::format::{
     TILE_SIDE,
 };
 pub use self::reader::Pack;
+#[cfg(feature = "build")]
+pub(crate) use self::reader::numbers::Fingerprint;
+#[doc(hidden)]
+pub use self::reader::numbers::Listing;
 pub use self::storage::{Flash, Storage};
 pub use self::video::{Rect, TileBuffer, VideoBuffer};

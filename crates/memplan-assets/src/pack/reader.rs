@@ -1,5 +1,7 @@
 //! An open pack: its directory, streams and blobs.
 
+pub(super) mod numbers;
+
 use core::cmp::Ordering;
 use core::fmt;
 

@@ -20,6 +20,14 @@ pub(super) struct Request<'a, R> {
     pub(super) origin: Origin,
 }
 
+impl<R> Clone for Request<'_, R> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R> Copy for Request<'_, R> {}
+
 /// A [`Request`] with its size. They are apart so that a `free` has no size to keep.
 struct Asking<'a, R> {
     region: &'a R,

@@ -3,6 +3,7 @@
 mod backing;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub(crate) mod binding;
+pub(crate) mod counted;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub(crate) mod replacement;
 mod stacked;
@@ -99,7 +100,7 @@ impl InRegion<'_> {
     fn try_allocate(self, size: usize, align: usize) -> Outcome<NonNull<u8>> {
         by_form!(
             self,
-            |heap| heap.new_block(size, align).map(|block| block.payload),
+            |heap| heap.new_counted(size, align).map(|block| block.payload),
             |stack| stacked::allocate(stack, size, self.origin),
             |region: &Region| region.count_block(stacked::HEADER, size)
         )
@@ -114,7 +115,7 @@ impl InRegion<'_> {
         unsafe {
             by_form!(
                 self,
-                |heap| (heap.resized(heap.block_at(payload), size)).map(|block| block.payload),
+                |heap| (heap.resize_counted(heap.block_at(payload), size)).map(|it| it.payload),
                 |stack| stacked::resize(stack, payload, size, self.origin),
                 |region: &Region| region.count_block(stacked::HEADER, size)
             )
@@ -131,7 +132,7 @@ impl InRegion<'_> {
         unsafe {
             by_form!(
                 self,
-                |heap| Ok(heap.free(heap.block_at(payload))),
+                |heap| Ok(heap.free_counted(heap.block_at(payload))),
                 |stack| Ok(stacked::free(stack, payload, self.origin)),
                 Region::count_cursor
             )

@@ -17,6 +17,7 @@ use memplan_engine::malloc::{Block, Format, Malloc, Pointer, State};
 
 use super::backing::{Request, find, may_own};
 use super::binding::{bound, heap_in_charge};
+use super::counted::ACCOUNTS;
 use super::{from_c, to_c};
 use crate::origin::Origin;
 
@@ -116,7 +117,7 @@ unsafe impl Malloc for Bound {
     #[inline(never)]
     fn allocate(self, size: usize, align: usize) -> Pointer {
         match heap_in_charge() {
-            Some(heap) => Some(request(heap).new_block(size, align).ok()?.payload),
+            Some(heap) => Some(request(heap).new_counted(size, align).ok()?.payload),
             None if align == GRANULE => glibc::__libc_malloc(size),
             None => glibc::__libc_memalign(align, size),
         }
@@ -125,7 +126,8 @@ unsafe impl Malloc for Bound {
     #[inline(always)]
     fn malloc(self, size: usize) -> Pointer {
         let cached = bound().and_then(|(heap, format)| {
-            let caches = foreign::caches(heap).filter(|_| !foreign::is_system_in_charge())?;
+            let is_routine = ACCOUNTS.get().is_none() && !foreign::is_system_in_charge();
+            let caches = foreign::caches(heap).filter(|_| is_routine)?;
             let block = Block::allocate_cached(caches, format, size, 0)?;
             // SAFETY: it has just been made, in this format.
             let (start, layout) = unsafe { block.extent(format) };
@@ -150,9 +152,11 @@ unsafe impl Malloc for Bound {
         // SAFETY: the block is live, and its address tells who made it. A new one overlaps no other.
         unsafe {
             match (holder_of(payload), heap_in_charge()) {
-                (Some(heap), Some(_)) => {
-                    Some(heap.resized(heap.block_at(payload), size).ok()?.payload)
-                }
+                (Some(heap), Some(_)) => Some(
+                    heap.resize_counted(heap.block_at(payload), size)
+                        .ok()?
+                        .payload,
+                ),
                 (None, None) => glibc::__libc_realloc(payload, size),
                 _ => self.malloc(size).inspect(|moved| {
                     moved.copy_from_nonoverlapping(payload, size.min(usable_size(payload)));
@@ -167,7 +171,7 @@ unsafe impl Malloc for Bound {
         // SAFETY: the block is live, and its address tells who made it.
         unsafe {
             match holder_of(payload) {
-                Some(heap) => heap.free(heap.block_at(payload)),
+                Some(heap) => heap.free_counted(heap.block_at(payload)),
                 None => glibc::__libc_free(payload),
             }
         }
@@ -180,7 +184,7 @@ unsafe impl Malloc for Bound {
         unsafe {
             let is_cached = bound().and_then(|(heap, format)| {
                 let caches = foreign::caches(heap)?;
-                let block = find(heap, payload, State::Live)?;
+                let block = find(heap, payload, State::Live).filter(|it| it.owner == 0)?;
                 let (start, layout) = block.extent(format);
                 foreign::note_freeing(heap, start, layout.size());
                 Some(block.free_cached(caches, format))

@@ -4,10 +4,17 @@ use std::path::Path;
 use std::{env, fs};
 
 /// What cbindgen cannot be told. A handle is a shared reference in Rust, but not constant in C.
-const RESPELLINGS: [(&str, &str); 5] = [
+const RESPELLINGS: [(&str, &str); 12] = [
     ("Text ", "const char *"),
     ("const memplan_map", "memplan_map"),
     ("const memplan_region", "memplan_region"),
+    ("const memplan_tag *", "memplan_tag *"),
+    ("const memplan_pack *", "memplan_pack *"),
+    ("const memplan_decoder *", "memplan_decoder *"),
+    ("const memplan_devices *", "memplan_devices *"),
+    ("const memplan_loader *", "memplan_loader *"),
+    ("const memplan_offsets *", "memplan_offsets *"),
+    ("MEMPLAN_LOAD_STATE_", "MEMPLAN_LOAD_"),
     ("MEMPLAN_STATUS_", "MEMPLAN_"),
     ("MEMPLAN_KIND_", "MEMPLAN_"),
 ];

@@ -1,5 +1,7 @@
 //! The header, and real C programs against both libraries, checked or not as this test is built.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod assets;
 mod header;
 #[cfg(all(target_os = "linux", target_env = "gnu", feature = "backtraces"))]
 mod holders;

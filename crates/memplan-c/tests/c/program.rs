@@ -23,12 +23,17 @@ pub struct Program {
 
 impl Program {
     pub fn build(name: &str, library: Library) -> Self {
-        let (program, output) = Self::try_build(name, library);
+        Self::build_beside(name, library, &[])
+    }
+
+    /// The files are in its folder, where it may include them and will run.
+    pub fn build_beside(name: &str, library: Library, files: &[(&str, Vec<u8>)]) -> Self {
+        let (program, output) = Self::try_build(name, library, files);
         expect_success(&output);
         program
     }
 
-    pub fn try_build(name: &str, library: Library) -> (Self, Output) {
+    pub fn try_build(name: &str, library: Library, files: &[(&str, Vec<u8>)]) -> (Self, Output) {
         let test = env::current_exe().unwrap();
         // Cargo builds the libraries beside the test. The variable names installed ones.
         let libraries = env::var_os("MEMPLAN_TEST_LIBRARIES")
@@ -39,7 +44,12 @@ impl Program {
             source,
         };
 
+        for (name, bytes) in files {
+            fs::write(program.folder.path().join(name), bytes).unwrap();
+        }
+
         let mut cc = compiler_for(&program.source);
+        cc.arg("-I").arg(program.folder.path());
         cc.arg(if is_cpp(&program.source) {
             "-std=c++17"
         } else {

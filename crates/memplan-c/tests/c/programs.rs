@@ -47,6 +47,23 @@ fn faults_and_reports_name_their_lines() {
 }
 
 #[test]
+fn offset_allocators_place_spans_and_refuse_stale_ones() {
+    expect_success(&Program::build("offsets", Library::Shared).run(&[]));
+}
+
+#[test]
+fn tags_count_and_limit_the_malloc_family() {
+    let output = Program::build("tags", Library::Static).run(&[]);
+    expect_success(&output);
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+}
+
+#[test]
+fn the_call_stack_has_a_budget_that_never_unwinds() {
+    expect_success(&Program::build("call_stack", Library::Shared).run(&[]));
+}
+
+#[test]
 fn handlers_may_read_the_stack_at_fault_and_share_a_capture() {
     let program = Program::build("handlers", Library::Shared);
     expect_success(&program.run(&["threads"]));
@@ -91,7 +108,7 @@ fn a_heap_for_malloc_only_has_short_headers() {
 #[test]
 fn a_static_glibc_serves_regions_and_is_named_if_malloc_is_replaced() {
     expect_success(&Program::build("malloc", Library::AllStatic).run(&[]));
-    let (_, linked) = Program::try_build("replaced", Library::AllStatic);
+    let (_, linked) = Program::try_build("replaced", Library::AllStatic, &[]);
     let said = String::from_utf8_lossy(&linked.stderr);
     assert!(
         !linked.status.success() && said.contains("link without -static"),

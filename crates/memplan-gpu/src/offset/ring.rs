@@ -156,4 +156,13 @@ impl OffsetRing {
     }
 }
 
+/// For the C API alone.
+#[doc(hidden)]
+impl OffsetRing {
+    /// The record of the span that was just made, in a checked build.
+    pub fn record_of_newest(&mut self) -> Option<&mut Block> {
+        self.records.back_mut()
+    }
+}
+
 offset_region!(OffsetRing);

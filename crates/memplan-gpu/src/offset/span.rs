@@ -55,6 +55,23 @@ impl Span {
     }
 }
 
+/// For the C API alone.
+#[doc(hidden)]
+impl Span {
+    pub const fn to_words(self) -> [u64; 3] {
+        [self.offset, self.size, self.stamp.to_word()]
+    }
+
+    /// Any numbers may be given, as a heap looks the span up among its own.
+    pub fn from_words([offset, size, stamp]: [u64; 3]) -> Self {
+        let stamp = Stamp::from_word(stamp);
+        Self {
+            stamp,
+            ..Self::new(offset, size)
+        }
+    }
+}
+
 impl fmt::Debug for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Span({:?})", self.range())

@@ -243,4 +243,36 @@ impl OffsetStack {
     }
 }
 
+/// For the C API alone.
+#[doc(hidden)]
+impl Mark {
+    pub fn to_words(self) -> [u64; 4] {
+        let [stack, side, depth] = [self.stack, self.side as usize, self.depth].map(|it| it as u64);
+        [stack, side, depth, self.serial]
+    }
+
+    /// Any numbers may be given, as a stack looks the mark up among its own.
+    pub fn from_words([stack, side, depth, serial]: [u64; 4]) -> Self {
+        Self {
+            stack: stack as usize,
+            side: if side == 0 { Side::Low } else { Side::High },
+            depth: depth as usize,
+            serial,
+        }
+    }
+}
+
+/// For the C API alone.
+#[doc(hidden)]
+impl OffsetStack {
+    /// The record of the span that was just made, in a checked build.
+    pub fn record_of_newest(&mut self, span: Span) -> Option<&mut Block> {
+        let mut newest = self
+            .ends
+            .iter_mut()
+            .filter_map(|end| end.records.last_mut());
+        newest.find(|record| record.offset == span.offset)
+    }
+}
+
 offset_region!(OffsetStack);

@@ -53,8 +53,13 @@ pub(crate) fn report_foreign_full(region: &impl Metered, unmet: Unmet, site: Opt
 }
 
 fn report_refusal(region: &impl Metered, unmet: Unmet, call: Call) -> Full {
+    abort_on_unwind(|| count_failure(region));
+    tell_of_refusal(region, unmet, call)
+}
+
+/// Tells the handler of a refusal that has been counted. Never unwinds.
+pub(crate) fn tell_of_refusal(region: &impl Metered, unmet: Unmet, call: Call) -> Full {
     abort_on_unwind(|| {
-        count_failure(region);
         let full = Full::for_handler(region, unmet, call);
         handler::tell(&fault_in(region, Problem::Full(full), false));
         full

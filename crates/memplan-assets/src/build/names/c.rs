@@ -2,6 +2,7 @@
 
 use super::{Constant, KINDS, Names, constants, identifier};
 use crate::build::BuildError;
+use crate::pack::{Fingerprint, Listing};
 
 /// C99 allows only some scripts in identifiers, and older compilers none.
 const IF_ANY_SCRIPT: &str = "#if (defined __clang__ || (defined __GNUC__ && __GNUC__ >= 10)) && \
@@ -15,7 +16,10 @@ pub(in crate::build) fn header(names: &Names, prefix: &str) -> Result<String, Bu
     }
     let mut header = format!(
         "/* Written by memplan. These numbers hold for the pack that was written with them. */\n\n\
-         #ifndef {prefix}_PACK_NAMES_H\n#define {prefix}_PACK_NAMES_H\n"
+         #ifndef {prefix}_PACK_NAMES_H\n#define {prefix}_PACK_NAMES_H\n\n\
+         /* Give it to memplan_pack_open, which then refuses a pack with other names. */\n\
+         #define {prefix}_FINGERPRINT {:#010x}u\n",
+        fingerprint(names)
     );
     for (kind, labels) in KINDS.map(str::to_uppercase).iter().zip(names) {
         header += "\nenum {\n";
@@ -35,6 +39,14 @@ pub(in crate::build) fn header(names: &Names, prefix: &str) -> Result<String, Bu
         header += &format!("    {prefix}_NUM_{kind}S = {}\n}};\n", labels.len());
     }
     Ok(header + "\n#endif\n")
+}
+
+fn fingerprint(names: &Names) -> u32 {
+    let mut fingerprint = Fingerprint::default();
+    for (listing, labels) in Listing::ALL.into_iter().zip(names) {
+        (labels.iter()).for_each(|label| fingerprint.add(listing, &label.name));
+    }
+    fingerprint.finish()
 }
 
 /// Spells other letters by their codes. No name can clash with one, since its letters are capitals.

@@ -1,6 +1,6 @@
 //! The groups wanted in each slot, and what a device lacks of them.
 
-use crate::pack::{Group, Pack, Storage};
+use crate::pack::{Group, Pack, PackError, Storage};
 use crate::slots::geometry::at_most;
 use crate::slots::{Device, Geometry, Label, SlotError, Store};
 
@@ -11,18 +11,36 @@ pub(super) struct Wanted {
     pub group: Group,
 }
 
+/// A group's name, or its number in the pack.
+pub(super) trait GroupKey {
+    fn look_up<S: Storage>(&self, pack: &mut Pack<'_, S>) -> Result<(Label, Group), PackError>;
+}
+
+impl GroupKey for &str {
+    fn look_up<S: Storage>(&self, pack: &mut Pack<'_, S>) -> Result<(Label, Group), PackError> {
+        Ok((Label::new(self), pack.group(self)?))
+    }
+}
+
+impl GroupKey for u32 {
+    fn look_up<S: Storage>(&self, pack: &mut Pack<'_, S>) -> Result<(Label, Group), PackError> {
+        let (name, group) = pack.group_at(*self)?;
+        Ok((Label::new(&name), group))
+    }
+}
+
 pub(super) struct Configuration<'m> {
     pub wanted: &'m mut [Option<Wanted>],
     pub len: usize,
 }
 
 impl Configuration<'_> {
-    /// Looks the names up, and refuses a list that an empty slot could not hold.
-    pub fn set<S: Storage>(
+    /// Looks the groups up, and refuses a list that an empty slot could not hold.
+    pub fn set<S: Storage, K: GroupKey>(
         &mut self,
         pack: &mut Pack<'_, S>,
         geometry: &Geometry,
-        slots: &[&[&str]],
+        slots: &[impl AsRef<[K]>],
     ) -> Result<(), SlotError> {
         at_most(
             "slots for one game",
@@ -30,10 +48,10 @@ impl Configuration<'_> {
             geometry.slots_per_game.into(),
         )?;
         self.len = 0;
-        for (slot, names) in slots.iter().enumerate() {
+        for (slot, keys) in slots.iter().enumerate() {
             let (mut tiles, mut groups) = (0, 0);
-            for name in *names {
-                let (group, name) = (pack.group(name)?, Label::new(name));
+            for key in keys.as_ref() {
+                let (name, group) = key.look_up(pack)?;
                 geometry.admit_format(name, &group)?;
                 if self.of(slot).any(|wanted| wanted.group.id == group.id) {
                     continue;

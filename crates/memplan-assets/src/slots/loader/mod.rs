@@ -9,7 +9,7 @@ use core::fmt;
 
 use memplan::Arena;
 
-use self::configuration::Configuration;
+use self::configuration::{Configuration, GroupKey};
 use self::lane::Lane;
 pub use self::link::Link;
 pub use self::progress::{Progress, State};
@@ -77,11 +77,24 @@ impl<'m> Loader<'m> {
         game: &str,
         slots: &[&[&str]],
     ) -> Result<Progress, SlotError> {
+        self.bootstrap_with(pack, devices, game, slots)
+    }
+
+    /// Like [`bootstrap`](Self::bootstrap), for the groups' names or numbers. For the C API alone.
+    #[doc(hidden)]
+    #[allow(private_bounds, reason = "there are only the two keys")]
+    pub fn bootstrap_with<S: Storage, T: Store, I: Store, K: GroupKey>(
+        &mut self,
+        pack: &mut Pack<'_, S>,
+        devices: &mut [Device<'_, T, I>],
+        game: &str,
+        slots: &[impl AsRef<[K]>],
+    ) -> Result<Progress, SlotError> {
         self.configure(pack, devices, slots)?;
         for device in &mut *devices {
             device.bind(game, slots.len())?;
         }
-        self.start(pack, devices, slots)?;
+        self.start_with(pack, devices, slots)?;
         while self.poll(pack, devices, u32::MAX)?.state == State::Loading {}
         Ok(self.progress())
     }
@@ -93,6 +106,18 @@ impl<'m> Loader<'m> {
         pack: &mut Pack<'_, S>,
         devices: &[Device<'_, T, I>],
         slots: &[&[&str]],
+    ) -> Result<(), SlotError> {
+        self.start_with(pack, devices, slots)
+    }
+
+    /// Like [`start`](Self::start), for the groups' names or numbers. For the C API alone.
+    #[doc(hidden)]
+    #[allow(private_bounds, reason = "there are only the two keys")]
+    pub fn start_with<S: Storage, T: Store, I: Store, K: GroupKey>(
+        &mut self,
+        pack: &mut Pack<'_, S>,
+        devices: &[Device<'_, T, I>],
+        slots: &[impl AsRef<[K]>],
     ) -> Result<(), SlotError> {
         self.configure(pack, devices, slots)?;
         for device in devices {
@@ -180,11 +205,11 @@ impl<'m> Loader<'m> {
             .map(|lane| lane.progress)
     }
 
-    fn configure<S: Storage, T: Store, I: Store>(
+    fn configure<S: Storage, T: Store, I: Store, K: GroupKey>(
         &mut self,
         pack: &mut Pack<'_, S>,
         devices: &[Device<'_, T, I>],
-        slots: &[&[&str]],
+        slots: &[impl AsRef<[K]>],
     ) -> Result<(), SlotError> {
         self.cancel();
         at_most("devices", devices.len() as u64, self.lanes.len() as u64)?;

@@ -242,4 +242,13 @@ impl OffsetHeap {
     }
 }
 
+/// For the C API alone.
+#[doc(hidden)]
+impl OffsetHeap {
+    /// The record of the span that was just made, in a checked build.
+    pub fn record_of_newest(&mut self, span: Span) -> Option<&mut Block> {
+        self.records.get_mut(span.stamp.node() as usize)
+    }
+}
+
 offset_region!(OffsetHeap);

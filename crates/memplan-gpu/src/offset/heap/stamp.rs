@@ -23,6 +23,15 @@ impl Stamp {
     pub(super) fn is_issued(self) -> bool {
         self.0 >= ISSUED
     }
+
+    pub(in crate::offset) const fn to_word(self) -> u64 {
+        self.0
+    }
+
+    /// A word that no heap could have issued must not match a free range.
+    pub(in crate::offset) fn from_word(word: u64) -> Self {
+        (Some(Self(word)).filter(|stamp| stamp.is_issued())).unwrap_or(Self::NONE)
+    }
 }
 
 /// One heap's serial numbers, kept where they lie in a stamp.

@@ -11,6 +11,7 @@ use crate::base::hooks;
 use crate::base::region::{Region, Usage};
 use crate::base::report::{Commas, SiteTotal, Sites};
 use crate::base::site::{Call, Site};
+use crate::base::sync::abort_on_unwind;
 
 /// A region could not meet a request. It is unchanged, and stays usable.
 ///
@@ -112,6 +113,11 @@ impl Full {
     pub fn raise(self, region: &dyn Region) -> ! {
         handler::tell(&Fault::unmapped(region, Problem::Full(self), true));
         panic!("{self}")
+    }
+
+    /// Tells the handler of a refusal, outside any map, that the caller will survive. Never unwinds.
+    pub(crate) fn report(self, region: &dyn Region) {
+        abort_on_unwind(|| handler::tell(&Fault::unmapped(region, Problem::Full(self), false)));
     }
 
     pub(crate) fn of(region: &dyn Region, unmet: Unmet, call: Call) -> Self {

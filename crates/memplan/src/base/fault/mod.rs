@@ -39,7 +39,7 @@ pub(crate) fn report_full_tag(tag: &dyn Region, size: usize, site: Option<Site>)
             ..Unmet::oversized(size)
         };
         let full = Full::for_handler(tag, unmet, site.map_or(Call::Trait, Call::Direct));
-        handler::tell(&Fault::unmapped(tag, Problem::Full(full), false));
+        full.report(tag);
         system::expect_alloc_error();
     });
 }

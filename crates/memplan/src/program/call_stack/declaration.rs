@@ -13,6 +13,8 @@ pub(super) struct Declaration {
     pub(super) reach: usize,
     pub(super) paint: Option<Paint>,
     pub(super) map: Option<Monitor<'static>>,
+    /// Whether C made it.
+    pub(super) is_foreign: bool,
 }
 
 impl Declaration {

@@ -40,10 +40,14 @@ pub(super) struct Figures {
 }
 
 impl Figures {
+    pub(super) fn try_claim(&self) -> bool {
+        !self.is_claimed.swap(true, Acquire)
+    }
+
     #[track_caller]
     pub(super) fn claim(&self) {
         assert!(
-            !self.is_claimed.swap(true, Acquire),
+            self.try_claim(),
             "the call stack already has a budget: drop the other `CallStack` first"
         );
     }

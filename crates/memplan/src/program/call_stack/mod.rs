@@ -5,6 +5,8 @@
 
 mod declaration;
 mod figures;
+#[cfg(feature = "std")]
+pub mod foreign;
 mod paint;
 mod pointer;
 
@@ -66,16 +68,28 @@ impl CallStack {
     #[inline(always)]
     #[track_caller]
     pub fn sampled(budget: usize, map: impl Into<Option<Monitor<'static>>>) -> Self {
+        let (top, map) = (stack_pointer(), map.into());
+        FIGURES.claim();
+        Self::open_sampled(top, budget, map, false)
+    }
+
+    /// The figures must have been claimed.
+    #[cfg(feature = "std")]
+    fn open_sampled(
+        top: usize,
+        budget: usize,
+        map: Option<Monitor<'static>>,
+        is_foreign: bool,
+    ) -> Self {
         /// A pointer this far past the budget is on another stack: a fiber's, or a signal's.
         const ELSEWHERE: usize = 64 * crate::base::MIB;
 
-        let (top, map) = (stack_pointer(), map.into());
-        FIGURES.claim();
         Declaration::set_current(Some(Declaration {
             top,
             reach: budget.saturating_add(ELSEWHERE),
             paint: None,
             map,
+            is_foreign,
         }));
         FIGURES.open(budget, None);
         set_hooks(true);
@@ -123,6 +137,20 @@ impl CallStack {
     ) -> Self {
         let map = map.into();
         FIGURES.claim();
+        // SAFETY: the caller's promise.
+        unsafe { Self::open_painted(stack, budget, map, false) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`painted`](Self::painted). The figures must have been claimed.
+    #[inline(always)]
+    unsafe fn open_painted(
+        stack: Range<*mut u8>,
+        budget: usize,
+        map: Option<Monitor<'static>>,
+        is_foreign: bool,
+    ) -> Self {
         // SAFETY: the caller's promise, and the paint is read only until `self` is dropped.
         let paint = unsafe { Paint::apply(stack.clone()) };
         Declaration::set_current(Some(Declaration {
@@ -130,6 +158,7 @@ impl CallStack {
             reach: paint.deepest(),
             paint: Some(paint),
             map,
+            is_foreign,
         }));
         let budget = budget.min(paint.deepest().saturating_sub(size_of::<usize>()));
         FIGURES.open(budget, Some(paint.read_all(0)));
@@ -233,6 +262,11 @@ fn measure_declared(call: Call, read: fn(Paint, usize) -> usize) {
     let known = FIGURES.peak();
     let peak = declaration.paint.map_or(known, |paint| read(paint, known));
     FIGURES.record(depth, peak);
+    // The direct calls under C are the library's own, and must not panic.
+    let call = match call {
+        Call::Direct(_) if declaration.is_foreign => Call::Foreign(None),
+        _ => call,
+    };
     FIGURES.enforce(depth, call, declaration.map);
 }
 

@@ -79,6 +79,18 @@ pub(super) fn decide(
     size: usize,
     growth: usize,
 ) -> Option<(Admission, Option<Excess>)> {
+    let decision = decide_in_silence(tag, growth);
+    if decision.is_none() {
+        fault::report_full_tag(tag, size, entered_at(tag));
+    }
+    decision
+}
+
+/// Like [`decide`], but a refusal is only counted.
+pub(super) fn decide_in_silence(
+    tag: &'static Tag,
+    growth: usize,
+) -> Option<(Admission, Option<Excess>)> {
     if system::is_excused() {
         return Some((Admission::UNRESERVED, None));
     }
@@ -99,7 +111,6 @@ pub(super) fn decide(
         return Some((Admission::UNRESERVED, excess(UNLIMITED)));
     }
     tag.counts.count_failure();
-    fault::report_full_tag(tag, size, entered_at(tag));
     None
 }
 

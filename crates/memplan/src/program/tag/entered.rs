@@ -24,7 +24,9 @@ fn append(tag: &'static Tag) {
     publish_current_tag();
     if claim_once(&tag.is_enrolled) {
         // First, so that no report finds the tag while the global allocator is still unknown.
-        unenforced::check_first_entry(tag);
+        if tag.foreign_number == 0 {
+            unenforced::check_first_entry(tag);
+        }
         UNTAGGED.next.append(tag, |tag| &tag.next);
     }
 }

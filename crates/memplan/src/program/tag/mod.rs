@@ -5,6 +5,8 @@ mod context;
 mod counts;
 mod entered;
 mod forbid;
+#[cfg(feature = "std")]
+pub mod foreign;
 mod frames;
 #[cfg_attr(feature = "std", path = "measure/mod.rs")]
 #[cfg_attr(not(feature = "std"), path = "measure/absent.rs")]
@@ -61,6 +63,8 @@ pub struct Tag {
     name: &'static str,
     counts: Counts,
     budgets: Budgets,
+    /// Its number in the header of a block from C's `malloc`, which counts it. 0 for a tag of Rust's.
+    foreign_number: u8,
     is_enrolled: AtomicBool,
     /// Whether it is due a warning, unless a `Tagged` counts it first.
     is_unchecked: AtomicBool,
@@ -86,6 +90,7 @@ impl Tag {
             name,
             counts: Counts::new(budgets.lowest()),
             budgets,
+            foreign_number: 0,
             is_enrolled: AtomicBool::new(false),
             is_unchecked: AtomicBool::new(false),
             next: Link::empty(),

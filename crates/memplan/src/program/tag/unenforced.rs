@@ -17,7 +17,8 @@ use crate::base::system;
 
 /// Each such tag's name, and its budget: the hard one, or else the soft one.
 pub(crate) fn unenforced_budgets() -> impl Iterator<Item = (&'static str, u64)> {
-    let usages = entered::all().map(Tag::usage);
+    let of_rust = entered::all().filter(|tag| tag.foreign_number == 0);
+    let usages = of_rust.map(Tag::usage);
     #[cfg(feature = "std")]
     let usages = usages.chain(super::runtime::enrolled().map(Region::usage));
     usages.filter_map(|usage| Some((usage.name, unenforced_budget(&usage)?)))
