@@ -12,6 +12,7 @@ use crate::callers::{self, Caller};
 use crate::command::Command;
 use crate::heap::{self, Heap, Unthreaded};
 use crate::ledger::{Exit, Fault, FaultKind, Question};
+use crate::quarantine::{LateWrite, Quarantine};
 use crate::set_once::SetOnce;
 use crate::system::{self, Id};
 
@@ -157,7 +158,8 @@ impl Allocator {
             // SAFETY: the block's seal showed it live.
             let new = unsafe { old.resize(&self.heap, size, 0) };
             let new = new.map_err(|kind| self.refuse(kind, caller, size)).ok();
-            Ok(new.map(|new| self.note(Some(old), new, GRANULE, caller)))
+            let new = new.map(|new| self.note(Some(old), new, GRANULE, caller));
+            self.check_released(caller).map(|()| new)
         }))
     }
 
@@ -166,13 +168,35 @@ impl Allocator {
         Some(self.find(payload, State::Live)?.size)
     }
 
-    /// Looks for an overrun in the blocks that were never freed.
+    /// Looks for an overrun in the blocks that were never freed, and for a write to those that were.
     pub fn check_at_exit(&self) {
         // Without the checks this takes no lock, as a program may exit from a signal handler.
-        if self.is_checked()
-            && let Some(block) = self.in_turn(|| self.first_overrun())
-        {
-            self.report(FaultKind::OverrunAtExit, ROOT, Some(block));
+        if !self.is_checked() {
+            return;
+        }
+        if let Some(block) = self.in_turn(|| self.first_overrun()) {
+            self.report(FaultKind::OverrunAtExit, ROOT, Some(block), 0);
+        } else if let Some(LateWrite { block, at }) = self.heap.late_write(Quarantine::search) {
+            self.report(FaultKind::WriteAfterFreeAtExit, ROOT, Some(block), at);
+        }
+    }
+
+    /// Looks for a write to the blocks that this call has pushed out of the quarantine.
+    #[inline(always)]
+    fn check_released(&self, caller: Caller) -> Result<(), Rejected> {
+        #[inline(never)]
+        fn check(allocator: &Allocator, caller: Caller) -> Result<(), Rejected> {
+            let found = allocator.heap.late_write(Quarantine::take_found);
+            found.map_or(Ok(()), |LateWrite { block, at }| {
+                let path = allocator.path_of(caller);
+                let reported = allocator.report(FaultKind::WriteAfterFree, path, Some(block), at);
+                Err(Rejected::Corrupt { reported })
+            })
+        }
+
+        match self.is_checked() {
+            true => check(self, caller),
+            false => Ok(()),
         }
     }
 
@@ -220,14 +244,16 @@ impl Allocator {
     /// `align` is a power of two, and at least a granule.
     #[inline(always)]
     pub fn alloc(&self, size: usize, align: usize, caller: Caller) -> Pointer {
-        self.in_turn(
+        let outcome = or_abort(self.in_turn(
             #[inline(always)]
             || {
                 let block = Block::allocate(&self.heap, size, align, 0);
-                let block = block.map_err(|kind| self.refuse(kind, caller, size)).ok()?;
-                Some(self.note(None, block, align, caller))
+                let block = block.map_err(|kind| self.refuse(kind, caller, size)).ok();
+                let payload = block.map(|block| self.note(None, block, align, caller));
+                self.check_released(caller).map(|()| payload)
             },
-        )
+        ));
+        outcome.ok().flatten()
     }
 
     #[inline(always)]
@@ -242,7 +268,7 @@ impl Allocator {
                 }
                 // SAFETY: the block's seal showed it live.
                 unsafe { block.free(&self.heap) };
-                Ok(())
+                self.check_released(caller)
             },
         ))
     }
@@ -310,7 +336,7 @@ impl Allocator {
         } else {
             (FaultKind::NotABlock, None)
         };
-        let reported = self.report(kind, self.path_of(caller), block);
+        let reported = self.report(kind, self.path_of(caller), block, 0);
         Rejected::Corrupt { reported }
     }
 
@@ -330,12 +356,13 @@ impl Allocator {
         None
     }
 
-    fn report(&self, kind: FaultKind, path: NodeId, block: Option<Block>) -> bool {
+    fn report(&self, kind: FaultKind, path: NodeId, block: Option<Block>, at: usize) -> bool {
         let fault = Fault {
             kind,
             path,
             owner: block.map_or(0, |it| Stamp(it.owner).account()),
             size: block.map_or(0, |it| it.size as u64),
+            at: at as u64,
         };
         self.command().ask(Question::Fault(fault)).is_some()
     }
@@ -347,7 +374,7 @@ fn or_abort<T>(outcome: Result<T, Rejected>) -> Result<T, Foreign> {
         Rejected::Foreign => Foreign,
         Rejected::Corrupt { reported: true } => system::abort(),
         Rejected::Corrupt { reported: false } => {
-            system::die("memplan: a block was freed twice, overrun or never allocated\n")
+            system::die("memplan: a block was freed twice, overrun, written to once freed or never allocated\n")
         }
     })
 }

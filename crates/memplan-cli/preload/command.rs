@@ -169,6 +169,7 @@ impl Command {
                 path: unsafe { caller.path(self) },
                 owner: 0,
                 size: size as u64,
+                at: 0,
             }));
         }
     }

@@ -23,7 +23,7 @@ use memplan_engine::os;
 use crate::allocator;
 use crate::command::Command;
 use crate::ledger::{FaultKind, LARGEST_BUDGET};
-use crate::quarantine::{Extent, Quarantine};
+use crate::quarantine::{Extent, LateWrite, Quarantine};
 use crate::set_once::SetOnce;
 use crate::system::{self, PAGE};
 
@@ -189,8 +189,12 @@ impl Heap {
     }
 
     /// Frees quarantined blocks for as long as `goes_on`, and then quarantines `newest`.
+    ///
+    /// # Safety
+    ///
+    /// `newest` must be a guarded block that has just been freed.
     #[inline(never)]
-    fn shed(&self, goes_on: fn(&Quarantine) -> bool, newest: Option<Extent>) {
+    unsafe fn shed(&self, goes_on: fn(&Quarantine) -> bool, newest: Option<Extent>) {
         self.with(|raw| {
             // SAFETY: the lock is held, and nothing else refers to it.
             let quarantine = unsafe { &mut *self.quarantine.get() };
@@ -200,15 +204,23 @@ impl Heap {
                 // SAFETY: to the heap, a quarantined block is live.
                 unsafe { raw.free(start, size) };
             }
-            newest.into_iter().for_each(|block| quarantine.push(block));
+            // SAFETY: the caller's promise.
+            newest.inspect(|&block| unsafe { quarantine.push(block) });
         });
+    }
+
+    /// Asks the quarantine for a write after free.
+    pub fn late_write(&self, ask: fn(&mut Quarantine) -> Option<LateWrite>) -> Option<LateWrite> {
+        // SAFETY: the lock is held, and nothing else refers to it.
+        self.with(|_| ask(unsafe { &mut *self.quarantine.get() }))
     }
 
     /// Tries again with an empty quarantine.
     #[cold]
     fn last_chance(&self, layout: Layout) -> Result<NonNull<u8>, FaultKind> {
         let block = (self.format == Format::Guarded).then(|| {
-            self.shed(|_| true, None);
+            // SAFETY: there is no new block.
+            unsafe { self.shed(|_| true, None) };
             self.with(|raw| raw.alloc(layout))
         });
         block.flatten().ok_or_else(|| self.why_refused(layout))

@@ -125,7 +125,14 @@ impl Mailbox {
             Question::Unloaded => &[2],
             Question::EventsFull => &[3],
             Question::Frame { address, thread } => &[4, address, thread],
-            Question::Fault(it) => &[5, it.kind as u64, it.path.into(), it.owner.into(), it.size],
+            Question::Fault(it) => &[
+                5,
+                it.kind as u64,
+                it.path.into(),
+                it.owner.into(),
+                it.size,
+                it.at,
+            ],
             Question::Exiting(it) => &[6, it.thread, it.sp, it.path.into(), it.heap[0], it.heap[1]],
         };
         for (word, value) in self.question.iter().zip(words) {
@@ -139,11 +146,12 @@ impl Mailbox {
             [2, ..] => Question::Unloaded,
             [3, ..] => Question::EventsFull,
             [4, address, thread, ..] => Question::Frame { address, thread },
-            [5, kind, path, owner, size, _] => Question::Fault(Fault {
+            [5, kind, path, owner, size, at] => Question::Fault(Fault {
                 kind: *FaultKind::ALL.get(kind as usize)?,
                 path: path as NodeId,
                 owner: owner as AccountId,
                 size,
+                at,
             }),
             [6, thread, sp, path, start, end] => Question::Exiting(Exit {
                 thread,
@@ -220,6 +228,8 @@ pub struct Fault {
     pub owner: AccountId,
     /// Of the request, or of the damaged block.
     pub size: u64,
+    /// The byte of that block that a write after free has changed.
+    pub at: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -231,20 +241,28 @@ pub enum FaultKind {
     NotABlock,
     Overrun,
     OverrunAtExit,
+    WriteAfterFree,
+    WriteAfterFreeAtExit,
 }
 
 impl FaultKind {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 8] = [
         Self::OverBudget,
         Self::NoMemory,
         Self::DoubleFree,
         Self::NotABlock,
         Self::Overrun,
         Self::OverrunAtExit,
+        Self::WriteAfterFree,
+        Self::WriteAfterFreeAtExit,
     ];
 
     pub fn is_refusal(self) -> bool {
         matches!(self, Self::OverBudget | Self::NoMemory)
+    }
+
+    pub fn is_found_at_exit(self) -> bool {
+        matches!(self, Self::OverrunAtExit | Self::WriteAfterFreeAtExit)
     }
 }
 

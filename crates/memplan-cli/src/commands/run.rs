@@ -13,7 +13,7 @@ Examples:
   memplan run -- lua game.lua                     learn what budget it needs
   memplan run --budget 8M -o run.json -- ./game   hold it to one, and keep the capture
   memplan run --children -- ./launch.sh           measure what a launcher starts
-  memplan run --checked -- ./game                 find double frees and overruns
+  memplan run --checked -- ./game                 find double frees, overruns and writes after free
 
 The report goes to standard error, and the exit status is the program's. If the program is not
 started, it is 127 for a missing one, 126 for one that cannot be measured and 2 for bad options.";
@@ -31,7 +31,7 @@ pub struct Args {
     /// Follow its children too, each in a row of its own and under the budget
     #[arg(long)]
     pub children: bool,
-    /// Put a canary after each block, and hold freed ones back to catch a second free
+    /// Put a canary after each block, and hold freed ones back to catch a second free or a late write
     #[arg(long)]
     pub checked: bool,
     /// Which blocks get a backtrace; `sampled` is far quicker, and gives estimates

@@ -287,7 +287,7 @@ fn fault<'a>(incident: &Incident, region: &'a str) -> Fault<'a> {
         },
         frame: incident.frame,
         region,
-        is_fatal: !is_refusal && incident.kind != FaultKind::OverrunAtExit,
+        is_fatal: !is_refusal && !incident.kind.is_found_at_exit(),
         message: incident.message.clone(),
         site: Some(incident.site.clone()),
         layout: None,

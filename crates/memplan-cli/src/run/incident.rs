@@ -39,6 +39,10 @@ impl Incident {
         let bytes = number(size);
         let block = format!("a block of {bytes} B from {owner}");
         let request = format!("{site} asked for {bytes} B with {} B in use", number(used));
+        let found = match kind.is_found_at_exit() {
+            true => "found at exit".to_owned(),
+            false => format!("found by {site}"),
+        };
         let mut message = match kind {
             FaultKind::OverBudget => {
                 format!(
@@ -55,11 +59,12 @@ impl Incident {
                     "double free or invalid pointer: {site} gave back something that is not a live block"
                 )
             }
-            FaultKind::Overrun => {
-                format!("overrun: {block} was written past its end\nfound by {site}")
+            FaultKind::Overrun | FaultKind::OverrunAtExit => {
+                format!("overrun: {block} was written past its end\n{found}")
             }
-            FaultKind::OverrunAtExit => {
-                format!("overrun: {block} was written past its end\nfound at exit")
+            FaultKind::WriteAfterFree | FaultKind::WriteAfterFreeAtExit => {
+                let at = number(fault.at);
+                format!("write after free: something wrote to byte {at} of {block}\n{found}")
             }
         };
         if let Some(store) = store.filter(|_| kind.is_refusal()) {
@@ -76,8 +81,10 @@ impl Incident {
                 );
             }
         }
-        let is_overrun = matches!(kind, FaultKind::Overrun | FaultKind::OverrunAtExit);
-        let site = if is_overrun { owner } else { site };
+        // The call that finds a stray write is seldom the one at fault.
+        let is_stray_write = kind.is_found_at_exit()
+            || matches!(kind, FaultKind::Overrun | FaultKind::WriteAfterFree);
+        let site = if is_stray_write { owner } else { site };
         Self {
             kind,
             size,

@@ -128,6 +128,28 @@ fn an_overrun_by_one_byte_names_the_block_freed_or_not() {
 }
 
 #[test]
+fn a_write_after_free_names_the_block_and_the_byte() {
+    let folder = Folder::with("sites");
+    folder.run("--checked ./sites churn").exits(0);
+    for (case, made, finder) in [
+        ("late", "scribbled early", "found by churn at"),
+        ("late_aligned", "scribbled aligned", "found by churn at"),
+        ("late_moved", "left behind", "found by churn at"),
+        ("late_at_exit", "scribbled at exit", "found at exit"),
+    ] {
+        let ran = folder.run(&format!("--checked ./sites {case}"));
+        ran.says(&[
+            "write after free: something wrote to byte 20 of a block of 40 B",
+            &line_of("sites", made),
+            finder,
+        ]);
+        let signal = (case != "late_at_exit").then_some(libc::SIGABRT);
+        assert_eq!(ran.status.signal(), signal, "{case}");
+        folder.shell("memplan check run.json").exits(1);
+    }
+}
+
+#[test]
 fn the_trace_has_every_call_of_the_last_program() {
     let folder = Folder::with("sites");
     folder.run("--trace calls env ./sites traced").exits(0);

@@ -17,8 +17,10 @@ use crate::heap::{GRANULE, SKEW};
 /// What a header keeps for the front door.
 type OwnerWord = u32;
 
+/// What follows a [guarded](Format::Guarded) payload.
+pub const CANARY_BYTES: usize = 8;
 /// None of its bytes is likely in text, a small number or a fill.
-const CANARY: [u8; 8] = [0xD9, 0x8E, 0xB5, 0xE3, 0x97, 0xC1, 0xAD, 0xF6];
+const CANARY: [u8; CANARY_BYTES] = [0xD9, 0x8E, 0xB5, 0xE3, 0x97, 0xC1, 0xAD, 0xF6];
 
 /// The owner's upper half lies next to the payload. Were it zero, an underrun of zeroes would not show.
 const OWNER_MASK: OwnerWord = 0xB5E3_0000;

@@ -6,7 +6,7 @@ pub mod glibc;
 
 use core::ptr::NonNull;
 
-pub use self::block::{Backing, Block, Format, State};
+pub use self::block::{Backing, Block, CANARY_BYTES, Format, State};
 use crate::heap::GRANULE;
 
 /// A payload, or null.

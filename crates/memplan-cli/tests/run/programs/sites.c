@@ -60,6 +60,27 @@ static char *spill(void) {
 static void overrun(void) { free(spill()); }
 static void overrun_kept(void) { kept = spill(); }
 
+static void scribble(char *volatile block) {
+    free(block);
+    block[20] = 0;
+}
+
+static void churn(void) {
+    for (int round = 0; round < 1000; round++) free(kept = malloc(64));
+}
+
+static void late_at_exit(void) { scribble(malloc(40)); /* scribbled at exit */ }
+static void late(void) { scribble(malloc(40)), churn(); /* scribbled early */ }
+static void late_aligned(void) { scribble(aligned_alloc(256, 40)), churn(); /* scribbled aligned */ }
+
+static void late_moved(void) {
+    char *volatile old = malloc(40); /* left behind */
+    kept = malloc(40);
+    kept = realloc(old, 100000);
+    old[20] = 0;
+    churn();
+}
+
 int main(int argc, char **argv) {
     CASE(wrappers);
     CASE(resized);
@@ -69,5 +90,10 @@ int main(int argc, char **argv) {
     CASE(at_once);
     CASE(overrun);
     CASE(overrun_kept);
+    CASE(late);
+    CASE(late_at_exit);
+    CASE(late_aligned);
+    CASE(late_moved);
+    CASE(churn);
     return 1;
 }
