@@ -1,4 +1,4 @@
-// memplan for C++17: any region as a std::pmr::memory_resource, and a scope guard.
+// memplan for C++17: any region as a std::pmr::memory_resource, and scope guards.
 
 #ifndef MEMPLAN_HPP
 #define MEMPLAN_HPP
@@ -140,6 +140,31 @@ private:
     const char *file_;
     int line_;
     memplan_bookmark bookmark_;
+    memplan_status status_;
+};
+
+// Keeps a tag current on this thread while the guard lives.
+class [[nodiscard]] tag_scope final {
+public:
+    explicit tag_scope(memplan_tag *tag, const char *file = __builtin_FILE(),
+                       int line = __builtin_LINE()) noexcept {
+        status_ = memplan_tag_enter_at(tag, &scope_, file, line);
+    }
+
+    tag_scope(const tag_scope &) = delete;
+    tag_scope &operator=(const tag_scope &) = delete;
+
+    ~tag_scope() {
+        if (status_ == MEMPLAN_OK) {
+            memplan_tag_leave(&scope_);
+        }
+    }
+
+    // Anything but MEMPLAN_OK means that the tag was not entered.
+    memplan_status status() const noexcept { return status_; }
+
+private:
+    memplan_tag_scope scope_;
     memplan_status status_;
 };
 

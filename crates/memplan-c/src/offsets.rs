@@ -5,7 +5,7 @@ use core::cell::{RefCell, RefMut};
 use core::ffi::{c_int, c_void};
 use core::mem::MaybeUninit;
 
-use memplan::{BadMark, Block, Full, Shortage, foreign};
+use memplan::{BadMark, Block, Full, foreign};
 use memplan_gpu::{Mark, OffsetHeap, OffsetRing, OffsetStack};
 
 use crate::figures::Figures;
@@ -160,10 +160,6 @@ fn place(
 #[cold]
 fn refuse(allocator: &Allocator, mut full: Full, origin: Origin) -> Status {
     full.site = origin.site();
-    // Waiting for the GPU is a ring's ordinary way.
-    if full.shortage == Shortage::InFlight {
-        return Status::InUse.because(full);
-    }
     status::full(origin, |_| {
         foreign::report_unmapped(allocator.described(), full);
         full
@@ -205,8 +201,8 @@ pub unsafe extern "C" fn memplan_offsets_destroy(offsets: *mut Offsets) {
 }
 
 /// Places `size` bytes at a multiple of `align`, which may be any number, such as a vertex's size; 0
-/// is 1. A ring that would have room once earlier frames are reclaimed returns `MEMPLAN_IN_USE`, and
-/// does not tell the fault handler. On failure the span is empty.
+/// is 1. A ring that would have room once earlier frames are reclaimed returns `MEMPLAN_IN_USE`, which
+/// is no fault and counts as no failure. On failure the span is empty.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memplan_offsets_alloc_at(
     offsets: Option<&Offsets>,
@@ -219,6 +215,12 @@ pub unsafe extern "C" fn memplan_offsets_alloc_at(
     place(offsets, span, Origin { file, line }, |allocator| {
         Ok(match allocator {
             Allocator::Stack(stack) => stack.try_alloc(size, align),
+            Allocator::Ring(ring) if ring.must_wait_for(size, align) => {
+                return Err(Status::InUse.because(format_args!(
+                    "ring `{}` has no room until its oldest frame is reclaimed",
+                    memplan::Region::usage(ring).name
+                )));
+            }
             Allocator::Ring(ring) => ring.try_alloc(size, align),
             Allocator::Heap(heap) => heap.try_alloc(size, align),
         })

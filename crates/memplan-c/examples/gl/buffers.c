@@ -120,7 +120,8 @@ int main(void) {
     int red[COLUMNS];
     GLint align;
 
-    expect(scratch = memplan_find(map, "frame"), "make the map");
+    scratch = memplan_find(map, "frame");
+    expect(scratch, "make the map");
     start_opengl();
     glGetIntegerv(GL_UNIFORM_BUFFER_OFFSET_ALIGNMENT, &align);
     // Each is too small for all that passes through it.

@@ -95,9 +95,9 @@ static void a_ring(void) {
         place(ring, 400, 16);
         OK(memplan_offsets_end_frame(ring, frame));
     }
-    FAILS(memplan_offsets_alloc(ring, 400, 16, &span), MEMPLAN_IN_USE, "frames have ended");
+    FAILS(memplan_offsets_alloc(ring, 400, 16, &span), MEMPLAN_IN_USE, "oldest frame");
     OK(memplan_offsets_oldest_frame(ring, &oldest));
-    CHECK(oldest == 7 && faults == 1);
+    CHECK(oldest == 7 && faults == 1 && figures_of(ring).failures == 0);
     OK(memplan_offsets_reclaim(ring, oldest));
     CHECK(place(ring, 400, 16).offset == 0);
     FAILS(memplan_offsets_alloc(ring, 2 * KIB, 16, &span), MEMPLAN_FULL, "`uniforms`");

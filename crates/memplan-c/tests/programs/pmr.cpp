@@ -75,6 +75,19 @@ void a_scope_rewinds_even_on_an_exception(memplan_region *stack) {
     CHECK(usage_of(stack).used == 0);
 }
 
+void a_tag_is_left_with_its_guard(memplan_region *heap) {
+    static char buffer[8 * KIB];
+    memplan_tag_spec spec{};
+    spec.name = "ui";
+    memplan_tag *tag = memplan_tag_create(&spec, buffer, sizeof buffer);
+    {
+        memplan::tag_scope scope(tag);
+        CHECK(scope.status() == MEMPLAN_OK && memplan_malloc(heap, 10));
+    }
+    memplan_figures figures;
+    CHECK(memplan_malloc(heap, 20) && !memplan_tag_get_figures(tag, &figures) && figures.used == 10);
+}
+
 }  // namespace
 
 int main() {
@@ -89,6 +102,7 @@ int main() {
     }
     a_scope_rewinds_even_on_an_exception(memplan_find(map, "menus"));
     CHECK(memplan::scope(memplan_find(map, "scripts")).status() == MEMPLAN_WRONG_KIND);
+    a_tag_is_left_with_its_guard(memplan_find(map, "scripts"));
     OK(memplan_verify_map(map));
     OK(memplan_destroy(map));
 }

@@ -65,11 +65,10 @@ impl OffsetRing {
             return Err(self.refuse(size, Shortage::Planned));
         }
         let Some((offset, skipped)) = self.fit(size, align) else {
-            let is_hopeless = self.frames.is_empty() || !self.is_within_reach(size);
-            let shortage = if is_hopeless {
-                Shortage::Budget
-            } else {
+            let shortage = if self.must_wait_for(size, align) {
                 Shortage::InFlight
+            } else {
+                Shortage::Budget
             };
             return Err(self.refuse(size, shortage));
         };
@@ -159,6 +158,12 @@ impl OffsetRing {
 /// For the C API alone.
 #[doc(hidden)]
 impl OffsetRing {
+    /// Whether a request does not fit now, and may once an earlier frame has been reclaimed.
+    pub fn must_wait_for(&self, size: u64, align: u64) -> bool {
+        let could_fit = size > 0 && !self.frames.is_empty() && self.is_within_reach(size);
+        could_fit && self.fit(size, align).is_none()
+    }
+
     /// The record of the span that was just made, in a checked build.
     pub fn record_of_newest(&mut self) -> Option<&mut Block> {
         self.records.back_mut()
