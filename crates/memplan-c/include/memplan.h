@@ -288,7 +288,7 @@ typedef struct {
     uint64_t budget;
     // A few words for the damage, such as "overrun" or "double free".
     const char *damage;
-    // The size of the block that was damaged or misused.
+    // The size of the block that was damaged or misused, without any header of `malloc`'s.
     uint64_t block_size;
     // The file that allocated that block.
     const char *block_file;
@@ -849,8 +849,8 @@ memplan_offsets *memplan_offsets_create(const char *name, uint32_t kind, uint64_
 void memplan_offsets_destroy(memplan_offsets *offsets);
 
 // Places `size` bytes at a multiple of `align`, which may be any number, such as a vertex's size; 0
-// is 1. A ring that would have room once earlier frames are reclaimed returns `MEMPLAN_IN_USE`, and
-// does not tell the fault handler. On failure the span is empty.
+// is 1. A ring that would have room once earlier frames are reclaimed returns `MEMPLAN_IN_USE`, which
+// is no fault and counts as no failure. On failure the span is empty.
 memplan_status memplan_offsets_alloc_at(memplan_offsets *offsets, uint64_t size, uint64_t align, memplan_span *span, const char *file, int line);
 
 // Like `memplan_offsets_alloc`, at the high end of a stack.

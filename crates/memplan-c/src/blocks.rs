@@ -98,7 +98,7 @@ unsafe fn resize(
 fn expect_inside(region: &impl General, block: NonNull<u8>, size: usize, origin: Origin) {
     if size > 0 && !region.may_own(block.as_ptr()) {
         // SAFETY: it is no block of the region.
-        unsafe { foreign::reject(region, block, Damage::ForeignPointer, origin.site()) }
+        unsafe { foreign::reject(region, [block; 2], Damage::ForeignPointer, origin.site()) }
     }
 }
 

@@ -55,7 +55,7 @@ pub struct Fault {
     pub budget: u64,
     /// A few words for the damage, such as "overrun" or "double free".
     pub damage: *const c_char,
-    /// The size of the block that was damaged or misused.
+    /// The size of the block that was damaged or misused, without any header of `malloc`'s.
     pub block_size: u64,
     /// The file that allocated that block.
     pub block_file: *const c_char,

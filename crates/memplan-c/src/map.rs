@@ -99,6 +99,9 @@ unsafe fn create(
     buffer: NonNull<MaybeUninit<u8>>,
     size: usize,
 ) -> Outcome<&'static Map> {
+    if memplan::CHECKED {
+        memplan::foreign::advise_for_c();
+    }
     // SAFETY: the caller's promise.
     let (layout, entries) = unsafe { (plan.translate()?, plan.entries()?) };
     let needed = layout.bytes_needed()?.saturating_add(control_bytes(plan));

@@ -187,7 +187,8 @@ pub fn unmet(size: usize, cause: Option<Unmet>) -> Unmet {
 }
 
 /// The caller's own records say that `block` cannot be freed. The checks say why if they know;
-/// if they hold it to be a live block, `damage` does.
+/// if they hold it to be a live block, `damage` does. The program has `given`, which lies past any
+/// header.
 ///
 /// # Safety
 ///
@@ -196,14 +197,18 @@ pub fn unmet(size: usize, cause: Option<Unmet>) -> Unmet {
 #[inline(never)]
 pub unsafe fn reject(
     region: &impl General,
-    block: NonNull<u8>,
+    [block, given]: [NonNull<u8>; 2],
     damage: Damage,
     site: Option<Site>,
 ) -> ! {
     let source = region.source();
     // SAFETY: the caller's promise. The checks trust no pointer, and no block has this size.
-    let verdict = CHECKED.then(|| unsafe { source.give_back(block, usize::MAX) });
-    if let Some(Err(mut corruption)) = verdict {
+    let judge =
+        |pointer| CHECKED.then(|| unsafe { source.give_back(pointer, usize::MAX) }.err())?;
+    if let Some(mut corruption) = judge(block) {
+        if corruption.damage == Damage::ForeignPointer {
+            corruption = judge(given).unwrap_or(corruption);
+        }
         if let Damage::WrongSize { .. } = corruption.damage {
             corruption.damage = damage;
         }
@@ -394,6 +399,11 @@ pub fn is_system_in_charge() -> bool {
 pub unsafe fn set_fault_handler(handler: fn(&Fault<'_>)) {
     handler::FOREIGN.store(handler as *mut (), core::sync::atomic::Ordering::Relaxed);
     crate::base::fault::set_fault_handler(handler);
+}
+
+/// Has messages give their advice for a map that is declared in C.
+pub fn advise_for_c() {
+    crate::base::fault::IS_MAP_IN_C.store(true, core::sync::atomic::Ordering::Relaxed);
 }
 
 /// Has captures say that the program is in C, so that the command gives advice that suits it.

@@ -144,7 +144,7 @@ impl<'a, R: General> Request<'a, R> {
                 }
                 _ => (payload, Damage::ForeignPointer),
             };
-            foreign::reject(self.region, start, damage, self.origin.site())
+            foreign::reject(self.region, [start, payload], damage, self.origin.site())
         }
     }
 }

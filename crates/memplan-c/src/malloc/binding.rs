@@ -41,8 +41,7 @@ impl fmt::Display for BindError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::NotReplaced => {
-                "malloc has not been replaced: include memplan_malloc.h in one file of the \
-                 executable, or in Rust write `memplan_c::replace_malloc!();`"
+                "malloc has not been replaced: write `memplan_c::replace_malloc!();` in the binary"
             }
             Self::AlreadyBound => "malloc is bound to a heap already",
             Self::StaticGlibc => "binding malloc needs the shared glibc: link without -static",
@@ -96,7 +95,10 @@ pub unsafe extern "C" fn memplan_bind_malloc(heap: Option<&'static Region>) -> S
             return Err(region.is_not(Kind::SharedHeap.noun()));
         };
         bind(heap, region.format).map_err(|error| match error {
-            BindError::NotReplaced | BindError::StaticGlibc => Status::Unsupported.because(error),
+            BindError::NotReplaced => Status::Unsupported.because(
+                "malloc has not been replaced: include memplan_malloc.h in one file of the executable",
+            ),
+            BindError::StaticGlibc => Status::Unsupported.because(error),
             BindError::AlreadyBound => Status::InUse.because(error),
         })
     })

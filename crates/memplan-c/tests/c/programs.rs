@@ -226,3 +226,27 @@ fn corruption_is_reported_and_aborts() {
         }
     }
 }
+
+#[test]
+fn messages_describe_a_block_as_the_program_asked_for_it() {
+    if !memplan::CHECKED {
+        return;
+    }
+    let program = Program::build("worded.cpp", Library::Static);
+    for (case, words) in [
+        ("new", "wrote to byte 8 of the 8 B block"),
+        ("aligned", "wrote to byte 65 of the 64 B block"),
+        ("grown", "wrote to byte 70,000 of the 70,000 B block"),
+        ("shrunk", "wrote to byte 5 of the 5 B block"),
+        ("freed", "wrote to byte 3 of the 40 B block"),
+        ("twice", "already freed the 40 B block"),
+        ("inside", "a pointer to byte 32 of the 100 B block"),
+        ("stack", "wrote to byte 10 of the 10 B block"),
+        ("allowance", "spec a larger `allowance`"),
+    ] {
+        for arguments in [&[case][..], &[case, "malloc-only"]] {
+            let said = String::from_utf8(program.run(arguments).stderr).unwrap();
+            assert!(said.contains(words), "{arguments:?}: {said}");
+        }
+    }
+}

@@ -19,7 +19,7 @@ pub use self::run::{Run, Subject};
 pub use self::sites::{SiteChange, write_site_changes};
 use crate::capture::holders::Holders;
 use crate::capture::{Capture, Region};
-use crate::holders::{Naming, how_to_record};
+use crate::holders::{Naming, checked_build, how_to_record};
 
 /// One region in two captures. It is missing from at most one.
 #[derive(Serialize)]
@@ -113,7 +113,8 @@ fn attribution_caveat(old: &Capture, new: &Capture) -> Option<String> {
         }),
         (None, None) => which([!old.checked, !new.checked]).map(|(which, is)| {
             let builds = if is == "is" { "a release build" } else { "release builds" };
-            format!("call sites are missing because {which} {is} of {builds}; use the `backtraces` feature, debug builds or the `checked` feature")
+            let [record, checked] = [how_to_record, checked_build].map(|advice| advice(new));
+            format!("call sites are missing because {which} {is} of {builds}; {record}, or use {checked}")
         }),
     }
 }

@@ -19,7 +19,7 @@ mod summary;
 pub mod trend;
 pub mod wording;
 
-pub use self::advice::how_to_record;
+pub use self::advice::{checked_build, how_to_record};
 pub use self::backtraces::{Backtraces, FrameId, Rank};
 pub use self::frame::Frame;
 pub use self::naming::Naming;

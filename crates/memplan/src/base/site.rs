@@ -152,7 +152,7 @@ pub enum Call {
     #[cfg_attr(not(feature = "std"), allow(dead_code))]
     Malloc {
         site: Option<Site>,
-        #[cfg_attr(not(feature = "backtraces"), allow(dead_code))]
+        #[allow(dead_code, reason = "only the checks and backtraces read it")]
         asked: usize,
     },
     /// A growing pool wants a chunk of `size` bytes, of which the layout has only those that the

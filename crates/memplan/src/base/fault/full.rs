@@ -4,14 +4,15 @@ use core::error::Error;
 use core::fmt;
 
 use super::largest::Largest;
-use super::{Fault, Problem, handler};
+use super::{Fault, IS_MAP_IN_C, Problem, handler};
+use crate::base::CHECKED;
 use crate::base::fault::Unmet;
 use crate::base::holders;
 use crate::base::hooks;
 use crate::base::region::{Region, Usage};
 use crate::base::report::{Commas, SiteTotal, Sites};
 use crate::base::site::{Call, Site};
-use crate::base::sync::abort_on_unwind;
+use crate::base::sync::{Ordering::Relaxed, abort_on_unwind};
 
 /// A region could not meet a request. It is unchanged, and stays usable.
 ///
@@ -195,6 +196,10 @@ impl fmt::Display for Full {
             Shortage::Budget if self.requested <= self.free => ", but not in one aligned piece",
             Shortage::Budget | Shortage::Tag | Shortage::SoftBudget => "",
             Shortage::Parent => ", but its parent has no room for another chunk",
+            Shortage::Allowance if CHECKED && IS_MAP_IN_C.load(Relaxed) => {
+                ", but the checks have no room for another record: give the region's spec a larger \
+                 `allowance`, and the map the buffer that `memplan_bytes_needed` asks for"
+            }
             Shortage::Allowance => {
                 ", but the checks have no room for another record: give the region a larger \
                  `#[allowance(BYTES)]` in its map, or a larger buffer"

@@ -28,8 +28,11 @@ pub use self::too_deep::TooDeep;
 pub use self::unmet::{Trouble, Unmet};
 use crate::base::region::{Region, Usage};
 use crate::base::site::{Call, Site};
-use crate::base::sync::abort_on_unwind;
+use crate::base::sync::{AtomicBool, abort_on_unwind};
 use crate::base::system;
+
+/// Whether the program has declared a map in C, whose words for things are not Rust's.
+pub(crate) static IS_MAP_IN_C: AtomicBool = AtomicBool::new(false);
 
 /// A tag that was entered at `site` has refused `size` bytes: tells the handler. Never unwinds.
 pub(crate) fn report_full_tag(tag: &dyn Region, size: usize, site: Option<Site>) {

@@ -77,7 +77,7 @@ impl RecordedHeap {
     #[inline(always)]
     pub(crate) fn alloc(&mut self, layout: Layout, call: Call) -> Result<NonNull<u8>, Trouble> {
         let outcome = match call {
-            Call::Chunk { .. } => self.alloc_chunk(layout, call),
+            Call::Chunk { .. } | Call::Malloc { .. } => self.alloc_for(layout, call),
             _ => self.alloc_block(layout, call.site()),
         };
         match outcome {
@@ -219,14 +219,14 @@ impl RecordedHeap {
         self.live.next_block(&self.inspector, after, false)
     }
 
-    /// Of any call but a chunk's, a record keeps only the site, which fits in a register.
+    /// Of any call but a chunk's or `malloc`'s, a record keeps only the site, which fits in a register.
     #[inline(never)]
     fn alloc_block(&mut self, layout: Layout, site: Option<Site>) -> Result<NonNull<u8>, Refusal> {
         self.try_alloc(layout, site.map_or(Call::Trait, Call::Direct))
     }
 
     #[inline(never)]
-    fn alloc_chunk(&mut self, layout: Layout, call: Call) -> Result<NonNull<u8>, Refusal> {
+    fn alloc_for(&mut self, layout: Layout, call: Call) -> Result<NonNull<u8>, Refusal> {
         self.try_alloc(layout, call)
     }
 

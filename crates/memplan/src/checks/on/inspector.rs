@@ -206,10 +206,21 @@ impl Inspector {
         }
     }
 
-    /// `damage` at `at` bytes from the start of the block's payload.
+    /// `damage` at `at` bytes from the start of the block's payload. The block is described as the
+    /// program knows it, without `malloc`'s header.
     #[cold]
     pub(super) fn blame(&self, header: &Header, damage: Damage, at: isize) -> Corruption {
-        self.in_block(describe(header), damage, at)
+        let (mut block, lead) = (describe(header), header.lead());
+        let (damage, at) = match (damage, at - lead as isize) {
+            (Damage::DoubleFree | Damage::WrongSize { .. } | Damage::OutOfOrder { .. }, _) => {
+                (damage, 0)
+            }
+            (Damage::WriteAfterFree, before @ ..0) => (Damage::Underrun, before),
+            (Damage::ForeignPointer, ..0) => return self.in_block(block, damage, at),
+            (_, at) => (damage, at),
+        };
+        (block.offset, block.size) = (block.offset + lead as u64, block.size - lead as u64);
+        self.in_block(block, damage, at)
     }
 
     /// # Safety

@@ -51,12 +51,39 @@ pub(super) struct Header {
 }
 
 /// The small fields, in one word so that they are one term of the check. From the lowest byte up
-/// they are the state, the logarithm of the alignment, and the number of the owner.
+/// they are the state with the lead, the logarithm of the alignment, and the number of the owner.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 struct Details(u32);
 
 impl Details {
+    const STATE: u32 = 0b11;
+    /// A lead is 0, or a power of two with or without 8 more. This bit is the 8, and those between
+    /// it and the state are the logarithm.
+    const LEAD_HAS_8_MORE: u32 = 1 << 7;
+
+    /// `lead` is the bytes of `malloc`'s header at the start of the payload.
+    #[inline(always)]
+    fn with_lead(self, lead: usize) -> Self {
+        let Some(log2 @ ..32) = lead.checked_ilog2() else {
+            return self;
+        };
+        let more = if lead.is_power_of_two() {
+            0
+        } else {
+            Self::LEAD_HAS_8_MORE
+        };
+        Self(self.0 | log2 << 2 | more)
+    }
+
+    fn lead(self) -> usize {
+        match self.0 >> 2 & 31 {
+            0 => 0,
+            log2 if self.0 & Self::LEAD_HAS_8_MORE != 0 => (1 << log2) + 8,
+            log2 => 1 << log2,
+        }
+    }
+
     #[inline(always)]
     fn new(state: u8, owner: Owner) -> Self {
         Self(u32::from(state) | u32::from(owner) << 16)
@@ -69,7 +96,7 @@ impl Details {
 
     #[inline(always)]
     fn vacated(self) -> Self {
-        Self(self.0 & !0xFF | u32::from(VACANT))
+        Self(self.0 & !Self::STATE | u32::from(VACANT))
     }
 }
 
@@ -115,12 +142,16 @@ impl Header {
             Call::Chunk { .. } => CHUNK,
             _ => LIVE,
         };
+        let lead = match call {
+            Call::Malloc { asked, .. } => size - asked,
+            _ => 0,
+        };
         Self {
             position,
             site: Site::to_word(site),
             tag: tag.map_or(ptr::null(), |(tag, _)| tag),
             frame: crate::base::frame::frame_number(),
-            details: Details::new(state, census::enter(region, site, size)),
+            details: Details::new(state, census::enter(region, site, size)).with_lead(lead),
             ..Self::vacant(size, offset)
         }
     }
@@ -139,7 +170,12 @@ impl Header {
 
     #[inline(always)]
     pub(super) fn state(&self) -> u8 {
-        self.details.0 as u8
+        (self.details.0 & Details::STATE) as u8
+    }
+
+    /// The bytes at the start of the payload that are `malloc`'s header, and not the program's.
+    pub(super) fn lead(&self) -> usize {
+        self.details.lead()
     }
 
     /// The header of this live block once it has `size` bytes, and belongs to the call `owner`.
