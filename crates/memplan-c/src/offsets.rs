@@ -366,8 +366,8 @@ pub unsafe extern "C" fn memplan_offsets_leaks(
     write: WriteFn,
     user: *mut c_void,
 ) -> Status {
-    // SAFETY: the crate's contract.
     status_of(|| {
+        // SAFETY: the crate's contract.
         to_read(offsets, |it| unsafe {
             write_leaks(it.described(), write, user)
         })

@@ -292,9 +292,10 @@ pub unsafe extern "C" fn memplan_device_read_tiles(
     out: *mut c_void,
     size: usize,
 ) -> Status {
-    // SAFETY: by the crate's contract `out` has `size` bytes.
     status_of(|| {
-        Ok(one_of(devices, device)?.read_tiles(address, unsafe { zeroed(out, size, "out") }?)?)
+        // SAFETY: by the crate's contract `out` has `size` bytes.
+        let out = unsafe { zeroed(out, size, "out") }?;
+        Ok(one_of(devices, device)?.read_tiles(address, out)?)
     })
 }
 
