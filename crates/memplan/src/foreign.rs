@@ -13,17 +13,19 @@ use core::ptr::NonNull;
 use crate::base::CHECKED;
 use crate::base::address::Way;
 pub use crate::base::fault::Unmet;
-use crate::base::fault::{Corruption, Damage, Full};
+use crate::base::fault::{Corruption, Damage, Fault, Full, Shortage, handler};
 #[cfg(feature = "backtraces")]
 pub use crate::base::holders::TracedRegion;
-use crate::base::region::Kind;
+use crate::base::region::{Kind, Region};
 pub use crate::base::site::ForeignLine;
 use crate::base::site::{Call, Site};
 use crate::base::sync::Lock;
 use crate::base::system;
 use crate::checks::raise;
 use crate::outputs::capture::Recorder;
+pub use crate::program::call_stack::foreign as call_stack;
 use crate::program::map::{Map, MapError, Spec};
+pub use crate::program::tag::foreign as tags;
 use crate::regions::arena::Arena;
 use crate::regions::bump::{Bump, Epoch, Low};
 use crate::regions::heap::{Heap, SharedHeap};
@@ -158,6 +160,24 @@ pub fn refuse(region: &impl General, unmet: Unmet, site: Option<Site>) -> Full {
     raise::report_foreign_full(region.source(), unmet, site)
 }
 
+/// Like [`refuse`], for a request that a `try_` verb has refused and counted.
+pub fn report_refused(
+    region: &impl General,
+    (size, shortage): (usize, Shortage),
+    site: Option<Site>,
+) -> Full {
+    raise::tell_of_refusal(
+        region.source(),
+        Unmet { size, shortage },
+        Call::Foreign(site),
+    )
+}
+
+/// Tells the fault handler that a region outside any map has refused a request.
+pub fn report_unmapped(region: &dyn Region, full: Full) {
+    full.report(region);
+}
+
 /// The request that the caller made, of `size` bytes. Without a `cause`, no layout could hold it.
 pub fn unmet(size: usize, cause: Option<Unmet>) -> Unmet {
     Unmet {
@@ -167,7 +187,8 @@ pub fn unmet(size: usize, cause: Option<Unmet>) -> Unmet {
 }
 
 /// The caller's own records say that `block` cannot be freed. The checks say why if they know;
-/// if they hold it to be a live block, `damage` does.
+/// if they hold it to be a live block, `damage` does. The program has `given`, which lies past any
+/// header.
 ///
 /// # Safety
 ///
@@ -176,14 +197,18 @@ pub fn unmet(size: usize, cause: Option<Unmet>) -> Unmet {
 #[inline(never)]
 pub unsafe fn reject(
     region: &impl General,
-    block: NonNull<u8>,
+    [block, given]: [NonNull<u8>; 2],
     damage: Damage,
     site: Option<Site>,
 ) -> ! {
     let source = region.source();
     // SAFETY: the caller's promise. The checks trust no pointer, and no block has this size.
-    let verdict = CHECKED.then(|| unsafe { source.give_back(block, usize::MAX) });
-    if let Some(Err(mut corruption)) = verdict {
+    let judge =
+        |pointer| CHECKED.then(|| unsafe { source.give_back(pointer, usize::MAX) }.err())?;
+    if let Some(mut corruption) = judge(block) {
+        if corruption.damage == Damage::ForeignPointer {
+            corruption = judge(given).unwrap_or(corruption);
+        }
         if let Damage::WrongSize { .. } = corruption.damage {
             corruption.damage = damage;
         }
@@ -371,10 +396,14 @@ pub fn is_system_in_charge() -> bool {
 /// # Safety
 ///
 /// `handler` must touch nothing that the code which called `malloc` may be changing.
-pub unsafe fn set_fault_handler(handler: fn(&crate::base::fault::Fault<'_>)) {
-    crate::base::fault::handler::FOREIGN
-        .store(handler as *mut (), core::sync::atomic::Ordering::Relaxed);
+pub unsafe fn set_fault_handler(handler: fn(&Fault<'_>)) {
+    handler::FOREIGN.store(handler as *mut (), core::sync::atomic::Ordering::Relaxed);
     crate::base::fault::set_fault_handler(handler);
+}
+
+/// Has messages give their advice for a map that is declared in C.
+pub fn advise_for_c() {
+    crate::base::fault::IS_MAP_IN_C.store(true, core::sync::atomic::Ordering::Relaxed);
 }
 
 /// Has captures say that the program is in C, so that the command gives advice that suits it.

@@ -47,6 +47,23 @@ fn faults_and_reports_name_their_lines() {
 }
 
 #[test]
+fn offset_allocators_place_spans_and_refuse_stale_ones() {
+    expect_success(&Program::build("offsets", Library::Shared).run(&[]));
+}
+
+#[test]
+fn tags_count_and_limit_the_malloc_family() {
+    let output = Program::build("tags", Library::Static).run(&[]);
+    expect_success(&output);
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+}
+
+#[test]
+fn the_call_stack_has_a_budget_that_never_unwinds() {
+    expect_success(&Program::build("call_stack", Library::Shared).run(&[]));
+}
+
+#[test]
 fn handlers_may_read_the_stack_at_fault_and_share_a_capture() {
     let program = Program::build("handlers", Library::Shared);
     expect_success(&program.run(&["threads"]));
@@ -91,7 +108,7 @@ fn a_heap_for_malloc_only_has_short_headers() {
 #[test]
 fn a_static_glibc_serves_regions_and_is_named_if_malloc_is_replaced() {
     expect_success(&Program::build("malloc", Library::AllStatic).run(&[]));
-    let (_, linked) = Program::try_build("replaced", Library::AllStatic);
+    let (_, linked) = Program::try_build("replaced", Library::AllStatic, &[]);
     let said = String::from_utf8_lossy(&linked.stderr);
     assert!(
         !linked.status.success() && said.contains("link without -static"),
@@ -223,6 +240,30 @@ fn corruption_is_reported_and_aborts() {
                 damage != "foreign pointer",
                 "{case}: {said}"
             );
+        }
+    }
+}
+
+#[test]
+fn messages_describe_a_block_as_the_program_asked_for_it() {
+    if !memplan::CHECKED {
+        return;
+    }
+    let program = Program::build("worded.cpp", Library::Static);
+    for (case, words) in [
+        ("new", "wrote to byte 8 of the 8 B block"),
+        ("aligned", "wrote to byte 65 of the 64 B block"),
+        ("grown", "wrote to byte 70,000 of the 70,000 B block"),
+        ("shrunk", "wrote to byte 5 of the 5 B block"),
+        ("freed", "wrote to byte 3 of the 40 B block"),
+        ("twice", "already freed the 40 B block"),
+        ("inside", "a pointer to byte 32 of the 100 B block"),
+        ("stack", "wrote to byte 10 of the 10 B block"),
+        ("allowance", "spec a larger `allowance`"),
+    ] {
+        for arguments in [&[case][..], &[case, "malloc-only"]] {
+            let said = String::from_utf8(program.run(arguments).stderr).unwrap();
+            assert!(said.contains(words), "{arguments:?}: {said}");
         }
     }
 }

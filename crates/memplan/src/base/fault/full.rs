@@ -4,7 +4,7 @@ use core::error::Error;
 use core::fmt;
 
 use super::largest::{self, Largest};
-use super::{Fault, Problem, handler};
+use super::{Fault, IS_MAP_IN_C, Problem, handler};
 use crate::base::CHECKED;
 use crate::base::fault::Unmet;
 use crate::base::holders;
@@ -12,6 +12,7 @@ use crate::base::hooks;
 use crate::base::region::{Region, Usage};
 use crate::base::report::{Commas, SiteTotal, Sites};
 use crate::base::site::{Call, Site};
+use crate::base::sync::{Ordering::Relaxed, abort_on_unwind};
 
 /// A region could not meet a request. It is unchanged, and stays usable.
 ///
@@ -115,6 +116,11 @@ impl Full {
         panic!("{self}")
     }
 
+    /// Tells the handler of a refusal, outside any map, that the caller will survive. Never unwinds.
+    pub(crate) fn report(self, region: &dyn Region) {
+        abort_on_unwind(|| handler::tell(&Fault::unmapped(region, Problem::Full(self), false)));
+    }
+
     // These are inlined so that `region` is called directly. Its vtable would link `verify` and the rest.
     #[inline(always)]
     pub(crate) fn of(region: &dyn Region, unmet: Unmet, call: Call) -> Self {
@@ -205,6 +211,10 @@ impl fmt::Display for Full {
             Shortage::Parent => ", but its parent has no room for another chunk",
             // No other build has these, so it need not carry their words.
             Shortage::Allowance | Shortage::Planned if !CHECKED => "",
+            Shortage::Allowance if CHECKED && IS_MAP_IN_C.load(Relaxed) => {
+                ", but the checks have no room for another record: give the region's spec a larger \
+                 `allowance`, and the map the buffer that `memplan_bytes_needed` asks for"
+            }
             Shortage::Allowance => {
                 ", but the checks have no room for another record: give the region a larger \
                  `#[allowance(BYTES)]` in its map, or a larger buffer"
