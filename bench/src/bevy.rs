@@ -11,8 +11,9 @@ use crate::table::Table;
 use crate::targets::Targets;
 
 const MANIFEST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/bevy/Cargo.toml");
-const FRAMES: &str = "300";
-const RACE_BUDGET: Duration = Duration::from_secs(20);
+/// Runs of one executable differ by a quarter, so it takes many short ones to find a quiet one.
+const FRAMES: &str = "60";
+const RACE_BUDGET: Duration = Duration::from_secs(60);
 
 /// Each setting of `MEMPLAN_BACKTRACES`, and the most percent that it may add.
 const MODES: [(&str, Option<f64>); 3] = [("off", Some(3.0)), ("sampled", Some(5.0)), ("all", None)];

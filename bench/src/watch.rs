@@ -16,7 +16,7 @@ use crate::programs::{Folder, build_with, memplan_command, race_commands};
 use crate::targets::Targets;
 
 /// A difference of 2% shows only in the best of many rounds.
-const BUDGET: Duration = Duration::from_secs(40);
+const BUDGET: Duration = Duration::from_secs(90);
 
 pub fn run(_options: &Options, targets: &mut Targets) -> Result<()> {
     let Some(memplan) = memplan_command("watching")? else {
