@@ -373,8 +373,8 @@ fn or_abort<T>(outcome: Result<T, Rejected>) -> Result<T, Foreign> {
     outcome.map_err(|rejected| match rejected {
         Rejected::Foreign => Foreign,
         Rejected::Corrupt { reported: true } => system::abort(),
-        Rejected::Corrupt { reported: false } => {
-            system::die("memplan: a block was freed twice, overrun, written to once freed or never allocated\n")
-        }
+        Rejected::Corrupt { reported: false } => system::die(
+            "memplan: a block was freed twice, overrun, written to once freed or never allocated\n",
+        ),
     })
 }

@@ -55,11 +55,10 @@ impl Held {
         // SAFETY: by the caller's promise the extent is mapped and aligned, and is no longer the
         // program's. A block that ends with the extent, at its lead, has its payload inside it.
         unsafe {
-            let block = (leads.take_while(|&lead| lead < size))
-                .find_map(|lead| {
-                    let block = Block::find(start.add(lead), State::Gone)?;
-                    (block.is_long() && lead + block.size + CANARY_BYTES == size).then_some(block)
-                });
+            let block = (leads.take_while(|&lead| lead < size)).find_map(|lead| {
+                let block = Block::find(start.add(lead), State::Gone)?;
+                (block.is_long() && lead + block.size + CANARY_BYTES == size).then_some(block)
+            });
             block.inspect(|it| it.payload.write_bytes(FILL, it.size.min(LONGEST_FILL)));
             Self { extent, block }
         }
