@@ -8,8 +8,10 @@ use memplan::Damage;
 use memplan::foreign::{self, General, ObjectLayout, Packed, Unmet};
 use memplan::report::Commas;
 
+use crate::cause::{Cause, Wanted};
 use crate::origin::Origin;
 use crate::plan::or_default;
+use crate::platform::by_kind;
 use crate::region::{Form, Region};
 use crate::status::{self, Outcome, Status, or_null, status_of};
 use crate::text::Text;
@@ -33,7 +35,7 @@ pub(crate) fn valid_align(align: usize) -> Outcome<usize> {
     #[cold]
     #[inline(never)]
     fn invalid(align: usize) -> Status {
-        Status::BadArgument.because(format_args!("the alignment {align} is no power of two"))
+        Status::BadArgument.because_of(Cause::BadAlign(align))
     }
 
     let align = or_default(align);
@@ -104,7 +106,7 @@ fn expect_inside(region: &impl General, block: NonNull<u8>, size: usize, origin:
 
 #[cold]
 pub(crate) fn impossible_size(size: usize) -> Status {
-    Status::BadArgument.because(format_args!("no block has {} B", Commas(size as u64)))
+    Status::BadArgument.because_of(Cause::BadSize(size))
 }
 
 /// Whether a slot of `pool` can serve this request. An alignment of 0 is the slot's own.
@@ -124,6 +126,86 @@ fn fit_slot(pool: &Region, object: ObjectLayout, size: usize, align: usize) -> O
     )))
 }
 
+#[inline(always)]
+pub(crate) fn allocate_in(
+    region: &Region,
+    size: usize,
+    align: usize,
+    origin: Origin,
+) -> Outcome<NonNull<u8>> {
+    let count = |_: &_| region.count_block(0, size);
+    match region.form {
+        Form::Arena(arena) => allocate(arena, size, align, origin).inspect(count),
+        Form::Stack(stack) => allocate(&Packed(stack.get()), size, align, origin).inspect(count),
+        Form::Heap(heap) => allocate(heap, size, align, origin),
+        Form::SharedHeap(heap) => allocate(heap, size, align, origin),
+        Form::Pool((pool, object)) => {
+            fit_slot(region, *object, size, align)?;
+            let (_, object) = crate::pool::insert(pool, origin)?;
+            region.count_object(object, size);
+            Ok(object)
+        }
+        Form::GrowingPool((pool, object)) => {
+            fit_slot(region, *object, size, align)?;
+            let refuse = |unmet| status::full(origin, |site| pool.refuse(unmet, site));
+            let object = pool.allocate(origin.for_record()).map_err(refuse)?;
+            region.count_object(object, size);
+            Ok(object)
+        }
+        Form::Reserved(_) | Form::Ended => Err(region.is_not(Wanted::Allocating)),
+    }
+}
+
+/// # Safety
+///
+/// As for `free`, with the first of `sizes`.
+#[inline(always)]
+pub(crate) unsafe fn resize_in(
+    region: &Region,
+    block: NonNull<u8>,
+    sizes: [usize; 2],
+    align: usize,
+    origin: Origin,
+) -> Outcome<NonNull<u8>> {
+    let count = |_: &_| region.count_block(0, sizes[1]);
+    // SAFETY: the caller's promise.
+    unsafe {
+        match region.form {
+            Form::Arena(arena) => resize(arena, block, sizes, align, origin).inspect(count),
+            Form::Stack(stack) => resize(stack.get(), block, sizes, align, origin).inspect(count),
+            Form::Heap(heap) => resize(heap, block, sizes, align, origin),
+            Form::SharedHeap(heap) => resize(heap, block, sizes, align, origin),
+            _ => Err(region.is_not(Wanted::Resizing)),
+        }
+    }
+}
+
+/// # Safety
+///
+/// As for `free`.
+#[inline(always)]
+pub(crate) unsafe fn free_in(
+    region: &Region,
+    block: NonNull<u8>,
+    size: usize,
+    origin: Origin,
+) -> Outcome {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match region.form {
+            Form::Arena(arena) => free(arena, block, size, origin),
+            Form::Stack(stack) => free(stack.get(), block, size, origin),
+            Form::Heap(heap) => free(heap, block, size, origin),
+            Form::SharedHeap(heap) => free(heap, block, size, origin),
+            Form::Pool((pool, _)) => pool.free(block, origin.for_record()),
+            Form::GrowingPool((pool, _)) => pool.free(block, origin.for_record()),
+            Form::Reserved(_) | Form::Ended => return Err(region.is_not(Wanted::Allocating)),
+        }
+    }
+    region.count_freed(block);
+    Ok(())
+}
+
 /// Uninitialised bytes from any region but a reserved one, or null. `align` is a power of two, or 0
 /// for the default. A pool gives a whole object, if the request fits one.
 #[unsafe(no_mangle)]
@@ -137,29 +219,7 @@ pub unsafe extern "C" fn memplan_alloc_at(
     let origin = Origin { file, line };
     or_null(|| {
         let region = Region::for_sized_call(region)?;
-        let count = |_: &_| region.count_block(0, size);
-        match &region.form {
-            Form::Arena(arena) => allocate(arena, size, align, origin).inspect(count),
-            Form::Stack(stack) => {
-                allocate(&Packed(stack.get()), size, align, origin).inspect(count)
-            }
-            Form::Heap(heap) => allocate(heap, size, align, origin),
-            Form::SharedHeap(heap) => allocate(heap, size, align, origin),
-            Form::Pool(pool, object) => {
-                fit_slot(region, *object, size, align)?;
-                let (_, object) = crate::pool::insert(pool, origin)?;
-                region.count_object(object, size);
-                Ok(object)
-            }
-            Form::GrowingPool(pool, object) => {
-                fit_slot(region, *object, size, align)?;
-                let refuse = |unmet| status::full(origin, |site| pool.refuse(unmet, site));
-                let object = pool.allocate(origin.for_record()).map_err(refuse)?;
-                region.count_object(object, size);
-                Ok(object)
-            }
-            Form::Reserved(_) => Err(region.is_not("a region that allocates")),
-        }
+        by_kind!(region.kind(), allocate_in(region, size, align, origin))
     })
 }
 
@@ -182,18 +242,12 @@ pub unsafe extern "C" fn memplan_resize_at(
     };
     or_null(|| {
         let region = Region::for_sized_call(region)?;
-        let count = |_: &_| region.count_block(0, new_size);
         // SAFETY: by the crate's contract the block is live and has the old size, or has no size.
         unsafe {
-            match &region.form {
-                Form::Arena(arena) => resize(arena, block, sizes, align, origin).inspect(count),
-                Form::Stack(stack) => {
-                    resize(stack.get(), block, sizes, align, origin).inspect(count)
-                }
-                Form::Heap(heap) => resize(heap, block, sizes, align, origin),
-                Form::SharedHeap(heap) => resize(heap, block, sizes, align, origin),
-                _ => Err(region.is_not("an arena, a stack or a heap")),
-            }
+            by_kind!(
+                region.kind(),
+                resize_in(region, block, sizes, align, origin)
+            )
         }
     })
 }
@@ -218,18 +272,6 @@ pub unsafe extern "C" fn memplan_dealloc_at(
             return Err(impossible_size(size));
         }
         // SAFETY: by the crate's contract the block is live and has this size.
-        unsafe {
-            match &region.form {
-                Form::Arena(arena) => free(arena, block, size, origin),
-                Form::Stack(stack) => free(stack.get(), block, size, origin),
-                Form::Heap(heap) => free(heap, block, size, origin),
-                Form::SharedHeap(heap) => free(heap, block, size, origin),
-                Form::Pool(pool, _) => pool.free(block, origin.for_record()),
-                Form::GrowingPool(pool, _) => pool.free(block, origin.for_record()),
-                Form::Reserved(_) => return Err(region.is_not("a region that allocates")),
-            }
-        }
-        region.count_freed(block);
-        Ok(())
+        unsafe { by_kind!(region.kind(), free_in(region, block, size, origin)) }
     })
 }

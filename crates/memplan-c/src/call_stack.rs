@@ -26,7 +26,12 @@ fn usage() -> Outcome<memplan::Usage<'static>> {
 /// budget at a time. Only checks measure the depth, so the peak is a lower bound.
 #[unsafe(no_mangle)]
 pub extern "C" fn memplan_call_stack_sample(budget: usize) -> Status {
-    declared(call_stack::sample(budget))
+    #[cfg(not(bare))]
+    return declared(call_stack::sample(budget));
+    #[cfg(bare)]
+    Status::Unsupported.because(format_args!(
+        "a firmware's call stack gets its {budget} B from `memplan_call_stack_paint`"
+    ))
 }
 
 /// Like `memplan_call_stack_sample`, for the stack that grows down from `high` to `low`. It fills the

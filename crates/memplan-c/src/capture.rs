@@ -3,15 +3,15 @@
 use core::ffi::c_void;
 use core::mem::{self, ManuallyDrop};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicPtr, AtomicU32};
 use core::{array, iter, ptr, slice};
 
 use memplan::foreign::MOST_MAPS;
 use memplan::{Recorder, RecorderError, Region, Reserved, foreign};
+use memplan_engine::sync::{AtomicPtr, AtomicU32};
 
-use crate::keep;
 use crate::map::Map;
 use crate::plan::MEMPLAN_MAX_REGIONS;
+use crate::platform;
 use crate::status::{Outcome, Status, required, status_of};
 use crate::text::{Lossy, Text, WriteFn, write_with};
 
@@ -54,6 +54,17 @@ fn together_with(map: &Map) -> impl Iterator<Item = &Map> {
     iter::successors(Some(first_of(map)), |it| follow(&it.capture.next))
 }
 
+/// In a firmware, the recording's first map.
+static RECORDED: AtomicPtr<Map> = AtomicPtr::new(ptr::null_mut());
+
+/// The recorded region whose state has this address in it. It reads no other's state.
+fn region_at(address: usize) -> Option<&'static dyn Region> {
+    let regions = together_with(follow(&RECORDED)?).flat_map(Map::regions);
+    regions
+        .map(|it| it.described())
+        .find(|&region| address.wrapping_sub(ptr::from_ref(region).addr()) < size_of_val(region))
+}
+
 impl Capture {
     fn is_recording(&self) -> bool {
         !self.first.load(Relaxed).is_null()
@@ -61,7 +72,7 @@ impl Capture {
 
     /// It does not wait, since a write callback may be the caller.
     fn claim(&self) -> Outcome<Claim<'_>> {
-        let process = std::process::id();
+        let process = platform::process_id();
         if self.claimant.swap(process, Acquire) == process {
             return Err(Status::InUse.because("the capture is being written"));
         }
@@ -82,20 +93,28 @@ fn not_started() -> Status {
 /// Ends the map's capture. Returns whether it had one. It waits for every other thread that is in
 /// the buffer, as C takes that back.
 pub(crate) fn finish(map: &Map) -> Outcome<bool> {
+    #[cfg(bare)]
+    return finish_with(map, |recorder, _| Ok(recorder).map(drop));
+    #[cfg(not(bare))]
+    finish_with(map, |recorder, regions| {
+        (recorder.finish(regions).map(drop)).map_err(|error| Status::WriteFailed.because(error))
+    })
+}
+
+fn finish_with(map: &Map, end: impl FnOnce(Recorder, &[&dyn Region]) -> Outcome) -> Outcome<bool> {
     let _claim = first_of(map).capture.claim()?;
     if !map.capture.is_recording() {
         return Ok(false);
     }
     let recorder = ManuallyDrop::into_inner(foreign::recorder());
-    let finished = with_regions(map, |regions| recorder.finish(regions));
+    let finished = with_regions(map, |regions| end(recorder, regions));
+    RECORDED.store(ptr::null_mut(), Relaxed);
     // Only now, so that a child that was forked meanwhile still ends its copy.
     for map in together_with(map) {
         map.capture.first.store(ptr::null_mut(), Relaxed);
         map.capture.next.store(ptr::null_mut(), Relaxed);
     }
-    finished
-        .map(|_| true)
-        .map_err(|error| Status::WriteFailed.because(error))
+    finished.map(|()| true)
 }
 
 /// Marks the end of a frame, for the whole program. A capture takes each region's peak in it. With
@@ -152,8 +171,11 @@ pub unsafe extern "C" fn memplan_capture_start_maps(
     status_of(|| {
         // SAFETY: by the crate's contract there are `count` maps there.
         let maps = &unsafe { recordable(maps, count) }?[..count];
-        let program = keep::name(program.required("program")?)?;
+        let program = platform::keep_name(program.required("program")?)?;
         let path = path.bytes().map(|_| path.required("path")).transpose()?;
+        if cfg!(bare) && path.is_some() {
+            return Err(Status::Unsupported.because("a firmware has no files: `path` must be null"));
+        }
         let _claim = first_of(maps[0]).capture.claim()?;
         if maps.iter().any(|it| it.capture.is_recording()) {
             return Err(Status::InUse.because(RecorderError::AlreadyRecording));
@@ -161,6 +183,9 @@ pub unsafe extern "C" fn memplan_capture_start_maps(
         let monitors: [_; MOST_MAPS] = array::from_fn(|index| maps[index % count].monitor);
         foreign::record_for_c();
         let started = if buffer.is_null() {
+            #[cfg(bare)]
+            return required(None, "buffer");
+            #[cfg(not(bare))]
             Recorder::start_maps(program, &monitors[..count])
         } else {
             // SAFETY: by the crate's contract the buffer is the capture's until that ends.
@@ -175,12 +200,18 @@ pub unsafe extern "C" fn memplan_capture_start_maps(
             }
             _ => Status::Unsupported.because(error),
         })?;
-        mem::forget(path.into_iter().fold(recorder, Recorder::or_path));
+        #[cfg(not(bare))]
+        let recorder = path.into_iter().fold(recorder, Recorder::or_path);
+        mem::forget(recorder);
         let link_to = |map: &Map| ptr::from_ref(map).cast_mut();
         for pair in maps.windows(2) {
             pair[0].capture.next.store(link_to(pair[1]), Release);
         }
         (maps.iter()).for_each(|it| it.capture.first.store(link_to(maps[0]), Release));
+        if cfg!(bare) {
+            RECORDED.store(link_to(maps[0]), Release);
+            foreign::find_regions_with(&(region_at as fn(_) -> _));
+        }
         Ok(())
     })
 }
@@ -238,6 +269,26 @@ pub unsafe extern "C" fn memplan_capture_write(
 pub unsafe extern "C" fn memplan_capture_finish(map: Option<&Map>) -> Status {
     status_of(|| {
         finish(required(map, "map")?)?
+            .then_some(())
+            .ok_or_else(not_started)
+    })
+}
+
+/// Ends the capture, and writes it in pieces, as that of a run that finished. If it has a file, it
+/// goes there too.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memplan_capture_finish_to(
+    map: Option<&Map>,
+    write: WriteFn,
+    user: *mut c_void,
+) -> Status {
+    status_of(|| {
+        let (map, _) = (required(map, "map")?, required(write, "write")?);
+        // SAFETY: the crate's contract.
+        let stream = |recorder: Recorder, regions: &[&dyn Region]| unsafe {
+            write_with(write, user, |mut out| recorder.finish_to(&mut out, regions))
+        };
+        finish_with(map, stream)?
             .then_some(())
             .ok_or_else(not_started)
     })

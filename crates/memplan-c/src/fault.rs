@@ -6,9 +6,8 @@ use core::mem;
 use core::ptr::{self, NonNull};
 
 use memplan::{Region, Shortage, Site};
-use memplan_engine::fork::TABLES;
-use memplan_engine::sync::Guarded;
 
+use crate::platform::{MESSAGE_BYTES, Shared, per_thread};
 use crate::text::Buffer;
 
 /// What a fault is about. Later versions may add kinds.
@@ -75,15 +74,12 @@ struct Handler {
 // SAFETY: whoever sets a handler promises that any thread may call it with `user`.
 unsafe impl Send for Handler {}
 
-static HANDLER: Guarded<Handler> = Guarded::new(
-    &TABLES,
-    Handler {
-        call: None,
-        user: ptr::null_mut(),
-    },
-);
+static HANDLER: Shared<Cell<Handler>> = Shared::new(Cell::new(Handler {
+    call: None,
+    user: ptr::null_mut(),
+}));
 
-thread_local! {
+per_thread! {
     static AT_FAULT: Cell<Option<NonNull<dyn Region>>> = const { Cell::new(None) };
     static REFUSED_CALL: Cell<Option<Site>> = const { Cell::new(None) };
 }
@@ -91,15 +87,18 @@ thread_local! {
 /// Runs a refusal. A backtrace may give its message a line further out than `site`, which is the
 /// one that a handler is given as the call's.
 pub(crate) fn during_call_at<R>(site: Option<Site>, refuse: impl FnOnce() -> R) -> R {
-    let outer = REFUSED_CALL.replace(site);
+    if cfg!(bare) {
+        return refuse();
+    }
+    let outer = REFUSED_CALL.with(|call| call.replace(site));
     let result = refuse();
-    REFUSED_CALL.set(outer);
+    REFUSED_CALL.with(|call| call.set(outer));
     result
 }
 
 /// The region of the fault that this thread's handler is hearing of, valid until that returns.
 pub(crate) fn region_at_fault() -> Option<NonNull<dyn Region>> {
-    AT_FAULT.get()
+    AT_FAULT.with(Cell::get)
 }
 
 /// Sets the one function that hears of every fault, on every thread. Null restores the default,
@@ -109,27 +108,30 @@ pub(crate) fn region_at_fault() -> Option<NonNull<dyn Region>> {
 /// bound to a full heap. It must return, and must not change the region at fault.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memplan_set_fault_handler(handler: FaultFn, user: *mut c_void) {
-    *HANDLER.lock() = Handler {
-        call: handler,
-        user,
-    };
+    HANDLER.with(|it| {
+        it.set(Handler {
+            call: handler,
+            user,
+        })
+    });
     // SAFETY: by the crate's contract a callback changes nothing that it interrupts.
     unsafe { memplan::foreign::set_fault_handler(tell) };
 }
 
 fn tell(fault: &memplan::Fault<'_>) {
-    let Handler { call, user } = *HANDLER.lock();
+    let Handler { call, user } = HANDLER.with(Cell::get);
+    // SAFETY: only the lifetime changes, and the pointer is withdrawn before the fault ends.
+    let region = unsafe { mem::transmute::<&dyn Region, NonNull<dyn Region>>(fault.region) };
     // A fault that the handler itself causes must not call it again, and again.
-    let Some(call) = call.filter(|_| AT_FAULT.get().is_none()) else {
+    let enter = |at_fault: &Cell<Option<_>>| {
+        at_fault.get().is_none() && at_fault.replace(Some(region)).is_none()
+    };
+    let Some(call) = call.filter(|_| AT_FAULT.with(enter)) else {
         return memplan::print_fault(fault);
     };
-    // SAFETY: only the lifetime changes, and the pointer is withdrawn before the fault ends.
-    AT_FAULT.set(Some(unsafe {
-        mem::transmute::<&dyn Region, NonNull<dyn Region>>(fault.region)
-    }));
     // SAFETY: the handler was set together with `user`, and the fault lasts for the call.
     translate(fault, |fault| unsafe { call(user, fault) });
-    AT_FAULT.set(None);
+    AT_FAULT.with(|at_fault| at_fault.set(None));
 }
 
 fn translate(fault: &memplan::Fault<'_>, body: impl FnOnce(&Fault)) {
@@ -151,17 +153,17 @@ fn translate(fault: &memplan::Fault<'_>, body: impl FnOnce(&Fault)) {
     let block = corruption.and_then(|corruption| corruption.block);
     let site = full.map_or_else(
         || too_deep.map_or_else(|| corruption?.found_at, |it| it.found_at),
-        |full| REFUSED_CALL.get().or(full.site),
+        |full| REFUSED_CALL.with(Cell::get).or(full.site),
     );
     let owner = block.and_then(|block| block.site);
 
     let (message, region) = (
-        Buffer::<2048>::of(fault.problem),
-        Buffer::<256>::of(usage.name),
+        Buffer::<{ 2 * MESSAGE_BYTES }>::of(fault.problem),
+        Buffer::<{ MESSAGE_BYTES / 4 }>::of(usage.name),
     );
     let damage = corruption.map(|corruption| corruption.damage.as_str());
     let texts = [site.map(Site::file), owner.map(Site::file), damage]
-        .map(|text| text.map(Buffer::<512>::of));
+        .map(|text| text.map(Buffer::<{ MESSAGE_BYTES / 2 }>::of));
     let [file, block_file, damage] = texts
         .each_ref()
         .map(|text| text.as_ref().map_or(ptr::null(), Buffer::as_ptr));

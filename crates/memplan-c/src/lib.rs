@@ -15,7 +15,9 @@
 //! - A pack, a set of devices, a loader or a decoder is a block of its arena, and one thread at a
 //!   time uses it. So it is with an offset allocator, until that is destroyed.
 //! - A callback returns, and does not change or destroy what it is being told about.
+//! - With no operating system, a name or a file's name lasts for the rest of the program.
 
+#![cfg_attr(bare, no_std)]
 #![allow(
     clippy::missing_safety_doc,
     reason = "the crate states one contract for all"
@@ -47,18 +49,22 @@ mod tag;
 mod assets;
 mod offsets;
 
-mod keep;
+mod cause;
+mod control;
 mod origin;
 mod owners;
+#[cfg_attr(bare, path = "platform/bare/mod.rs")]
+#[cfg_attr(not(bare), path = "platform/hosted/mod.rs")]
+mod platform;
 mod text;
 
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[cfg(glibc)]
 pub use malloc::binding::{BindError, bind_malloc};
 
 /// The C API as Rust sees it, for macros and benchmarks. Only its C form is kept stable.
 #[doc(hidden)]
 pub mod ffi {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[cfg(glibc)]
     pub use crate::malloc::replacement::*;
     pub use crate::malloc::*;
     pub use crate::map::*;

@@ -1,25 +1,21 @@
 //! A map in the caller's buffer.
 //!
 //! ```text
-//! | the plan's total | allowances, in a checked build | Control | a Region for each spec |
+//! | the plan's total | allowances, in a checked build | the control blocks |
 //! ```
 
 use core::ffi::c_void;
-use core::mem::MaybeUninit;
 use core::ptr::NonNull;
-use core::slice;
 
-use memplan::report::Commas;
-use memplan::{MapErrorKind, Monitor};
+use memplan::Monitor;
 
 use crate::capture::Capture;
-use crate::plan::{MEMPLAN_MAX_REGIONS, Plan};
+use crate::cause::Cause;
+use crate::control::{self, Control};
+use crate::plan::{Checked, Entry, Plan};
 use crate::region::Region;
 use crate::status::{Outcome, Status, required, status_of};
 use crate::text::Text;
-
-/// cbindgen:ignore
-pub(crate) type Bytes = memplan::Map<'static, MEMPLAN_MAX_REGIONS>;
 
 /// A plan with memory behind it.
 pub struct Map {
@@ -27,13 +23,6 @@ pub struct Map {
     /// They are initialised, and last as long as the buffer.
     regions: NonNull<[Region]>,
     pub(crate) capture: Capture,
-}
-
-#[repr(C)]
-struct Control {
-    bytes: MaybeUninit<Bytes>,
-    map: MaybeUninit<Map>,
-    regions: [Region; 0],
 }
 
 impl Map {
@@ -56,22 +45,25 @@ impl Map {
     }
 }
 
-/// The most that the control blocks take, wherever the buffer ends.
-fn control_bytes(plan: &Plan) -> usize {
-    size_of::<Control>() + plan.count * size_of::<Region>() + align_of::<Control>() - 1
+/// Wherever the buffer starts and ends.
+#[inline(never)]
+fn bytes_needed(plan: &Checked<'_>) -> usize {
+    let control = control::bytes_for(plan) + control::ALIGN - 1;
+    plan.layout.bytes_needed().saturating_add(control)
 }
 
 /// The size of a buffer, at any address, that holds the map, its control blocks, and in a checked
 /// build all of its allowances. Returns 0 if the plan has a mistake.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memplan_bytes_needed(plan: Option<&Plan>) -> usize {
-    let needed = || -> Outcome<usize> {
-        let plan = required(plan, "plan")?;
-        // SAFETY: by the crate's contract the plan's pointers are good.
-        let bytes = unsafe { plan.translate() }?.bytes_needed()?;
-        Ok(bytes.saturating_add(control_bytes(plan)))
+    let mut needed = 0;
+    let measure = &mut |plan: &Checked<'_>| {
+        needed = bytes_needed(plan);
+        Ok(())
     };
-    needed().unwrap_or(0)
+    // SAFETY: by the crate's contract the plan's pointers are good.
+    status_of(|| unsafe { required(plan, "plan")?.checked(measure) });
+    needed
 }
 
 /// Lays `plan` out over the `size` bytes at `buffer`, which must last until the map is destroyed.
@@ -87,65 +79,53 @@ pub unsafe extern "C" fn memplan_create(
         required(plan, "plan").ok()?,
         required(NonNull::new(buffer), "buffer").ok()?,
     );
+    let mut map = None;
     // SAFETY: by the crate's contract the plan's pointers are good, and the buffer is the map's.
-    unsafe { create(plan, buffer.cast(), size) }.ok()
+    status_of(|| unsafe {
+        plan.checked(&mut |plan| create(plan, buffer.cast(), size).map(|made| map = Some(made)))
+    });
+    map
 }
 
 /// # Safety
 ///
 /// As for `memplan_create`.
-unsafe fn create(
-    plan: &Plan,
-    buffer: NonNull<MaybeUninit<u8>>,
-    size: usize,
-) -> Outcome<&'static Map> {
+unsafe fn create(plan: &Checked<'_>, buffer: NonNull<u8>, size: usize) -> Outcome<&'static Map> {
     if memplan::CHECKED {
         memplan::foreign::advise_for_c();
     }
-    // SAFETY: the caller's promise.
-    let (layout, entries) = unsafe { (plan.translate()?, plan.entries()?) };
-    let needed = layout.bytes_needed()?.saturating_add(control_bytes(plan));
     let too_small = || {
-        let [needed, size] = [needed, size].map(|bytes| Commas(bytes as u64));
-        Status::BadPlan.because(format_args!(
-            "the buffer has {size} B, and `memplan_bytes_needed` asks for {needed} B"
-        ))
+        let needed = bytes_needed(plan);
+        Status::BadPlan.because_of(Cause::SmallBuffer { size, needed })
     };
     if size > isize::MAX as usize {
-        return Err(Status::BadArgument.because("no buffer is as large as `size`"));
+        return Err(Status::BadArgument.because_of(Cause::HugeBuffer));
     }
-    let len = size
-        .checked_sub(control_bytes(plan))
+    let len = (size.checked_sub(control::bytes_for(plan)))
+        .and_then(|len| len.checked_sub(buffer.addr().get().wrapping_add(len) % control::ALIGN))
         .ok_or_else(too_small)?;
-    // SAFETY: the buffer is the map's, and `control_bytes` left room after `len` to align `Control`.
-    let (front, control) = unsafe {
-        let rest = buffer.add(len);
-        let control = rest.add(rest.align_offset(align_of::<Control>()));
-        (
-            slice::from_raw_parts_mut(buffer.as_ptr(), len),
-            control.cast::<Control>().as_ptr(),
-        )
-    };
-    let bytes = Bytes::over(&layout, front).map_err(|error| match error.kind() {
-        MapErrorKind::BufferTooSmall => too_small(),
-        _ => error.into(),
-    })?;
-    // SAFETY: `Control` and then `count` regions fit there, and each is written before it is lent.
+    let count = plan.specs.len();
+    // SAFETY: the buffer is the map's, and has aligned room for the control blocks after `len`. Each is
+    // taken once, and written before it is lent. The grants are in the order of the specs.
     unsafe {
-        let bytes: &'static Bytes = (*control).bytes.write(bytes);
-        let first = NonNull::new_unchecked(&raw mut (*control).regions).cast::<Region>();
-        for (index, entry) in entries.enumerate() {
+        let [mut states, mut rest] = Control::split(buffer.add(len), plan);
+        let bytes = NonNull::slice_from_raw_parts(buffer, len);
+        let figures = rest.take(plan.layout.figures_bytes());
+        let mut grants = plan.layout.open(bytes, figures).ok_or_else(too_small)?;
+        let first = rest.take::<Region>(count * size_of::<Region>());
+        for (index, spec) in plan.specs.iter().enumerate() {
             let earlier = NonNull::slice_from_raw_parts(first, index).as_ref();
-            first
-                .add(index)
-                .write(Region::new(&entry?, bytes, earlier)?);
+            let region = Region::new(&Entry::of(spec)?, &mut grants, &mut states, earlier)?;
+            first.add(index).write(region);
             first.add(index).as_ref().join_parent(earlier);
         }
-        Ok((*control).map.write(Map {
-            monitor: bytes.monitor(),
-            regions: NonNull::slice_from_raw_parts(first, plan.count),
+        let map = rest.take::<Map>(size_of::<Map>());
+        map.write(Map {
+            monitor: grants.monitor,
+            regions: NonNull::slice_from_raw_parts(first, count),
             capture: Capture::default(),
-        }))
+        });
+        Ok(map.as_ref())
     }
 }
 
@@ -155,7 +135,7 @@ unsafe fn create(
 pub unsafe extern "C" fn memplan_destroy(map: Option<&Map>) -> Status {
     status_of(|| {
         let Some(map) = map else { return Ok(()) };
-        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        #[cfg(binds_malloc)]
         crate::malloc::binding::refuse_if_bound(map.regions())?;
         let captured = crate::capture::finish(map).map(drop);
         if captured == Err(Status::InUse) {
@@ -164,7 +144,7 @@ pub unsafe extern "C" fn memplan_destroy(map: Option<&Map>) -> Status {
         // A growing pool comes after its parent, and must end before it.
         for index in (0..map.regions.len()).rev() {
             // SAFETY: the region exists. By the crate's contract nothing uses it, and its children are gone.
-            unsafe { map.regions.cast::<Region>().add(index).as_mut() }.end();
+            unsafe { Region::end(map.regions.cast::<Region>().add(index)) };
         }
         captured
     })
@@ -176,10 +156,8 @@ pub unsafe extern "C" fn memplan_find(map: Option<&Map>, name: Text) -> Option<&
     let (map, name) = (required(map, "map").ok()?, name.required("name").ok()?);
     let found = map.regions().iter().find(|region| region.name == name);
     if found.is_none() {
-        Status::NotFound.because(format_args!(
-            "map `{}` has no region called `{name}`",
-            map.monitor.name()
-        ));
+        let map = map.monitor.name();
+        Status::NotFound.because_of(Cause::NoRegion { map, name });
     }
     found
 }

@@ -9,8 +9,8 @@ use memplan::{BadMark, Block, Full, foreign};
 use memplan_gpu::{Mark, OffsetHeap, OffsetRing, OffsetStack};
 
 use crate::figures::Figures;
-use crate::keep;
 use crate::origin::Origin;
+use crate::platform;
 use crate::report::write_leaks;
 use crate::status::{self, Outcome, Status, give, required, status_of};
 use crate::text::{Text, WriteFn};
@@ -175,7 +175,7 @@ pub unsafe extern "C" fn memplan_offsets_create(
     budget: u64,
 ) -> *mut Offsets {
     let create = || {
-        let name = keep::name(name.required("name")?)?;
+        let name = platform::keep_name(name.required("name")?)?;
         Ok(match kind {
             MEMPLAN_OFFSET_STACK => Allocator::Stack(OffsetStack::new(name, budget)),
             MEMPLAN_OFFSET_RING => Allocator::Ring(OffsetRing::new(name, budget)),

@@ -6,14 +6,8 @@ use memplan::foreign::ForeignLine;
 use memplan::{CHECKED, Site};
 use memplan_engine::owners::Table;
 
-use crate::keep;
+use crate::platform;
 use crate::text::Text;
-
-/// A release build keeps only the lines that have failed. Lines past these go unnamed.
-const MOST_LINES: usize = if CHECKED { 1 << 14 } else { 1 << 9 };
-
-/// By line and by where the caller's `__FILE__` is, which is far quicker to compare than what it says.
-static LINES: Table<ForeignLine, MOST_LINES> = Table::new();
 
 /// The line that made a call, as it was passed.
 #[derive(Clone, Copy)]
@@ -23,7 +17,7 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[cfg(binds_malloc)]
     pub(crate) const UNKNOWN: Self = Self {
         file: Text::NULL,
         line: 0,
@@ -35,12 +29,20 @@ impl Origin {
         if CHECKED { self.site() } else { None }
     }
 
-    /// It takes a lock only the first time that it sees a line.
     pub(crate) fn site(self) -> Option<Site> {
+        platform::site_of(self)
+    }
+
+    /// It takes a lock only the first time that it sees a line.
+    pub(crate) fn site_among<const N: usize>(
+        self,
+        lines: &'static Table<ForeignLine, N>,
+    ) -> Option<Site> {
         let line = u32::try_from(self.line).ok()?;
-        let (_, known) = LINES.find([self.file.address(), line as usize], || {
+        // Where `__FILE__` is, is far quicker to compare than what it says.
+        let (_, known) = lines.find([self.file.address(), line as usize], || {
             let bytes = self.file.bytes()?;
-            let file = keep::store().text(bytes)?;
+            let file = platform::keep_file(bytes)?;
             Some(ForeignLine { file, line })
         })?;
         Some(known.site())

@@ -1,14 +1,14 @@
 //! The layout that a C program asks for, and its translation.
 
 use core::alloc::Layout;
-use core::ffi::c_int;
 use core::mem::MaybeUninit;
 use core::slice;
 
-use memplan::foreign::{ObjectLayout, UntypedPool};
+use memplan::foreign::{BorrowedPlan, ObjectLayout, SoundPlan, UntypedPool};
 use memplan::{Arena, Heap, MapError, Reserved, Stack};
 
-use crate::keep;
+use crate::cause::{Cause, Mistake};
+use crate::platform::{self, by_kind};
 use crate::status::{Outcome, Status, required};
 use crate::text::Text;
 
@@ -28,9 +28,6 @@ pub const MEMPLAN_OWN_THREAD: u32 = 2;
 /// A flag of a heap of either kind: only `memplan_malloc` and its family, or a bound `malloc`, use it.
 /// A block's header then takes 8 bytes of the budget, and not 16.
 pub const MEMPLAN_MALLOC_ONLY: u32 = 4;
-
-/// cbindgen:ignore
-const SPARE_IN_USE: &str = "sets `spare`, which this version needs to be zero";
 
 /// What sort of region something is. Later versions may add kinds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +53,7 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Spec {
-    /// Its name in errors and reports, which is copied.
+    /// Its name in errors and reports, which is copied, except in a firmware.
     pub name: Text,
     /// What sort of region it is.
     pub kind: MaybeUninit<Kind>,
@@ -82,7 +79,7 @@ pub struct Spec {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Plan {
-    /// The map's name in reports, which is copied.
+    /// The map's name in reports, which is copied, except in a firmware.
     pub name: Text,
     /// The bytes that all of the regions must fit in.
     pub total: usize,
@@ -106,23 +103,11 @@ impl Kind {
         Self::SharedHeap,
         Self::Reserved,
     ];
-
-    pub(crate) fn noun(self) -> &'static str {
-        match self {
-            Self::Arena => "an arena",
-            Self::Stack => "a stack",
-            Self::Pool => "a pool",
-            Self::GrowingPool => "a growing pool",
-            Self::Heap => "a heap",
-            Self::SharedHeap => "a shared heap",
-            Self::Reserved => "reserved bytes",
-        }
-    }
 }
 
 impl From<MapError> for Status {
     fn from(error: MapError) -> Self {
-        Self::BadPlan.because(error)
+        Self::BadPlan.because_of(Cause::Map(error))
     }
 }
 
@@ -133,65 +118,99 @@ pub(crate) struct Entry<'a> {
     pub(crate) spec: &'a Spec,
 }
 
+/// A plan that has no mistake, so that making its regions cannot fail halfway.
+pub(crate) struct Checked<'a> {
+    pub(crate) layout: SoundPlan<'a>,
+    pub(crate) specs: &'a [Spec],
+}
+
 impl Plan {
+    /// Runs `body` unless the plan has a mistake.
+    ///
     /// # Safety
     ///
     /// `regions` must be null or lead to `count` specs with every field set.
-    pub(crate) unsafe fn entries(
-        &self,
-    ) -> Outcome<impl Iterator<Item = Outcome<Entry<'_>>> + Clone> {
+    pub(crate) unsafe fn checked(&self, body: &mut dyn FnMut(&Checked<'_>) -> Outcome) -> Outcome {
+        let name = platform::keep_name(self.name.required("plan->name")?)?;
         if self.count > MEMPLAN_MAX_REGIONS {
-            return Err(Status::BadPlan.because(format_args!(
-                "the plan has {} regions, and the most is {MEMPLAN_MAX_REGIONS}",
-                self.count
-            )));
+            return Err(Status::BadPlan.because_of(Cause::TooManyRegions(self.count)));
         }
-        if self.spare != [0; 4] {
-            return Err(Status::BadPlan.because(format_args!("the plan {SPARE_IN_USE}")));
+        if self.spare.iter().any(|&word| word != 0) {
+            return Err(Status::BadPlan.because_of(Cause::SpareInPlan));
         }
         required((!self.regions.is_null()).then_some(()), "plan->regions")?;
         // SAFETY: the caller's promise.
         let specs = unsafe { slice::from_raw_parts(self.regions, self.count) };
-        Ok(specs.iter().map(|spec| {
-            let name = keep::name(spec.name.required("plan->regions[].name")?)?;
-            // SAFETY: the field is set, though perhaps to no `Kind`, and a C enum is an `int`.
-            let number = unsafe { spec.kind.as_ptr().cast::<c_int>().read() };
-            let kind = Kind::ALL.into_iter().find(|&kind| kind as c_int == number);
-            let kind = kind.ok_or_else(|| mistake(name, "has no valid `kind`"))?;
-            Ok(Entry { name, kind, spec })
-        }))
-    }
-
-    /// Finds every mistake, so that making the regions cannot fail halfway.
-    ///
-    /// # Safety
-    ///
-    /// As for `entries`.
-    pub(crate) unsafe fn translate(&self) -> Outcome<memplan::Plan<MEMPLAN_MAX_REGIONS>> {
-        let name = keep::name(self.name.required("plan->name")?)?;
-        let mut plan = memplan::Plan::with_capacity(name, self.total).origin(self.origin);
-        // SAFETY: the caller's promise.
-        let entries = unsafe { self.entries() }?;
-        for (index, entry) in entries.clone().enumerate() {
-            let entry = entry?;
-            entry.check_among(entries.clone().take(index).filter_map(Result::ok))?;
-            if let Some(spec) = entry.translate()? {
-                plan = plan.with(spec);
+        with_scratch(specs.len(), &mut |scratch| {
+            let mut placed = 0;
+            for (index, spec) in specs.iter().enumerate() {
+                let entry = Entry::of(spec)?;
+                let earlier = &specs[..index];
+                entry.check_among(earlier)?;
+                if let Some(spec) = by_kind!(entry.kind, translate(&entry, earlier))? {
+                    scratch[placed] = spec;
+                    placed += 1;
+                }
             }
-        }
-        plan.check()?;
-        Ok(plan)
+            let plan = BorrowedPlan::new(name, self.origin, self.total, &scratch[..placed]);
+            let layout = plan.check()?;
+            body(&Checked { layout, specs })
+        })
     }
 }
 
-const _: () = assert!(size_of::<Kind>() == size_of::<c_int>());
+type Scratch<'a> = &'a mut dyn FnMut(&mut [memplan::Spec]) -> Outcome;
 
-impl Entry<'_> {
+/// Lends `body` at least `count` specs. A small plan needs little of the call stack.
+fn with_scratch(count: usize, body: Scratch<'_>) -> Outcome {
+    #[inline(never)]
+    fn of<const COUNT: usize>(body: Scratch<'_>) -> Outcome {
+        body(&mut [const { memplan::Spec::of::<Reserved<'_>>("", 0) }; COUNT])
+    }
+
+    match count {
+        0..=4 => of::<4>(body),
+        5..=16 => of::<16>(body),
+        _ => of::<MEMPLAN_MAX_REGIONS>(body),
+    }
+}
+
+impl Spec {
+    /// `None` if the field holds no `Kind`.
+    #[inline(never)]
+    pub(crate) fn kind(&self) -> Option<Kind> {
+        // An enum is an `int`, or on Arm with no operating system a byte.
+        type Bytes = [u8; size_of::<Kind>()];
+        // SAFETY: the field is set, though perhaps to no `Kind`. A `Kind` has no padding.
+        let bytes_of = |kind: MaybeUninit<Kind>| unsafe { kind.as_ptr().cast::<Bytes>().read() };
+        (Kind::ALL.into_iter())
+            .find(|&kind| bytes_of(MaybeUninit::new(kind)) == bytes_of(self.kind))
+    }
+
+    fn has(&self, flag: u32) -> bool {
+        self.flags & flag != 0
+    }
+}
+
+impl<'a> Entry<'a> {
+    #[cfg(bare)]
+    #[inline(always)]
+    pub(crate) fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    pub(crate) fn of(spec: &'a Spec) -> Outcome<Self> {
+        let name = platform::keep_name(spec.name.required("plan->regions[].name")?)?;
+        let kind = (spec.kind()).ok_or_else(|| mistake(name, Mistake::Kind))?;
+        Ok(Self { name, kind, spec })
+    }
+
     pub(crate) fn object(&self) -> Outcome<ObjectLayout> {
         let layout = Layout::from_size_align(self.spec.size, or_default(self.spec.align));
-        layout.ok().and_then(ObjectLayout::new).ok_or_else(|| {
-            mistake(self.name, "needs a `size` from 1 B to 256 MiB, and an `align` that is 0 or a power of two up to that")
-        })
+        layout
+            .ok()
+            .and_then(ObjectLayout::new)
+            .ok_or_else(|| mistake(self.name, Mistake::Object))
     }
 
     pub(crate) fn is_child_of(&self, name: &str) -> bool {
@@ -199,87 +218,98 @@ impl Entry<'_> {
     }
 
     pub(crate) fn has(&self, flag: u32) -> bool {
-        self.spec.flags & flag != 0
+        self.spec.has(flag)
     }
 
-    fn check_among<'a>(&self, mut earlier: impl Iterator<Item = Entry<'a>> + Clone) -> Outcome {
-        let require = |holds: bool, complaint| match holds {
-            true => Ok(()),
-            false => Err(mistake(self.name, complaint)),
-        };
-        require(
-            earlier.clone().all(|other| other.name != self.name),
-            "is in the plan twice",
-        )?;
+    fn check_among(&self, earlier: &[Spec]) -> Outcome {
+        let require = |holds, complaint| self.require(holds, complaint);
+        require(called(self.spec.name, earlier).is_none(), Mistake::Twice)?;
         require(
             !self.has(!(MEMPLAN_PINNED | MEMPLAN_OWN_THREAD | MEMPLAN_MALLOC_ONLY)),
-            "has a flag that this version does not know",
+            Mistake::UnknownFlag,
         )?;
-        require(self.spec.spare == [0; 4], SPARE_IN_USE)?;
+        require(
+            self.spec.spare.iter().all(|&word| word == 0),
+            Mistake::Spare,
+        )?;
         require(
             self.spec.offset == 0 || self.has(MEMPLAN_PINNED),
-            "has an `offset` but not the flag MEMPLAN_PINNED",
+            Mistake::Offset,
         )?;
         require(
             !self.has(MEMPLAN_MALLOC_ONLY) || matches!(self.kind, Kind::Heap | Kind::SharedHeap),
-            "has the flag MEMPLAN_MALLOC_ONLY, which only a heap can have",
+            Mistake::MallocOnly,
         )?;
-        if self.kind != Kind::GrowingPool {
-            return require(
-                self.spec.parent.bytes().is_none(),
-                "has a `parent`, which only a growing pool can have",
-            );
-        }
         require(
-            !self.has(MEMPLAN_PINNED),
-            "is a growing pool, which cannot be pinned",
-        )?;
-        let can_be_parent = |parent: Entry<'_>| match parent.kind {
-            _ if parent.has(MEMPLAN_MALLOC_ONLY) => false,
-            Kind::Arena | Kind::Heap => {
-                parent.has(MEMPLAN_OWN_THREAD) == self.has(MEMPLAN_OWN_THREAD)
-            }
-            kind => kind == Kind::SharedHeap,
-        };
-        require(
-            earlier
-                .find(|other| self.is_child_of(other.name))
-                .is_some_and(can_be_parent),
-            "needs a `parent`: an earlier shared heap, or an earlier arena or heap that agrees with it on MEMPLAN_OWN_THREAD, and not one for malloc only",
+            self.kind == Kind::GrowingPool || self.spec.parent.is_null(),
+            Mistake::NeedlessParent,
         )
     }
 
-    /// `None` for a growing pool, which takes nothing of the map's total.
-    fn translate(&self) -> Outcome<Option<memplan::Spec>> {
-        let (
-            name,
-            &Spec {
-                budget,
-                align,
-                offset,
-                allowance,
-                ..
-            },
-        ) = (self.name, self.spec);
-        let mut spec = match self.kind {
-            Kind::Arena => memplan::Spec::of::<Arena<'_>>(name, budget),
-            Kind::Stack => memplan::Spec::of::<Stack<'_>>(name, budget),
-            Kind::Pool => UntypedPool::spec(name, self.object()?, budget),
-            Kind::GrowingPool => return self.object().map(|_| None),
-            Kind::Heap | Kind::SharedHeap => memplan::Spec::of::<Heap<'_>>(name, budget),
-            Kind::Reserved => memplan::Spec::of::<Reserved<'_>>(name, budget),
-        };
-        if align != 0 && self.kind != Kind::Pool {
-            spec = spec.align(align);
-        }
-        if allowance != 0 {
-            spec = spec.allowance(allowance);
-        }
-        if self.has(MEMPLAN_PINNED) {
-            spec = spec.at(offset);
-        }
-        Ok(Some(spec))
+    fn require(&self, holds: bool, complaint: Mistake) -> Outcome {
+        holds
+            .then_some(())
+            .ok_or_else(|| mistake(self.name, complaint))
     }
+
+    /// For a growing pool.
+    fn check_parent(&self, earlier: &[Spec]) -> Outcome {
+        let require = |holds, complaint| self.require(holds, complaint);
+        require(!self.has(MEMPLAN_PINNED), Mistake::PinnedGrowingPool)?;
+        let can_be_parent = |parent: &Spec| match parent.kind() {
+            _ if parent.has(MEMPLAN_MALLOC_ONLY) => false,
+            Some(Kind::Arena | Kind::Heap) => {
+                parent.has(MEMPLAN_OWN_THREAD) == self.has(MEMPLAN_OWN_THREAD)
+            }
+            kind => kind == Some(Kind::SharedHeap),
+        };
+        require(
+            called(self.spec.parent, earlier).is_some_and(can_be_parent),
+            Mistake::Parent,
+        )
+    }
+}
+
+/// `None` for a growing pool, which takes nothing of the map's total.
+#[inline(always)]
+pub(crate) fn translate(entry: &Entry<'_>, earlier: &[Spec]) -> Outcome<Option<memplan::Spec>> {
+    let (
+        name,
+        &Spec {
+            budget,
+            align,
+            offset,
+            allowance,
+            ..
+        },
+    ) = (entry.name, entry.spec);
+    let mut spec = match entry.kind {
+        Kind::Arena => memplan::Spec::of::<Arena<'_>>(name, budget),
+        Kind::Stack => memplan::Spec::of::<Stack<'_>>(name, budget),
+        Kind::Pool => UntypedPool::spec(name, entry.object()?, budget),
+        Kind::GrowingPool => {
+            return entry
+                .check_parent(earlier)
+                .and_then(|()| entry.object())
+                .map(|_| None);
+        }
+        Kind::Heap | Kind::SharedHeap => memplan::Spec::of::<Heap<'_>>(name, budget),
+        Kind::Reserved => memplan::Spec::of::<Reserved<'_>>(name, budget),
+    };
+    if align != 0 && entry.kind != Kind::Pool {
+        spec = spec.align(align);
+    }
+    if allowance != 0 {
+        spec = spec.allowance(allowance);
+    }
+    if entry.has(MEMPLAN_PINNED) {
+        spec = spec.at(offset);
+    }
+    Ok(Some(spec))
+}
+
+fn called(name: Text, specs: &[Spec]) -> Option<&Spec> {
+    specs.iter().find(|spec| spec.name.bytes() == name.bytes())
 }
 
 #[inline(always)]
@@ -291,6 +321,8 @@ pub(crate) fn or_default(align: usize) -> usize {
     }
 }
 
-fn mistake(region: &str, complaint: &str) -> Status {
-    Status::BadPlan.because(format_args!("region `{region}` {complaint}"))
+#[cold]
+#[inline(never)]
+fn mistake(region: &str, mistake: Mistake) -> Status {
+    Status::BadPlan.because_of(Cause::Mistake(region, mistake))
 }

@@ -6,6 +6,7 @@ use core::ptr::{self, NonNull};
 
 use memplan::foreign::UntypedPool;
 
+use crate::cause::Wanted;
 use crate::origin::Origin;
 use crate::plan::Kind;
 use crate::region::{Form, Region};
@@ -18,9 +19,9 @@ pub type Handle = u64;
 #[inline(always)]
 fn pool_of(region: Option<&Region>) -> Outcome<&UntypedPool<'static>> {
     let region = required(region, "pool")?;
-    match &region.form {
-        Form::Pool(pool, _) => Ok(pool),
-        _ => Err(region.is_not(Kind::Pool.noun())),
+    match region.form {
+        Form::Pool((pool, _)) => Ok(pool),
+        _ => Err(region.is_not(Wanted::Only(Kind::Pool))),
     }
 }
 
@@ -51,7 +52,7 @@ pub unsafe extern "C" fn memplan_insert_at(
 ) -> *mut c_void {
     let inserted = pool_of(pool).and_then(|pool| insert(pool, Origin { file, line }));
     if let (Some(region), Ok((_, object))) = (pool, inserted)
-        && let Form::Pool(_, layout) = &region.form
+        && let Form::Pool((_, layout)) = region.form
     {
         region.count_object(object, layout.get().size());
     }

@@ -8,6 +8,7 @@ use core::ptr::NonNull;
 use memplan::{CHECKED, External, foreign};
 
 use crate::blocks::{allocate, impossible_size};
+use crate::cause::Wanted;
 use crate::fault::region_at_fault;
 use crate::origin::Origin;
 use crate::plan::Kind;
@@ -53,7 +54,7 @@ impl Stack {
     pub(crate) fn described(&self) -> &dyn memplan::Region {
         /// For the one fault of another region that a change can raise: a call stack that is too deep.
         static UNREADABLE: External = External::new("", memplan::Kind::Stack);
-        if !self.is_changing.get() {
+        if !CHECKED || !self.is_changing.get() {
             return self.get();
         }
         // SAFETY: the handler is running, and the result does not outlast the call that it made.
@@ -91,9 +92,9 @@ impl Stack {
 #[inline(always)]
 fn stack_of(region: Option<&Region>) -> Outcome<(&Region, &Stack)> {
     let region = required(region, "stack")?;
-    match &region.form {
+    match region.form {
         Form::Stack(stack) => Ok((region, stack)),
-        _ => Err(region.is_not(Kind::Stack.noun())),
+        _ => Err(region.is_not(Wanted::Only(Kind::Stack))),
     }
 }
 

@@ -1,7 +1,7 @@
 //! How a call says that it failed.
 
 use core::alloc::Layout;
-use core::cell::{Cell, RefCell, RefMut};
+use core::cell::{RefCell, RefMut};
 use core::ffi::{c_char, c_void};
 use core::fmt;
 use core::mem::MaybeUninit;
@@ -9,9 +9,10 @@ use core::ptr::{self, NonNull};
 
 use memplan::{Full, Site};
 
+use crate::cause::Cause;
 use crate::fault;
 use crate::origin::Origin;
-use crate::text::Buffer;
+use crate::platform;
 
 /// The outcome of a call. Later versions may add kinds of failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,21 +53,18 @@ pub enum Status {
 /// An error has been recorded as the thread's last.
 pub(crate) type Outcome<T = ()> = Result<T, Status>;
 
-thread_local! {
-    // Neither has a destructor, so they allocate nothing and last as long as the thread.
-    static STATUS: Cell<Status> = const { Cell::new(Status::Ok) };
-    static MESSAGE: RefCell<Buffer<1024>> = const { RefCell::new(Buffer::new()) };
-}
-
 impl Status {
     /// Records it as this thread's last failure.
     #[cold]
     #[inline(never)]
     pub(crate) fn because(self, cause: impl fmt::Display) -> Self {
-        // The cause may quote the last message, so it is written elsewhere first.
-        let message = Buffer::of(cause);
-        STATUS.set(self);
-        MESSAGE.set(message);
+        self.because_of(Cause::Other(&cause))
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn because_of(self, cause: Cause<'_>) -> Self {
+        platform::record_failure(self, &cause);
         self
     }
 }
@@ -76,8 +74,8 @@ impl Status {
 pub(crate) fn full(origin: Origin, refuse: impl FnOnce(Option<Site>) -> Full) -> Status {
     let site = origin.site();
     let full = fault::during_call_at(site, || refuse(site));
-    errno::set_errno(errno::Errno(libc::ENOMEM));
-    Status::Full.because(full)
+    platform::set_out_of_memory();
+    Status::Full.because_of(Cause::Full(full))
 }
 
 /// The argument called `name`, which must not be null.
@@ -85,8 +83,8 @@ pub(crate) fn full(origin: Origin, refuse: impl FnOnce(Option<Site>) -> Full) ->
 pub(crate) fn required<T>(argument: Option<T>, name: &'static str) -> Outcome<T> {
     #[cold]
     #[inline(never)]
-    fn missing(name: &str) -> Status {
-        Status::BadArgument.because(format_args!("the argument `{name}` is null"))
+    fn missing(name: &'static str) -> Status {
+        Status::BadArgument.because_of(Cause::Null(name))
     }
 
     argument.ok_or_else(|| missing(name))
@@ -182,11 +180,11 @@ pub(crate) fn or_null(call: impl FnOnce() -> Outcome<NonNull<u8>>) -> *mut c_voi
 /// Why this thread's last failed call failed. A call that succeeds leaves it alone.
 #[unsafe(no_mangle)]
 pub extern "C" fn memplan_last_status() -> Status {
-    STATUS.get()
+    platform::last_status()
 }
 
 /// The same in words, never null. The thread's next failure writes over it.
 #[unsafe(no_mangle)]
 pub extern "C" fn memplan_last_error() -> *const c_char {
-    MESSAGE.with_borrow(Buffer::as_ptr)
+    platform::last_message()
 }

@@ -11,9 +11,9 @@ use memplan_engine::malloc::Block;
 use memplan_engine::sync::Link;
 
 use crate::figures::Figures;
-use crate::keep;
 use crate::malloc::counted::{ACCOUNTS, Accounts};
 use crate::origin::Origin;
+use crate::platform::{self, Shared};
 use crate::status::{self, Outcome, Status, expect_no_spare, give, required, span_at, status_of};
 use crate::text::Text;
 
@@ -123,13 +123,17 @@ pub unsafe extern "C" fn memplan_tag_create(
 }
 
 fn add(spec: &TagSpec, place: &'static mut MaybeUninit<Tag>) -> Outcome<&'static Tag> {
-    let name = keep::name(spec.name.required("name")?)?;
+    let name = platform::keep_name(spec.name.required("name")?)?;
     let or_none = |budget| if budget == 0 { usize::MAX } else { budget };
     let tag = memplan::Tag::new(name)
         .with_budget(or_none(spec.budget))
         .with_soft_budget(or_none(spec.soft_budget));
-    // Its lock lets one thread at a time take a number.
-    let _store = keep::store();
+    static NUMBERING: Shared<()> = Shared::new(());
+    NUMBERING.with(|()| give_number(tag, place))
+}
+
+fn give_number(tag: memplan::Tag, place: &'static mut MaybeUninit<Tag>) -> Outcome<&'static Tag> {
+    let name = tag.name();
     let earlier = TAGS.iter().map_while(Link::get).map(|tag| &tag.0);
     if (earlier.clone().chain([tags::untagged()])).any(|other| other.name() == name) {
         return Err(Status::InUse.because(format_args!("there is a tag called `{name}` already")));

@@ -5,6 +5,7 @@ use core::fmt::{self, Write};
 use core::mem::MaybeUninit;
 use core::ptr;
 
+use crate::cause::Cause;
 use crate::status::{Outcome, Status, required};
 
 /// A `const char *` that is null, or a string that lasts for the call that it was passed to.
@@ -21,10 +22,15 @@ impl Text {
         Self(text.as_ptr())
     }
 
+    pub(crate) fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+
     pub(crate) fn address(self) -> usize {
         self.0.addr()
     }
 
+    #[cfg_attr(bare, inline(never))]
     pub(crate) fn bytes(&self) -> Option<&[u8]> {
         // SAFETY: this type's invariant.
         (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_bytes())
@@ -32,9 +38,8 @@ impl Text {
 
     /// The argument called `name`, which must be UTF-8.
     pub(crate) fn required(&self, name: &'static str) -> Outcome<&str> {
-        str::from_utf8(required(self.bytes(), name)?).map_err(|_| {
-            Status::BadArgument.because(format_args!("the argument `{name}` is not UTF-8"))
-        })
+        str::from_utf8(required(self.bytes(), name)?)
+            .map_err(|_| Status::BadArgument.because_of(Cause::NotUtf8(name)))
     }
 }
 
@@ -79,7 +84,7 @@ pub unsafe extern "C" fn memplan_write_stream(
     // SAFETY: by the crate's contract these are a stream and `size` bytes.
     !user.is_null()
         && !text.is_null()
-        && unsafe { libc::fwrite(text.cast(), 1, size, user.cast()) } == size
+        && unsafe { crate::platform::fwrite(text.cast(), 1, size, user.cast()) } == size
 }
 
 /// Writes as many whole characters of `text` as fit, and a terminator if there is any room. Returns
@@ -126,6 +131,7 @@ pub(crate) fn fill(buffer: &mut [MaybeUninit<u8>], text: impl fmt::Display) -> u
 }
 
 /// A C string of fewer than `LEN` bytes.
+#[repr(transparent)]
 pub(crate) struct Buffer<const LEN: usize>([MaybeUninit<u8>; LEN]);
 
 impl<const LEN: usize> Buffer<LEN> {

@@ -4,6 +4,10 @@
 /// then left out.
 pub const FOR_FLASH: bool = cfg!(for_flash);
 
+/// Whether this is a library for a firmware in C. The optimiser then sees every call that a program could
+/// make, and only the linker knows which it does.
+pub const FOR_C_FIRMWARE: bool = cfg!(all(feature = "c-firmware", not(hosted)));
+
 /// The same pointer, after a step that the optimiser must assume has read and written its block.
 ///
 /// A global allocator takes a block back while the `Box` that held it may still be an argument of a

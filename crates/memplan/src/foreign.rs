@@ -20,11 +20,13 @@ use crate::base::region::{Kind, Region};
 pub use crate::base::site::ForeignLine;
 use crate::base::site::{Call, Site};
 use crate::base::sync::Lock;
-use crate::base::system;
+use crate::base::{hooks, system};
+pub use crate::checks::grant::Grant;
 use crate::checks::raise;
 use crate::outputs::capture::Recorder;
 pub use crate::program::call_stack::foreign as call_stack;
-use crate::program::map::{Map, MapError, Spec};
+use crate::program::map::Spec;
+pub use crate::program::map::foreign::{BorrowedPlan, Grants, SoundPlan};
 pub use crate::program::tag::foreign as tags;
 use crate::regions::arena::Arena;
 use crate::regions::bump::{Bump, Epoch, Low};
@@ -282,44 +284,34 @@ pub unsafe fn check_top(
 
 impl<'m> UntypedPool<'m> {
     pub fn spec(name: &'static str, object: ObjectLayout, slots: usize) -> Spec {
-        Spec::new(name, Kind::Pool, Some(object.shape(true)), slots)
+        Spec::new(name, &Kind::Pool, Some(object.shape(true)), slots)
     }
 
-    pub fn take<const REGIONS: usize>(
-        map: &'m Map<'_, REGIONS>,
-        name: &'static str,
-        object: ObjectLayout,
-    ) -> Result<Self, MapError> {
-        let shape = object.shape(true);
-        Ok(Self::from_grant(
-            map.grant(name, Kind::Pool, Some(shape))?,
-            shape,
-        ))
+    /// # Safety
+    ///
+    /// `grant` must be for a [`spec`](Self::spec) with this `object`.
+    pub unsafe fn new(grant: Grant<'m>, object: ObjectLayout) -> Self {
+        Self::from_grant(grant, object.shape(true))
     }
 }
 
-/// A heap of `map` in which a `malloc`'s header costs only its 8 bytes.
+/// A heap in which, if it `is_skewed`, a `malloc`'s header costs only its 8 bytes.
 ///
 /// # Safety
 ///
-/// Its blocks are aligned as the engine's skewed format expects, so only `malloc` may use it.
-pub unsafe fn skewed_heap<'m, const REGIONS: usize>(
-    map: &'m Map<'_, REGIONS>,
-    name: &'static str,
-) -> Result<Heap<'m>, MapError> {
+/// The blocks of a skewed one are aligned as the engine's skewed format expects, so only `malloc` may
+/// use it.
+pub unsafe fn heap(grant: Grant<'_>, is_skewed: bool) -> Heap<'_> {
     // SAFETY: the caller's promise.
-    Ok(unsafe { Heap::skewed(map.grant(name, Kind::Heap, None)?) })
+    unsafe { Heap::maybe_skewed(grant, is_skewed) }
 }
 
 /// # Safety
 ///
-/// As for [`skewed_heap`].
-pub unsafe fn skewed_shared_heap<'m, const REGIONS: usize>(
-    map: &'m Map<'_, REGIONS>,
-    name: &'static str,
-) -> Result<SharedHeap<'m>, MapError> {
+/// As for [`heap`].
+pub unsafe fn shared_heap(grant: Grant<'_>, is_skewed: bool) -> SharedHeap<'_> {
     // SAFETY: the caller's promise.
-    Ok(unsafe { SharedHeap::skewed(map.grant(name, Kind::Heap, None)?) })
+    unsafe { SharedHeap::maybe_skewed(grant, is_skewed) }
 }
 
 /// The thread caches of `heap`, for a path that is shorter than [`allocate`]'s.
@@ -411,6 +403,11 @@ pub fn record_for_c() {
     crate::outputs::capture::IS_FOR_C.store(true, core::sync::atomic::Ordering::Relaxed);
 }
 
+/// Lets a firmware's faults list their regions' blocks in the capture.
+pub fn find_regions_with(find: &'static hooks::RegionAt) {
+    hooks::REGION_AT.set(Some(find));
+}
+
 pub use crate::outputs::capture::maps::MOST_MAPS;
 
 /// A handle on the program's recording, for a caller that has forgotten its own.
@@ -419,6 +416,7 @@ pub fn recorder() -> ManuallyDrop<Recorder> {
 }
 
 /// What the command and memplan-assets write their output with.
+#[cfg(feature = "std")]
 pub mod output {
     pub use crate::base::holders::place::{Frame, Mode, Module, Place};
     pub use crate::base::report::columns::write_columns;

@@ -53,7 +53,6 @@ mod program;
 
 mod outputs;
 
-#[cfg(feature = "std")]
 #[doc(hidden)]
 pub mod foreign;
 

@@ -3,17 +3,17 @@
 use core::cell::{RefCell, RefMut};
 use core::ffi::{c_char, c_int, c_void};
 use core::mem::MaybeUninit;
-use core::{iter, slice};
+use core::slice;
 
 use memplan_assets::report::DeviceRow;
 use memplan_assets::slots::{self, Label};
-use memplan_engine::sync::Link;
+use memplan_engine::owners::Table;
 
 use super::Home;
 use super::directory::{Group, format_numbered};
 use super::store::{Medium, Store};
-use crate::keep;
 use crate::origin::Origin;
+use crate::platform::{self, Shared};
 use crate::region::Region;
 use crate::status::{
     Outcome, Status, exclusive, expect_no_spare, give, items, required, status_of, zeroed,
@@ -87,25 +87,24 @@ pub struct Devices {
 }
 
 /// Rows last for good, so a device that is opened again takes its old one.
-struct NamedRow {
-    name: &'static str,
-    row: DeviceRow,
-    older: Option<&'static NamedRow>,
-}
-
 fn row_called(name: &str) -> Outcome<&'static DeviceRow> {
-    static NEWEST: Link<NamedRow> = Link::empty();
-    let name = keep::name(name)?;
-    let (mut store, older) = (keep::store(), NEWEST.get());
-    let known = iter::successors(older, |it| it.older).find(|it| it.name == name);
-    let named = known.or_else(|| {
-        let row = DeviceRow::new(name);
-        (store.value(NamedRow { name, row, older })).inspect(|new| NEWEST.set(Some(new)))
+    const MOST_ROWS: usize = if cfg!(bare) { 16 } else { 256 };
+    static ROWS: Table<(&'static str, DeviceRow), MOST_ROWS> = Table::new();
+    static ADDING: Shared<()> = Shared::new(());
+    let name = platform::keep_name(name)?;
+    let named = ADDING.with(|()| {
+        let known = ROWS.iter().find(|(_, (other, _))| *other == name);
+        known.or_else(|| {
+            ROWS.find([name.as_ptr().addr(), 0], || {
+                Some((name, DeviceRow::new(name)))
+            })
+        })
     });
     let named = named.ok_or_else(|| {
         Status::Unsupported.because(format_args!("there is no room for a row called `{name}`"))
     });
-    Ok(&named?.row)
+    let (_, (_, row)) = named?;
+    Ok(row)
 }
 
 /// A name as a field of a struct.

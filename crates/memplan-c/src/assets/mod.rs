@@ -19,6 +19,7 @@ use memplan::{Arena, Shortage, foreign};
 use memplan_assets::pack::PackError;
 use memplan_assets::slots::SlotError;
 
+use crate::cause::Wanted;
 use crate::origin::Origin;
 use crate::plan::{Kind, MEMPLAN_DEFAULT_ALIGN};
 use crate::region::{Form, Region};
@@ -35,8 +36,8 @@ struct Home {
 impl Home {
     fn new(region: Option<&'static Region>, origin: Origin) -> Outcome<Self> {
         let region = required(region, "arena")?;
-        let Form::Arena(arena) = &region.form else {
-            return Err(region.is_not(Kind::Arena.noun()));
+        let Form::Arena(arena) = region.form else {
+            return Err(region.is_not(Wanted::Only(Kind::Arena)));
         };
         Ok(Self {
             region,

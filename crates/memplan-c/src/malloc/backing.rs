@@ -44,7 +44,11 @@ unsafe impl<R: General> Backing for Asking<'_, R> {
 
     #[inline(always)]
     fn format(&self) -> Format {
-        self.format
+        // Spelt out, so that the optimiser sees that there is never a canary.
+        match self.format {
+            Format::Skewed => Format::Skewed,
+            _ => Format::Plain,
+        }
     }
 
     fn oversized(&self) -> Self::Error {
@@ -89,7 +93,7 @@ impl<'a, R: General> Request<'a, R> {
     }
 
     /// `align` is a power of two, and at least a granule.
-    #[inline(always)]
+    #[cfg_attr(not(bare), inline(always))]
     pub(super) fn new_block(&self, size: usize, align: usize) -> Outcome<Block> {
         Block::allocate(&self.asking(size), size, align, 0)
             .map_err(|cause| refuse(self.region, size, cause, self.origin))
@@ -98,7 +102,7 @@ impl<'a, R: General> Request<'a, R> {
     /// # Safety
     ///
     /// `block` must be a live one of the region. Only the block returned may be used afterwards.
-    #[inline(always)]
+    #[cfg_attr(not(bare), inline(always))]
     pub(super) unsafe fn resized(&self, block: Block, size: usize) -> Outcome<Block> {
         // SAFETY: the caller's promise.
         unsafe { block.resize(&self.asking(size), size, block.owner) }
@@ -108,7 +112,7 @@ impl<'a, R: General> Request<'a, R> {
     /// # Safety
     ///
     /// `block` must be one that the region does not have back yet, and must not be used again.
-    #[inline(always)]
+    #[cfg_attr(not(bare), inline(always))]
     pub(super) unsafe fn free(&self, block: Block) {
         // SAFETY: the caller's promise.
         unsafe { block.free(&self.asking(0)) }
@@ -120,7 +124,7 @@ impl<'a, R: General> Request<'a, R> {
     /// # Safety
     ///
     /// `payload` must be a live block's, or lie where the region is known not to own it.
-    #[inline(always)]
+    #[cfg_attr(not(bare), inline(always))]
     pub(super) unsafe fn block_at(&self, payload: NonNull<u8>) -> Block {
         // SAFETY: the caller's promise.
         unsafe { find(self.region, payload, State::Live).unwrap_or_else(|| self.reject(payload)) }

@@ -11,8 +11,13 @@ use memplan::{SharedHeap, foreign};
 use memplan_engine::malloc::Format;
 use memplan_engine::sync::{self, Link};
 
+use super::backing::Request;
+#[cfg(glibc)]
 use super::replacement;
+use crate::cause::{Cause, Wanted};
+use crate::origin::Origin;
 use crate::plan::Kind;
+use crate::platform;
 use crate::region::{Form, Region};
 use crate::status::{Outcome, Status, required, status_of};
 
@@ -34,6 +39,7 @@ pub enum BindError {
     /// `malloc` has a heap already.
     AlreadyBound,
     /// glibc is linked statically, so the sizes of its blocks cannot be found.
+    #[cfg(glibc)]
     StaticGlibc,
 }
 
@@ -44,6 +50,7 @@ impl fmt::Display for BindError {
                 "malloc has not been replaced: write `memplan_c::replace_malloc!();` in the binary"
             }
             Self::AlreadyBound => "malloc is bound to a heap already",
+            #[cfg(glibc)]
             Self::StaticGlibc => "binding malloc needs the shared glibc: link without -static",
         })
     }
@@ -56,6 +63,7 @@ impl Error for BindError {}
 ///
 /// Earlier blocks stay the C library's, and can still be resized and freed. So can those of a panic,
 /// the fault handler and `memplan::with_system_allocator`, which never come out of the budget.
+#[cfg(glibc)]
 pub fn bind_malloc(heap: &'static SharedHeap<'static>) -> Result<(), BindError> {
     bind(heap, Format::Plain)
 }
@@ -65,19 +73,19 @@ fn bind(heap: &'static Heap, format: Format) -> Result<(), BindError> {
     static IS_CLAIMED: sync::AtomicBool = sync::AtomicBool::new(false);
     // SAFETY: the block is freed once.
     unsafe {
-        libc::free(black_box(libc::malloc as unsafe extern "C" fn(usize) -> _)(
-            1,
-        ));
+        platform::free(black_box(
+            platform::malloc as unsafe extern "C" fn(usize) -> _,
+        )(1));
         if !IS_REPLACED.load(Relaxed) {
             return Err(BindError::NotReplaced);
         }
     }
-    if !replacement::has_shared_glibc() {
-        return Err(BindError::StaticGlibc);
-    }
+    #[cfg(glibc)]
+    replacement::check()?;
     if !sync::claim_once(&IS_CLAIMED) {
         return Err(BindError::AlreadyBound);
     }
+    #[cfg(glibc)]
     replacement::prepare();
     foreign::trace_shared_heap(heap, true);
     IS_SKEWED.store(format == Format::Skewed, Relaxed);
@@ -86,32 +94,41 @@ fn bind(heap: &'static Heap, format: Format) -> Result<(), BindError> {
 }
 
 /// Serves the real `malloc` and its family from a shared heap, for the rest of the program. One file
-/// of the executable must include `memplan_malloc.h`. Linux with glibc only.
+/// of the executable must include `memplan_malloc.h`. It needs Linux with glibc, or newlib.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memplan_bind_malloc(heap: Option<&'static Region>) -> Status {
     status_of(|| {
         let region = required(heap, "heap")?;
-        let Form::SharedHeap(heap) = &region.form else {
-            return Err(region.is_not(Kind::SharedHeap.noun()));
+        let Form::SharedHeap(heap) = region.form else {
+            return Err(region.is_not(Wanted::Only(Kind::SharedHeap)));
         };
         bind(heap, region.format).map_err(|error| match error {
-            BindError::NotReplaced => Status::Unsupported.because(
-                "malloc has not been replaced: include memplan_malloc.h in one file of the executable",
-            ),
-            BindError::StaticGlibc => Status::Unsupported.because(error),
-            BindError::AlreadyBound => Status::InUse.because(error),
+            BindError::AlreadyBound => Status::InUse.because_of(Cause::Bind(error)),
+            _ => Status::Unsupported.because_of(Cause::Bind(error)),
         })
     })
 }
 
 pub(crate) fn refuse_if_bound(regions: &[Region]) -> Outcome {
-    let is_bound = |region: &&Region| matches!(&region.form, Form::SharedHeap(heap) if BOUND.get().is_some_and(|bound| ptr::eq(heap, bound)));
+    let is_bound = |region: &&Region| matches!(region.form, Form::SharedHeap(heap) if BOUND.get().is_some_and(|bound| ptr::eq(heap, bound)));
     regions.iter().find(is_bound).map_or(Ok(()), |region| {
         Err(Status::InUse.because(format_args!(
             "malloc is bound to region `{}` for good",
             region.name
         )))
     })
+}
+
+pub(super) type HeapRequest = Request<'static, Heap>;
+
+#[inline(always)]
+pub(super) fn request((region, format): (&'static Heap, Format)) -> HeapRequest {
+    let origin = Origin::UNKNOWN;
+    Request {
+        region,
+        format,
+        origin,
+    }
 }
 
 #[inline(always)]

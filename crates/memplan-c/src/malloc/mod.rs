@@ -1,10 +1,12 @@
 //! `malloc` and its family, on a heap or a stack.
 
 mod backing;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[cfg(binds_malloc)]
 pub(crate) mod binding;
 pub(crate) mod counted;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[cfg(binds_malloc)]
+#[cfg_attr(glibc, path = "glibc.rs")]
+#[cfg_attr(bare, path = "newlib.rs")]
 pub(crate) mod replacement;
 mod stacked;
 
@@ -14,12 +16,12 @@ use core::ptr::{self, NonNull};
 use memplan_engine::malloc::{Format, Malloc, Pointer};
 
 use self::backing::Request;
+use crate::cause::Wanted;
 use crate::origin::Origin;
+use crate::platform::by_kind;
 use crate::region::{Form, Region};
 use crate::status::{Outcome, Status, required, status_of};
 use crate::text::Text;
-
-const SUITABLE: &str = "a heap or a stack";
 
 /// A call that names its region.
 #[derive(Clone, Copy)]
@@ -32,14 +34,10 @@ struct InRegion<'a> {
 /// stack. That is kept out of line, so that the heaps' paths stay short. The third counts what the
 /// second did to the region.
 macro_rules! by_form {
-    ($call:ident, |$request:ident| $on_heap:expr, |$stack:ident| $on_stack:expr, $count:expr) => {{
-        let (region, origin) = (required($call.region, "region")?, $call.origin);
-        // Spelt out, so that the optimiser sees that there is never a canary.
-        let format = match region.format {
-            Format::Skewed => Format::Skewed,
-            _ => Format::Plain,
-        };
-        match &region.form {
+    ($region:ident, $origin:ident, |$request:ident| $on_heap:expr, |$stack:ident| $on_stack:expr, $count:expr) => {{
+        let (region, origin) = ($region, $origin);
+        let format = region.format;
+        match region.form {
             Form::Heap(region) => {
                 let $request = Request {
                     region,
@@ -57,7 +55,7 @@ macro_rules! by_form {
                 $on_heap
             }
             Form::Stack($stack) => out_of_line(move || $on_stack).inspect(|_| $count(region)),
-            _ => Err(region.is_not(SUITABLE)),
+            _ => Err(region.is_not(Wanted::Malloc)),
         }
     }};
 }
@@ -89,54 +87,78 @@ fn by_copy<'a, A, R>(
     }
 
     let origin = Origin { file, line };
-    match region.map(|region| (&region.form, region.format)) {
+    match region.map(|region| (region.form, region.format)) {
+        _ if cfg!(bare) => call(InRegion { region, origin }, argument),
         Some((Form::Heap(_), Format::Plain)) => call(InRegion { region, origin }, argument),
         _ => any(region, argument, file, line, call),
     }
 }
 
-impl InRegion<'_> {
-    #[inline(always)]
-    fn try_allocate(self, size: usize, align: usize) -> Outcome<NonNull<u8>> {
+#[inline(always)]
+pub(crate) fn malloc_in(
+    region: &Region,
+    size: usize,
+    align: usize,
+    origin: Origin,
+) -> Outcome<NonNull<u8>> {
+    by_form!(
+        region,
+        origin,
+        |heap| heap.new_counted(size, align).map(|block| block.payload),
+        |stack| stacked::allocate(stack, size, origin),
+        |region: &Region| region.count_block(stacked::HEADER, size)
+    )
+}
+
+/// # Safety
+///
+/// `payload` must be that of a live block of the region.
+#[inline(always)]
+pub(crate) unsafe fn realloc_in(
+    region: &Region,
+    payload: NonNull<u8>,
+    size: usize,
+    origin: Origin,
+) -> Outcome<NonNull<u8>> {
+    // SAFETY: the caller's promise.
+    unsafe {
         by_form!(
-            self,
-            |heap| heap.new_counted(size, align).map(|block| block.payload),
-            |stack| stacked::allocate(stack, size, self.origin),
+            region,
+            origin,
+            |heap| (heap.resize_counted(heap.block_at(payload), size)).map(|it| it.payload),
+            |stack| stacked::resize(stack, payload, size, origin),
             |region: &Region| region.count_block(stacked::HEADER, size)
         )
     }
+}
 
-    /// # Safety
-    ///
-    /// `payload` must be that of a live block of the region.
-    #[inline(always)]
-    unsafe fn try_resize(self, payload: NonNull<u8>, size: usize) -> Outcome<NonNull<u8>> {
-        // SAFETY: the caller's promise.
-        unsafe {
-            by_form!(
-                self,
-                |heap| (heap.resize_counted(heap.block_at(payload), size)).map(|it| it.payload),
-                |stack| stacked::resize(stack, payload, size, self.origin),
-                |region: &Region| region.count_block(stacked::HEADER, size)
-            )
-        }
+/// # Safety
+///
+/// As for `realloc_in`.
+#[inline(always)]
+#[allow(clippy::unit_arg, reason = "each arm of the macro is an expression")]
+pub(crate) unsafe fn release_in(region: &Region, payload: NonNull<u8>, origin: Origin) -> Outcome {
+    // SAFETY: the caller's promise.
+    unsafe {
+        by_form!(
+            region,
+            origin,
+            |heap| Ok(heap.free_counted(heap.block_at(payload))),
+            |stack| Ok(stacked::free(stack, payload, origin)),
+            Region::count_cursor
+        )
     }
+}
 
+impl InRegion<'_> {
     /// # Safety
     ///
-    /// As for `try_resize`.
+    /// As for `realloc_in`.
     #[inline(always)]
-    #[allow(clippy::unit_arg, reason = "each arm of the macro is an expression")]
     unsafe fn try_release(self, payload: NonNull<u8>) -> Outcome {
+        let region = required(self.region, "region")?;
         // SAFETY: the caller's promise.
-        unsafe {
-            by_form!(
-                self,
-                |heap| Ok(heap.free_counted(heap.block_at(payload))),
-                |stack| Ok(stacked::free(stack, payload, self.origin)),
-                Region::count_cursor
-            )
-        }
+        unsafe { by_kind!(region.kind(), release_in(region, payload, self.origin)) }
     }
 }
 
@@ -145,13 +167,21 @@ impl InRegion<'_> {
 unsafe impl Malloc for InRegion<'_> {
     #[inline(always)]
     fn allocate(self, size: usize, align: usize) -> Pointer {
-        self.try_allocate(size, align).ok()
+        let region = required(self.region, "region").ok()?;
+        by_kind!(region.kind(), malloc_in(region, size, align, self.origin)).ok()
     }
 
     #[inline(always)]
     unsafe fn resize(self, payload: NonNull<u8>, size: usize) -> Pointer {
+        let region = required(self.region, "region").ok()?;
         // SAFETY: the caller's promise.
-        unsafe { self.try_resize(payload, size) }.ok()
+        unsafe {
+            by_kind!(
+                region.kind(),
+                realloc_in(region, payload, size, self.origin)
+            )
+        }
+        .ok()
     }
 
     unsafe fn release(self, payload: NonNull<u8>) {

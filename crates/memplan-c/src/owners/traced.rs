@@ -6,7 +6,6 @@ use core::ptr::NonNull;
 use super::records::{Records, outside_budgets};
 use crate::region::{Form, Region};
 
-/// One word, since a map's buffer must be no larger for this build than for others.
 pub(crate) struct Owners(Option<Box<Traced>>);
 
 struct Traced {
@@ -20,13 +19,15 @@ impl Owners {
         Self(None)
     }
 
-    pub(crate) fn new(name: &'static str, form: &Form, earlier: &'static [Region]) -> Self {
+    pub(crate) fn new(name: &'static str, form: Form, earlier: &'static [Region]) -> Self {
         let (kind, parent) = match form {
             Form::Arena(_) => (memplan::Kind::Arena, None),
             Form::Stack(_) => (memplan::Kind::Stack, None),
             Form::Pool(..) => (memplan::Kind::Pool, None),
-            Form::GrowingPool(pool, _) => (memplan::Kind::Pool, Some(pool.parent())),
-            Form::Heap(_) | Form::SharedHeap(_) | Form::Reserved(_) => return Self::none(),
+            Form::GrowingPool((pool, _)) => (memplan::Kind::Pool, Some(pool.parent())),
+            Form::Heap(_) | Form::SharedHeap(_) | Form::Reserved(_) | Form::Ended => {
+                return Self::none();
+            }
         };
         Self(Records::new(name, kind).map(|records| {
             let records = RefCell::new(records);
@@ -104,7 +105,7 @@ impl Region {
 
     #[inline(always)]
     fn used(&self) -> usize {
-        match &self.form {
+        match self.form {
             Form::Arena(arena) => arena.used(),
             Form::Stack(stack) => stack.get().used(),
             _ => self.described().usage().used as usize,

@@ -12,7 +12,7 @@ impl Owners {
     }
 
     /// Starts to record, unless backtraces are off. A growing pool's parent is among `earlier`.
-    pub(crate) fn new(_: &'static str, _: &Form, _earlier: &'static [Region]) -> Self {
+    pub(crate) fn new(_: &'static str, _: Form, _earlier: &'static [Region]) -> Self {
         Self
     }
 }

@@ -30,7 +30,11 @@ impl<T: Sync> Link<T> {
     /// Replaces the target.
     #[inline]
     pub fn set(&self, target: Option<&'static T>) {
-        let target = target.map_or(ptr::null(), ptr::from_ref);
+        let mut target = target.map_or(ptr::null(), ptr::from_ref);
+        if crate::optimiser::FOR_C_FIRMWARE {
+            // The optimiser would call a hook's only target directly, and the linker then keep it.
+            target = core::hint::black_box(target);
+        }
         self.0.store(target.cast_mut(), Release);
     }
 

@@ -39,6 +39,12 @@ pub(crate) static RECORD_FAULT: Link<fn(&Fault<'_>)> = Link::empty();
 #[cfg(feature = "std")]
 pub(crate) static RECORD_ABORT: Link<fn()> = Link::empty();
 
+/// In a firmware in C, gives the recorded region whose state has this address in it.
+pub(crate) static REGION_AT: Link<RegionAt> = Link::empty();
+
+/// The region may be used until the call on it returns.
+pub type RegionAt = fn(usize) -> Option<&'static dyn Region>;
+
 /// Tells the recorder that a frame has ended.
 pub(crate) static RECORD_FRAME: Link<fn()> = Link::empty();
 

@@ -40,7 +40,6 @@ pub struct ForeignLine {
     pub line: u32,
 }
 
-#[cfg(feature = "std")]
 impl ForeignLine {
     /// The site that stands for this line.
     pub fn site(&'static self) -> Site {
@@ -149,7 +148,6 @@ pub enum Call {
     /// From another language, which must not be unwound into and may name its line.
     Foreign(Option<Site>),
     /// Like `Foreign`, for a block with `malloc`'s header, of which the program has `asked` bytes.
-    #[cfg_attr(not(feature = "std"), allow(dead_code))]
     Malloc {
         site: Option<Site>,
         #[allow(dead_code, reason = "only the checks and backtraces read it")]

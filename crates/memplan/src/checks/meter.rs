@@ -1,7 +1,7 @@
 //! A region's name, budget and counters, and how they reach its map.
 
 use memplan_engine::caches::Group;
-use memplan_engine::optimiser::FOR_FLASH;
+use memplan_engine::optimiser::{FOR_C_FIRMWARE, FOR_FLASH};
 
 use crate::base::address::bytes_for_shares;
 use crate::base::gauge::Gauge;
@@ -155,6 +155,8 @@ impl<'m> Meter<'m> {
         raise_alone(&self.peak, peak);
         match self.outlet {
             Outlet::Map(gauge) => gauge.note_peak(peak, raise_alone),
+            // C has neither pairs nor workers.
+            _ if FOR_C_FIRMWARE => {}
             _ => self.pass_peak_on(peak),
         }
     }

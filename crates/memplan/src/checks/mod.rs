@@ -9,6 +9,7 @@
 #[cfg_attr(not(any(debug_assertions, feature = "checked")), path = "off.rs")]
 mod layer;
 
+mod figures;
 pub(crate) mod grant;
 pub(crate) mod meter;
 pub(crate) mod raise;

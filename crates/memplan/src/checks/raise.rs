@@ -1,17 +1,27 @@
 //! How a region reports that it is full or damaged. Callers hold no lock when they come here.
 
+use memplan_engine::optimiser::FOR_C_FIRMWARE;
+
+use super::figures::Figures;
 use super::meter::Metered;
-use crate::base::fault::{Corruption, Fault, Full, Problem, Unmet, handler};
-use crate::base::site::Call;
+use crate::base::fault::{Corruption, Damage, Fault, Full, Problem, Unmet, handler};
+use crate::base::site::{Call, Site};
 use crate::base::sync::abort_on_unwind;
 use crate::base::system;
-#[cfg(feature = "std")]
-use crate::base::{fault::Damage, site::Site};
 
 fn fault_in(region: &impl Metered, problem: Problem, is_fatal: bool) -> Fault<'_> {
     Fault {
         map: region.meter().map,
         ..Fault::unmapped(region, problem, is_fatal)
+    }
+}
+
+/// Tells the handler.
+#[inline(always)]
+fn tell(region: &impl Metered, problem: Problem, is_fatal: bool) {
+    match Figures::STAND_IN {
+        true => Figures::of(region).tell(problem, is_fatal),
+        false => handler::tell(&fault_in(region, problem, is_fatal)),
     }
 }
 
@@ -34,7 +44,7 @@ fn count_failure(region: &impl Metered) {
 #[track_caller]
 pub(crate) fn full(region: &impl Metered, unmet: Unmet) -> ! {
     let full = refuse(region, unmet, Call::direct());
-    handler::tell(&fault_in(region, Problem::Full(full), true));
+    tell(region, Problem::Full(full), true);
     panic!("{full}")
 }
 
@@ -50,7 +60,6 @@ pub(crate) fn report_full(region: &impl Metered, unmet: Unmet) {
 }
 
 /// Like [`report_full`], for a request from another language, which also gets the description.
-#[cfg(feature = "std")]
 pub(crate) fn report_foreign_full(region: &impl Metered, unmet: Unmet, site: Option<Site>) -> Full {
     report_refusal(region, unmet, Call::Foreign(site))
 }
@@ -62,9 +71,12 @@ fn report_refusal(region: &impl Metered, unmet: Unmet, call: Call) -> Full {
 
 /// Tells the handler of a refusal that has been counted. Never unwinds.
 pub(crate) fn tell_of_refusal(region: &impl Metered, unmet: Unmet, call: Call) -> Full {
+    if Figures::STAND_IN {
+        return Figures::of(region).tell_of_refusal(unmet, call);
+    }
     abort_on_unwind(|| {
         let full = Full::for_handler(region, unmet, call);
-        handler::tell(&fault_in(region, Problem::Full(full), false));
+        tell(region, Problem::Full(full), false);
         full
     })
 }
@@ -88,19 +100,18 @@ pub(crate) fn report_overflow(region: &impl Metered, size: usize, call: Call) {
 #[track_caller]
 pub(crate) fn corruption(region: &impl Metered, mut corruption: Corruption, call: Call) -> ! {
     corruption.found_at = call.site();
-    let fault = fault_in(region, Problem::Corruption(corruption), true);
-    #[cfg(feature = "std")]
-    if let Call::Foreign(_) | Call::Malloc { .. } = call {
-        abort_on_unwind(|| handler::tell(&fault));
-        std::process::abort();
+    let tell = || tell(region, Problem::Corruption(corruption), true);
+    if FOR_C_FIRMWARE || matches!(call, Call::Foreign(_) | Call::Malloc { .. }) {
+        abort_on_unwind(tell);
+        system::abort();
     }
     if let Call::Trait = call {
         abort_on_unwind(|| {
-            handler::tell(&fault);
+            tell();
             panic!("{corruption}")
         });
     }
-    handler::tell(&fault);
+    tell();
     panic!("{corruption}")
 }
 
@@ -119,7 +130,6 @@ pub(crate) fn expect_intact(region: &impl Metered, outcome: Result<(), Corruptio
 }
 
 /// `region` was given a pointer to none of its blocks.
-#[cfg(feature = "std")]
 #[cold]
 pub(crate) fn stray(region: &impl Metered, site: Option<Site>) -> ! {
     let corruption = Corruption {

@@ -5,6 +5,7 @@ use core::num::NonZeroUsize;
 
 use super::unmapped::write_unenforced;
 use super::{Placement, Row, Table, unmapped_rows};
+use crate::base::CHECKED;
 use crate::base::gauge::Gauge;
 use crate::base::region::{Kind, Usage};
 use crate::base::sync::{AtomicUsize, Ordering::Relaxed};
@@ -38,6 +39,7 @@ pub struct Monitor<'m> {
 }
 
 /// What a map shows of itself.
+#[repr(C)]
 pub(crate) struct Published<Entries: ?Sized> {
     pub(crate) summary: Summary,
     pub(crate) storage: Storage,
@@ -75,25 +77,30 @@ pub(crate) struct Summary {
     pub(crate) regions: usize,
 }
 
-/// One region, as it was declared and as a release build places it.
+/// One region, as it was declared and as a release build places it. A firmware pays for each
+/// byte in RAM, so references stand in for what is larger.
 pub(crate) struct Entry {
     pub(crate) name: &'static str,
-    pub(crate) kind: Kind,
+    pub(crate) kind: &'static Kind,
     pub(crate) budget: usize,
     pub(crate) slot_size: Option<NonZeroUsize>,
     /// From the map's first byte.
     pub(crate) offset: usize,
     /// What it takes of the map's total, and what the checks have for it beyond that.
     pub(crate) size: usize,
-    pub(crate) allowance: usize,
-    pub(crate) align: usize,
+    pub(crate) allowance: [usize; CHECKED as usize],
+    pub(crate) align_log2: u8,
     pub(crate) is_pinned: bool,
     /// Its line in `memory_map!`, up to the `=`.
-    pub(crate) declaration: Option<&'static str>,
+    pub(crate) declaration: Option<&'static &'static str>,
     pub(crate) gauge: Gauge,
 }
 
 impl Entry {
+    pub(crate) fn allowance(&self) -> usize {
+        self.allowance.iter().sum()
+    }
+
     pub(crate) fn usage(&self) -> Usage<'static> {
         let gauge = &self.gauge;
         let (used, peak) = gauge.used_and_peak();
@@ -103,7 +110,7 @@ impl Entry {
             failures: gauge.failures.load(Relaxed) as u64,
             high_water: Some(gauge.high_water.load(Relaxed) as u64).filter(|&bytes| bytes > 0),
             slot_size: self.slot_size.map(|size| size.get() as u64),
-            ..Usage::new(self.name, self.kind, self.budget as u64)
+            ..Usage::new(self.name, *self.kind, self.budget as u64)
         }
     }
 }
@@ -139,7 +146,7 @@ impl<'m> Monitor<'m> {
     pub(crate) fn own_rows(self) -> impl Iterator<Item = Row<'static>> + Clone + 'm {
         self.entries().iter().map(move |entry| {
             let start = self.origin() + entry.offset as u64;
-            let placement = Placement::new(start, entry.size as u64, entry.allowance as u64);
+            let placement = Placement::new(start, entry.size as u64, entry.allowance() as u64);
             Row::new(entry.usage(), Some(placement))
         })
     }

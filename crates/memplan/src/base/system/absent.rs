@@ -44,6 +44,11 @@ pub(crate) fn is_in_charge() -> bool {
 
 pub(crate) fn expect_alloc_error() {}
 
+/// Ends the program through its panic handler.
+pub(crate) extern "C" fn abort() -> ! {
+    panic!()
+}
+
 #[inline]
 pub(crate) fn is_panicking() -> bool {
     false

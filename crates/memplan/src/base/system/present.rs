@@ -3,6 +3,7 @@
 use core::alloc::{GlobalAlloc, Layout};
 use core::cell::Cell;
 use std::alloc::System;
+pub(crate) use std::process::abort;
 
 use memplan_engine::os::unnoticed;
 

@@ -239,10 +239,12 @@ impl Regions<'_, '_> {
                 fields.field("start", placement.start)?;
                 fields.field("size", placement.size)?;
                 fields.field("allowance", placement.allowance)?;
-                fields.field("align", entry.align)?;
+                fields.field("align", 1_usize << entry.align_log2)?;
                 fields.field("pinned", entry.is_pinned)
             })?;
-            let declaration = region.mapped.and_then(|(entry, _)| entry.declaration);
+            let declaration = region
+                .mapped
+                .and_then(|(entry, _)| entry.declaration.copied());
             fields.optional("declaration", declaration.map(Text))?;
             fields.optional_with("timeline", region.timeline, numbers)?;
             fields.optional_object("histogram", region.histogram, |fields, histogram| {

@@ -5,7 +5,6 @@
 
 mod declaration;
 mod figures;
-#[cfg(feature = "std")]
 pub mod foreign;
 mod paint;
 mod pointer;

@@ -3,6 +3,8 @@
 use core::error::Error;
 use core::fmt::{self, Write};
 
+use memplan_engine::optimiser::FOR_C_FIRMWARE;
+
 use crate::base::report::Commas;
 
 /// A map that cannot be laid out, or a region that cannot be taken from it.
@@ -20,7 +22,8 @@ pub struct MapError {
     name: &'static str,
     kind: MapErrorKind,
     /// That of `kind`. It is chosen where the error is made, so a program links only those it can meet.
-    template: &'static str,
+    /// A firmware in C can meet most, and chooses when it displays one, which it may never do.
+    template: [&'static str; !FOR_C_FIRMWARE as usize],
     other: &'static str,
     numbers: [usize; 2],
 }
@@ -87,7 +90,7 @@ impl MapError {
         Self {
             name,
             kind,
-            template: Self::template(kind),
+            template: [Self::template(kind); !FOR_C_FIRMWARE as usize],
             other: "",
             numbers: [number, 0],
         }
@@ -158,7 +161,7 @@ impl MapError {
             bytes: [0; 512],
             len: 0,
         };
-        let (mut rest, mut numbers) = (self.template.as_bytes(), 0);
+        let (mut rest, mut numbers) = (Self::template(self.kind).as_bytes(), 0);
         while let [next, after @ ..] = rest {
             match *next {
                 b'$' => message.push_name(self.name),
@@ -218,12 +221,16 @@ impl Message {
 impl fmt::Display for MapError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut numbers = self.numbers.iter();
-        self.template.bytes().try_for_each(|next| match next {
-            b'$' => f.write_str(self.name),
-            b'@' => f.write_str(self.other),
-            b'#' => write!(f, "{}", Commas(numbers.next().map_or(0, |&it| it as u64))),
-            ascii => f.write_char(ascii.into()),
-        })
+        let template = self.template.first().copied();
+        template
+            .unwrap_or_else(|| Self::template(self.kind))
+            .bytes()
+            .try_for_each(|next| match next {
+                b'$' => f.write_str(self.name),
+                b'@' => f.write_str(self.other),
+                b'#' => write!(f, "{}", Commas(numbers.next().map_or(0, |&it| it as u64))),
+                ascii => f.write_char(ascii.into()),
+            })
     }
 }
 

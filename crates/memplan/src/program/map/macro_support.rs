@@ -7,9 +7,9 @@ use core::ptr::NonNull;
 #[cfg(feature = "std")]
 pub use std::sync::LazyLock;
 
+use super::layout::Draft;
 use super::plan::LaidOut;
 use super::{Map, Plan, Spec};
-use crate::base::address::max;
 use crate::base::sync::{DefaultLock, Lock};
 use crate::regions::heap::{Heap, SharedHeap};
 
@@ -48,7 +48,7 @@ aligned_types!(A16 16 A32 32 A64 64 A128 128 A256 256 A512 512 A1K 1024 A2K 2048
 const MOST_STATIC_ALIGN: usize = 4096;
 
 pub const fn static_align<const N: usize>(plan: &Plan<N>) -> usize {
-    let align = plan.preferred_align();
+    let align = draft(plan).preferred_align();
     if align < MOST_STATIC_ALIGN {
         align
     } else {
@@ -58,19 +58,19 @@ pub const fn static_align<const N: usize>(plan: &Plan<N>) -> usize {
 
 /// Stops the compiler if the plan has a mistake.
 pub const fn static_len<const N: usize>(plan: &Plan<N>) -> usize {
-    let align = static_align(plan);
-    let most_skipped = plan.skip_for(0, align) + (plan.preferred_align() - align);
+    let (draft, align) = (draft(plan), static_align(plan));
+    let most_skipped = draft.skip_for(0, align) + (draft.preferred_align() - align);
     // A sum that wrapped would give a static that compiles, and is too short.
-    max(laid_out(plan).physical_end(), plan.total()).saturating_add(most_skipped)
+    draft.len().saturating_add(most_skipped)
 }
 
 /// Stops the compiler if the plan has a mistake.
 pub const fn checked<const N: usize>(plan: Plan<N>) -> Plan<N> {
-    laid_out(&plan);
+    draft(&plan);
     plan
 }
 
-pub const fn declared_as(mut spec: Spec, declaration: &'static str) -> Spec {
+pub const fn declared_as(mut spec: Spec, declaration: &'static &'static str) -> Spec {
     spec.declaration = Some(declaration);
     spec
 }
@@ -86,21 +86,22 @@ pub const unsafe fn map_over<const N: usize, const LEN: usize, A>(
     plan: &Plan<N>,
     storage: &'static Storage<LEN, A>,
 ) -> Map<'static, N> {
+    let draft = draft(plan);
     // SAFETY: a reference is not null.
     let first = unsafe { NonNull::new_unchecked(storage.1.get().cast::<u8>()) };
     // SAFETY: the caller's promise. `static_len` left room for the entries and for aligning them.
     unsafe {
         Map::from_parts(
-            laid_out(plan),
+            LaidOut::new(&draft, 0),
             NonNull::slice_from_raw_parts(first, LEN),
-            plan.preferred_align(),
+            draft.preferred_align(),
         )
     }
 }
 
-const fn laid_out<const N: usize>(plan: &Plan<N>) -> LaidOut<N> {
-    match plan.lay_out(0) {
-        Ok(laid_out) => laid_out,
+const fn draft<const N: usize>(plan: &Plan<N>) -> Draft<'_> {
+    match plan.draft() {
+        Ok(draft) => draft,
         Err(error) => error.panic(),
     }
 }

@@ -139,7 +139,7 @@ macro_rules! __memory_map {
                     $(.with($crate::__memory_map!(
                         @spec ($crate::__private::declared_as(
                             $crate::Spec::of::<$type>(::core::stringify!($field), $budget),
-                            $declaration,
+                            &$declaration,
                         ))
                         $($attribute)*
                     )))+

@@ -1,7 +1,9 @@
 //! One declaration of where every byte goes.
 
 mod error;
+pub mod foreign;
 mod kinds;
+mod layout;
 #[doc(hidden)]
 pub mod macro_support;
 mod macros;
@@ -16,6 +18,7 @@ use core::ptr::NonNull;
 
 pub use self::error::{MapError, MapErrorKind};
 pub use self::kinds::MapRegion;
+use self::layout::Fit;
 pub use self::plan::Plan;
 use self::plan::{LaidOut, Part};
 pub use self::spec::Spec;
@@ -85,20 +88,14 @@ impl<'m, const REGIONS: usize> Map<'m, REGIONS> {
     /// The forms of an arena have one layout, so any of them can be taken, and likewise those of a
     /// heap. A pool must have the form, and the size and alignment of slot, that were planned.
     pub fn take<'a, R: MapRegion<'a>>(&'a self, name: &'static str) -> Result<R, MapError> {
-        // Not through `grant`: repacking that result would cost a firmware flash for each region.
         let (entry, part) = self.claim(name, R::KIND, &const { Shape::key(R::SHAPE) })?;
-        Ok(R::from_grant(self.grant_claimed(entry, part)))
-    }
-
-    #[cfg(feature = "std")]
-    pub(crate) fn grant(
-        &self,
-        name: &'static str,
-        kind: Kind,
-        shape: Option<Shape>,
-    ) -> Result<Grant<'_>, MapError> {
-        let (entry, part) = self.claim(name, kind, &Shape::key(shape))?;
-        Ok(self.grant_claimed(entry, part))
+        let grant = grant(
+            self.monitor(),
+            (self.bytes, self.align),
+            entry,
+            part.physical_offset,
+        );
+        Ok(R::from_grant(grant))
     }
 
     fn claim(
@@ -112,7 +109,7 @@ impl<'m, const REGIONS: usize> Map<'m, REGIONS> {
         let found = regions.find(|(entry, _)| entry.name == name);
         let (entry, part) = found.ok_or(MapError::about(name, MapErrorKind::NoSuchRegion))?;
         // No plan has a region of `Kind::Other`, so the variant says all.
-        if mem::discriminant(&entry.kind) != mem::discriminant(&kind)
+        if mem::discriminant(entry.kind) != mem::discriminant(&kind)
             || part.shape_key(entry) != *shape
         {
             return Err(MapError::about(name, MapErrorKind::WrongKind));
@@ -121,31 +118,6 @@ impl<'m, const REGIONS: usize> Map<'m, REGIONS> {
             return Err(MapError::about(name, MapErrorKind::AlreadyTaken));
         }
         Ok((entry, part))
-    }
-
-    fn grant_claimed<'a>(&'a self, entry: &'a Entry, part: &Part) -> Grant<'a> {
-        #[cfg(feature = "std")]
-        crate::base::pages::note_map(self.monitor(), self.bytes);
-        let (first, origin) = (
-            self.bytes.addr().get(),
-            self.laid_out.published.summary.origin,
-        );
-        let skip = padding(first.wrapping_sub(origin), self.align);
-        (self.laid_out.published.storage).set(first + skip, self.bytes.len() - skip);
-        Grant {
-            name: entry.name,
-            bytes: slice_of(
-                self.bytes,
-                skip + part.physical_offset,
-                entry.size + entry.allowance,
-            ),
-            start: first + skip + entry.offset,
-            budget: entry.size,
-            slots: entry.slot_size.map(|size| entry.budget / size),
-            outlet: Outlet::Map(&entry.gauge),
-            map: Some(self.monitor()),
-            borrow: PhantomData,
-        }
     }
 
     /// A view of all the regions that borrows none of them.
@@ -159,9 +131,12 @@ impl<'m, const REGIONS: usize> Map<'m, REGIONS> {
     ///
     /// `bytes` must be valid, and used by nothing else, for `'m`.
     unsafe fn over_unaligned(plan: &Plan<REGIONS>, bytes: NonNull<[u8]>) -> Result<Self, MapError> {
-        let align = plan.affordable_align(bytes.addr().get(), bytes.len());
-        let laid_out =
-            plan.lay_out_within(bytes.len(), plan.skip_for(bytes.addr().get(), align))?;
+        let draft = plan.draft()?;
+        let Fit {
+            align,
+            allowance_halvings,
+        } = draft.fit(bytes.addr().get(), bytes.len())?;
+        let laid_out = LaidOut::new(&draft, allowance_halvings);
         // SAFETY: the caller's promise, and the plan was laid out to fit.
         Ok(unsafe { Self::from_parts(laid_out, bytes, align) })
     }
@@ -182,6 +157,34 @@ impl<'m, const REGIONS: usize> Map<'m, REGIONS> {
             _mapping: None,
             borrow: PhantomData,
         }
+    }
+}
+
+/// The bytes of `entry`, for the one region that is ever made of it. `bytes` and `align` are as in a [`Map`].
+fn grant<'a>(
+    map: Monitor<'a>,
+    (bytes, align): (NonNull<[u8]>, usize),
+    entry: &'a Entry,
+    physical_offset: usize,
+) -> Grant<'a> {
+    #[cfg(feature = "std")]
+    crate::base::pages::note_map(map, bytes);
+    let (first, published) = (bytes.addr().get(), map.published);
+    let skip = padding(first.wrapping_sub(published.summary.origin), align);
+    published.storage.set(first + skip, bytes.len() - skip);
+    Grant {
+        name: entry.name,
+        bytes: slice_of(
+            bytes,
+            skip + physical_offset,
+            entry.size + entry.allowance(),
+        ),
+        start: first + skip + entry.offset,
+        budget: entry.size,
+        slots: entry.slot_size.map(|size| entry.budget / size),
+        outlet: Outlet::Map(&entry.gauge),
+        map: Some(map),
+        borrow: PhantomData,
     }
 }
 

@@ -24,7 +24,7 @@ pub(super) const DEFAULT_ALIGN: usize = 16;
 #[derive(Clone, Copy, Debug)]
 pub struct Spec {
     pub(crate) name: &'static str,
-    pub(super) kind: Kind,
+    pub(super) kind: &'static Kind,
     /// As declared: slots for a pool, otherwise bytes.
     pub(super) amount: usize,
     /// What it takes of the map's total.
@@ -34,7 +34,7 @@ pub struct Spec {
     pub(super) align: Option<usize>,
     allowance: Option<usize>,
     /// Its line in `memory_map!`, up to the `=`.
-    pub(crate) declaration: Option<&'static str>,
+    pub(crate) declaration: Option<&'static &'static str>,
 }
 
 impl Spec {
@@ -42,12 +42,12 @@ impl Spec {
 
     /// A region of type `R`. Its budget is in slots for a pool, and otherwise in bytes.
     pub const fn of<'m, R: MapRegion<'m>>(name: &'static str, budget: usize) -> Self {
-        Self::new(name, R::KIND, R::SHAPE, budget)
+        Self::new(name, &R::KIND, R::SHAPE, budget)
     }
 
     pub(crate) const fn new(
         name: &'static str,
-        kind: Kind,
+        kind: &'static Kind,
         shape: Option<Shape>,
         budget: usize,
     ) -> Self {
@@ -104,7 +104,7 @@ impl Spec {
 
     /// The bytes that the checks would like beyond `bytes`.
     pub(super) const fn wanted_allowance(&self, is_lean: bool) -> usize {
-        match (self.allowance, self.shape, self.kind) {
+        match (self.allowance, self.shape, *self.kind) {
             _ if !CHECKED => 0,
             (_, _, Kind::Reserved) => checks::GUARD_BYTES,
             (Some(bytes), _, _) => bytes,
@@ -130,8 +130,8 @@ impl Spec {
             slot_size,
             offset,
             size: self.bytes,
-            allowance,
-            align: self.start_align(),
+            allowance: [allowance; CHECKED as usize],
+            align_log2: self.start_align().trailing_zeros() as u8,
             is_pinned: self.pin.is_some(),
             declaration: self.declaration,
             gauge: Gauge::new(),

@@ -5,7 +5,6 @@ mod context;
 mod counts;
 mod entered;
 mod forbid;
-#[cfg(feature = "std")]
 pub mod foreign;
 mod frames;
 #[cfg_attr(feature = "std", path = "measure/mod.rs")]

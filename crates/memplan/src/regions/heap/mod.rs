@@ -100,10 +100,10 @@ macro_rules! heap_methods {
 
             /// # Safety
             ///
-            /// No block of this heap is aligned, so only `malloc` may use it.
-            #[cfg(feature = "std")]
-            pub(crate) unsafe fn skewed(grant: Grant<'m>) -> Self {
-                Self { locked: Locked::new(grant, memplan_engine::heap::SKEW) }
+            /// No block of a skewed heap is aligned, so only `malloc` may use it.
+            pub(crate) unsafe fn maybe_skewed(grant: Grant<'m>, is_skewed: bool) -> Self {
+                let skew = if is_skewed { memplan_engine::heap::SKEW } else { 0 };
+                Self { locked: Locked::new(grant, skew) }
             }
 
             verbs! {

@@ -13,7 +13,6 @@ mod save;
 mod shape;
 mod slots;
 mod table;
-#[cfg(feature = "std")]
 pub(crate) mod untyped;
 
 use core::marker::PhantomData;

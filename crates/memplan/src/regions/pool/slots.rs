@@ -125,7 +125,6 @@ impl<'m> Slots<'m> {
     /// # Safety
     ///
     /// No object may be used again. The caller must see to the chunks, which the pool forgets.
-    #[cfg(feature = "std")]
     pub(super) unsafe fn forget_chunks(&self) -> Result<(), Corruption> {
         let recorded = if CHECKED { self.touched.get() } else { 0 };
         for (index, object) in (0..recorded).filter_map(|index| Some((index, self.object(index)?)))

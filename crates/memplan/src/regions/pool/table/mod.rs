@@ -151,7 +151,6 @@ impl<'m> Table<'m> {
     }
 
     /// The handle of the object at the address of `object`.
-    #[cfg(feature = "std")]
     pub(super) fn handle_of(&self, object: NonNull<u8>) -> Option<Handle<u8>> {
         let first = self.arrays.slots.addr().get() + self.shape.object_offset;
         let offset = object.addr().get().checked_sub(first)?;

@@ -9,17 +9,16 @@ use core::mem;
 use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
-use memplan::{Region, SharedHeap, foreign};
+use memplan::{Region, foreign};
 use memplan_engine::heap::GRANULE;
 pub use memplan_engine::malloc::glibc::Mallinfo;
 use memplan_engine::malloc::glibc::{self, Statistics};
-use memplan_engine::malloc::{Block, Format, Malloc, Pointer, State};
+use memplan_engine::malloc::{Block, Malloc, Pointer, State};
 
-use super::backing::{Request, find, may_own};
-use super::binding::{bound, heap_in_charge};
+use super::backing::{find, may_own};
+use super::binding::{BindError, HeapRequest, bound, heap_in_charge, request};
 use super::counted::ACCOUNTS;
 use super::{from_c, to_c};
-use crate::origin::Origin;
 
 /// Replaces `malloc` and its family in this executable. They stay the C library's in effect until
 /// [`bind_malloc`](crate::bind_malloc) gives them a heap.
@@ -91,18 +90,6 @@ macro_rules! replace_malloc {
 /// The bound heap, and glibc for what is not the heap's.
 #[derive(Clone, Copy)]
 struct Bound;
-
-type HeapRequest = Request<'static, SharedHeap<'static>>;
-
-#[inline(always)]
-fn request((region, format): (&'static SharedHeap<'static>, Format)) -> HeapRequest {
-    let origin = Origin::UNKNOWN;
-    Request {
-        region,
-        format,
-        origin,
-    }
-}
 
 /// A request on the heap, if that holds `payload`.
 #[inline(always)]
@@ -271,9 +258,11 @@ export! {
     };
 }
 
-/// Whether glibc's own functions can be looked up, which they cannot in a static program.
-pub(super) fn has_shared_glibc() -> bool {
-    address_of(Own::UsableSize).is_some()
+/// Fails in a static program, where glibc's own functions cannot be looked up.
+pub(super) fn check() -> Result<(), BindError> {
+    address_of(Own::UsableSize)
+        .map(drop)
+        .ok_or(BindError::StaticGlibc)
 }
 
 /// Gets ready for `malloc` to be bound.

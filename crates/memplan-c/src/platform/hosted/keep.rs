@@ -24,7 +24,7 @@ static STORE: Guarded<Store> = Guarded::new(
     },
 );
 
-pub(crate) struct Store {
+struct Store {
     free: &'static mut [MaybeUninit<u8>],
     newest: Option<&'static KeptText>,
 }
@@ -34,7 +34,7 @@ struct KeptText {
     older: Option<&'static KeptText>,
 }
 
-pub(crate) fn store() -> Held<'static, Store> {
+fn store() -> Held<'static, Store> {
     let mut store = STORE.lock();
     if let Some(bytes) = BYTES.take() {
         store.free = bytes;
@@ -43,7 +43,7 @@ pub(crate) fn store() -> Held<'static, Store> {
 }
 
 /// A copy of `name`, with a terminator after it.
-pub(crate) fn name(name: &str) -> Outcome<&'static str> {
+pub(crate) fn keep_name(name: &str) -> Outcome<&'static str> {
     let kept = store().text(name.as_bytes());
     kept.ok_or_else(|| {
         Status::Unsupported.because(format_args!(
@@ -52,9 +52,13 @@ pub(crate) fn name(name: &str) -> Outcome<&'static str> {
     })
 }
 
+pub(crate) fn keep_file(file: &[u8]) -> Option<&'static str> {
+    store().text(file)
+}
+
 impl Store {
     /// A copy of `bytes`, with a terminator after it. Equal strings share one.
-    pub(crate) fn text(&mut self, bytes: &[u8]) -> Option<&'static str> {
+    fn text(&mut self, bytes: &[u8]) -> Option<&'static str> {
         let mut kept = iter::successors(self.newest, |kept| kept.older);
         if let Some(same) = kept.find(|kept| kept.text.as_bytes() == bytes) {
             return Some(same.text);
@@ -69,7 +73,7 @@ impl Store {
         Some(text)
     }
 
-    pub(crate) fn value<T>(&mut self, value: T) -> Option<&'static T> {
+    fn value<T>(&mut self, value: T) -> Option<&'static T> {
         let bytes = self.cut(size_of::<T>() + align_of::<T>() - 1)?;
         // SAFETY: any bytes are a valid `MaybeUninit`.
         let (_, slots, _) = unsafe { bytes.align_to_mut::<MaybeUninit<T>>() };
