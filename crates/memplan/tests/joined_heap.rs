@@ -173,10 +173,12 @@ fn any_calls_keep_the_contents_and_the_total() {
 fn a_range_inside_another_gets_its_own_blocks_back() {
     static BYTES: StaticBytes<{ 16 * KIB }> = StaticBytes::new();
     static OUTER: GlobalHeap = GlobalHeap::new("outer", &BYTES);
-    static INNER: GlobalHeap = GlobalHeap::from_map("inner", || {
+    fn inner() -> Option<SharedHeap<'static>> {
         let bytes = Owned::leak(OUTER.boxed([MaybeUninit::uninit(); 12 * KIB]));
         Some(SharedHeap::new("inner", bytes))
-    });
+    }
+    // SAFETY: it is no part of the global allocator.
+    static INNER: GlobalHeap = unsafe { GlobalHeap::from_map("inner", inner) };
     let heap = JoinedHeap::new("nested", [&OUTER, &INNER]);
     let taken = INNER.budget();
     drop(heap.boxed([0u8; 8 * KIB]));

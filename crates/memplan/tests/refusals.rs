@@ -12,12 +12,15 @@ use memplan::with_system_allocator;
 use memplan::{GlobalHeap, KIB, MIB, Map, Plan, Recorder, SharedHeap, Spec, Tag, Tagged};
 use serde_json::Value;
 
-#[global_allocator]
-static ALLOCATOR: Tagged<GlobalHeap> = Tagged::new(GlobalHeap::from_map("heap", || {
+fn heap() -> Option<SharedHeap<'static>> {
     let plan = Plan::new("Memory", 4 * MIB).with(Spec::of::<SharedHeap>("heap", 4 * MIB));
     let map: &Map = Box::leak(Box::new(Map::from_os(&plan).ok()?));
     map.take("heap").ok()
-}));
+}
+
+#[global_allocator]
+// SAFETY: `heap` reaches only what it makes.
+static ALLOCATOR: Tagged<GlobalHeap> = Tagged::new(unsafe { GlobalHeap::from_map("heap", heap) });
 static AUDIO: Tag = Tag::new("audio").with_budget(KIB);
 
 macro_rules! named {

@@ -17,7 +17,8 @@ static MAP: LazyLock<Map<'static>> = LazyLock::new(|| {
 });
 
 #[global_allocator]
-static HEAP: GlobalHeap = GlobalHeap::from_map("heap", || MAP.take("heap").ok());
+// SAFETY: the closure reaches only the map and the environment, which nothing changes.
+static HEAP: GlobalHeap = unsafe { GlobalHeap::from_map("heap", || MAP.take("heap").ok()) };
 
 #[derive(Clone)]
 #[repr(align(64))]

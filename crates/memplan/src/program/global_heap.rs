@@ -67,10 +67,14 @@ impl<L: Lock> GlobalHeap<L> {
         Self::from_origin(name, Origin::Bytes(bytes))
     }
 
-    /// Safe code can choose `take` through the macro's inner rules, so nothing rests on it. If it
-    /// panics the program aborts, and if it uses this heap it may hang.
+    /// If `take` panics the program aborts, and if it uses this heap it may hang.
+    ///
+    /// # Safety
+    ///
+    /// `take` may run inside any global allocation, as that of `Rc::make_mut`. It must not reach a
+    /// value that the allocation's caller may be changing.
     #[doc(hidden)]
-    pub const fn from_map(
+    pub const unsafe fn from_map(
         name: &'static str,
         take: fn() -> Option<SharedHeap<'static, L>>,
     ) -> Self {

@@ -207,7 +207,8 @@ pub fn a_panicking_lock_never_unwinds_through_the_allocator() {
 
 /// Returning from here would be success, so the process fails only by aborting.
 pub fn a_panic_while_setting_up_never_unwinds_through_the_allocator() {
-    static HEAP: GlobalHeap = GlobalHeap::from_map("late", || panic!("the map gave up"));
+    // SAFETY: no allocation is under way but the one below.
+    static HEAP: GlobalHeap = unsafe { GlobalHeap::from_map("late", || panic!("the map gave up")) };
     // SAFETY: the size is not zero.
     let _ = panic::catch_unwind(|| unsafe { HEAP.alloc(Layout::new::<u8>()) });
 }

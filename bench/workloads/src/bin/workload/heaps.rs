@@ -129,7 +129,9 @@ pub fn play(seed: u64, budget: usize, is_recorded: bool) -> Option<usize> {
         1 => shapes::play(&lasting.take::<SharedHeap>("heap").unwrap(), seed),
         _ => {
             NEXT_GLOBAL.set(lasting.take("heap").ok());
-            shapes::play(&GlobalHeap::from_map("heap", || NEXT_GLOBAL.take()), seed)
+            // SAFETY: it is not the global allocator.
+            let heap = unsafe { GlobalHeap::from_map("heap", || NEXT_GLOBAL.take()) };
+            shapes::play(&heap, seed)
         }
     }
 }

@@ -3,12 +3,11 @@
 use core::cell::UnsafeCell;
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
-
 #[cfg(feature = "std")]
-pub use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use super::plan::LaidOut;
-use super::{Map, Plan, Spec};
+use super::{Map, MapError, Plan, Spec};
 use crate::base::address::max;
 use crate::base::sync::{DefaultLock, Lock};
 use crate::regions::heap::{Heap, SharedHeap};
@@ -96,6 +95,56 @@ pub const unsafe fn map_over<const N: usize, const LEN: usize, A>(
             plan.preferred_align(),
         )
     }
+}
+
+/// A map that asks the operating system for its memory on first use.
+#[cfg(feature = "std")]
+pub struct OsMap<const N: usize> {
+    plan: &'static Plan<N>,
+    map: OnceLock<Result<Map<'static, N>, MapError>>,
+}
+
+#[cfg(feature = "std")]
+impl<const N: usize> OsMap<N> {
+    pub const fn new(plan: &'static Plan<N>) -> Self {
+        let map = OnceLock::new();
+        Self { plan, map }
+    }
+}
+
+/// What the macro keeps a map in. It is private, so that finding the map runs none of the user's code.
+trait Declared<const N: usize> {
+    fn map(&self) -> Result<&Map<'static, N>, MapError>;
+}
+
+impl<const N: usize> Declared<N> for Map<'static, N> {
+    #[inline(always)]
+    fn map(&self) -> Result<&Self, MapError> {
+        Ok(self)
+    }
+}
+
+#[cfg(feature = "std")]
+impl<const N: usize> Declared<N> for OsMap<N> {
+    fn map(&self) -> Result<&Map<'static, N>, MapError> {
+        let map = self.map.get_or_init(|| Map::from_os(self.plan));
+        map.as_ref().map_err(|error| *error)
+    }
+}
+
+#[allow(private_bounds, reason = "that seals it")]
+#[inline(always)]
+pub fn map_in<const N: usize>(declared: &impl Declared<N>) -> Result<&Map<'static, N>, MapError> {
+    declared.map()
+}
+
+#[allow(private_bounds, reason = "that seals it")]
+#[inline(always)]
+pub fn heap_in<const N: usize, L: Lock>(
+    declared: &'static impl Declared<N>,
+    name: &'static str,
+) -> Option<SharedHeap<'static, L>> {
+    declared.map().ok()?.take(name).ok()
 }
 
 const fn laid_out<const N: usize>(plan: &Plan<N>) -> LaidOut<N> {

@@ -177,7 +177,7 @@ macro_rules! __memory_map {
 
                 /// The regions. It fails the second time, or if the system refuses the memory.
                 $vis fn take() -> ::core::result::Result<Self, $crate::MapError> {
-                    Self::from_map(__memplan_map()?)
+                    Self::from_map($crate::__private::map_in(&__MEMPLAN_MAP)?)
                 }
 
                 /// The regions of `map`, which was made from `PLAN`. A global heap is the exception:
@@ -195,12 +195,7 @@ macro_rules! __memory_map {
     };
 
     (@backing $name:ident [os] []) => {
-        fn __memplan_map() -> ::core::result::Result<&'static $crate::Map<'static, { $name::__REGIONS }>, $crate::MapError> {
-            static MAP: $crate::__private::LazyLock<
-                ::core::result::Result<$crate::Map<'static, { $name::__REGIONS }>, $crate::MapError>,
-            > = $crate::__private::LazyLock::new(|| $crate::Map::from_os(&$name::PLAN));
-            MAP.as_ref().map_err(|error| *error)
-        }
+        static __MEMPLAN_MAP: $crate::__private::OsMap<{ $name::__REGIONS }> = $crate::__private::OsMap::new(&$name::PLAN);
     };
     (@backing $name:ident [os] $section:tt) => {
         ::core::compile_error!("a map that is backed by the operating system has no link section");
@@ -215,7 +210,7 @@ macro_rules! __memory_map {
     (@only_a_section $(#[unsafe(link_section = $section:expr)])?) => {};
     (@static $name:ident ($plan:expr) $($section:tt)*) => {
         $crate::__memory_map! { @only_a_section $($section)* }
-        fn __memplan_map() -> ::core::result::Result<&'static $crate::Map<'static, { $name::__REGIONS }>, $crate::MapError> {
+        static __MEMPLAN_MAP: $crate::Map<'static, { $name::__REGIONS }> = {
             const PLAN: $crate::Plan<{ $name::__REGIONS }> = $plan;
             $($section)*
             static BYTES: $crate::__private::Storage<
@@ -223,9 +218,8 @@ macro_rules! __memory_map {
                 <() as $crate::__private::Aligned<{ $crate::__private::static_align(&PLAN) }>>::Type,
             > = $crate::__private::Storage::uninit();
             // SAFETY: nothing else can name `BYTES`, and its parameters are the plan's.
-            static MAP: $crate::Map<'static, { $name::__REGIONS }> = unsafe { $crate::__private::map_over(&PLAN, &BYTES) };
-            ::core::result::Result::Ok(&MAP)
-        }
+            unsafe { $crate::__private::map_over(&PLAN, &BYTES) }
+        };
     };
 
     // A region's attributes are searched once for each thing that they decide.
@@ -250,11 +244,12 @@ macro_rules! __memory_map {
     (@take $map:ident $field:ident $type:ty, [global_allocator $($options:tt)*] $($rest:tt)*) => {{
         type __Lock = <$type as $crate::__private::CanBeGlobal>::Lock;
         fn __take() -> ::core::option::Option<$crate::SharedHeap<'static, __Lock>> {
-            __memplan_map().ok()?.take(::core::stringify!($field)).ok()
+            $crate::__private::heap_in(&__MEMPLAN_MAP, ::core::stringify!($field))
         }
         $crate::__memory_map!(
             @global [$($options)*] $crate::GlobalHeap<__Lock>,
-            $crate::GlobalHeap::from_map(::core::stringify!($field), __take)
+            // SAFETY: `__take` runs only memplan's code, whatever `__MEMPLAN_MAP` names.
+            unsafe { $crate::GlobalHeap::from_map(::core::stringify!($field), __take) }
         )
     }};
     (@take $map:ident $field:ident $type:ty, $other:tt $($rest:tt)*) => {
