@@ -273,27 +273,49 @@ unsafe impl<L: Lock> GlobalAlloc for GlobalHeap<L> {
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        let block = conceal(block);
-        // SAFETY: as in `dealloc`. The contract also makes the new layout valid.
+        // SAFETY: the trait's contract, and a block that the heap owns shows that it is set up.
         unsafe {
-            let new = Layout::from_size_align_unchecked(new_size, layout.align());
-            let is_ours = self.owns(block);
-            if is_ours == system::is_in_charge() {
-                return system::hand_over(self, block, layout, new);
-            }
-            if tag::notice(Global::Heap, new).is_break() {
-                return ptr::null_mut();
-            }
-            if !is_ours {
-                return Apart.realloc(block, layout, new_size);
-            }
-            measure::resize(block, layout.size(), new_size, || {
-                let block = NonNull::new_unchecked(block);
+            let owns = |block| self.owns(block);
+            reallocate(self, (block, layout), new_size, owns, |block, new| {
                 self.or_null(postponed::in_global_heap(|| {
                     source::resize(&self.set_up_heap().locked, block, layout, new, Call::Trait)
                 }))
             })
         }
+    }
+}
+
+/// The `realloc` of a `heap` that passes some requests to the system. It calls `resize` for a block
+/// that is the heap's and stays so.
+///
+/// # Safety
+///
+/// As for [`GlobalAlloc::realloc`]. `owns` must be false for exactly the system's blocks.
+#[inline(always)]
+pub(super) unsafe fn reallocate(
+    heap: &impl GlobalAlloc,
+    (block, old): (*mut u8, Layout),
+    new_size: usize,
+    owns: impl FnOnce(*mut u8) -> bool,
+    resize: impl FnOnce(NonNull<u8>, Layout) -> *mut u8,
+) -> *mut u8 {
+    let block = conceal(block);
+    // SAFETY: the caller's promise, which also makes the new layout valid.
+    unsafe {
+        let new = Layout::from_size_align_unchecked(new_size, old.align());
+        let is_ours = owns(block);
+        if is_ours == system::is_in_charge() {
+            return system::hand_over(heap, block, old, new);
+        }
+        if tag::notice(Global::Heap, new).is_break() {
+            return ptr::null_mut();
+        }
+        if !is_ours {
+            return Apart.realloc(block, old, new_size);
+        }
+        measure::resize(block, old.size(), new_size, || {
+            resize(NonNull::new_unchecked(block), new)
+        })
     }
 }
 

@@ -17,7 +17,7 @@ use crate::base::sync::{DefaultLock, Lock};
 use crate::base::system::{self, Apart};
 use crate::checks::meter::{Meter, Metered};
 use crate::checks::{self, raise};
-use crate::program::global_heap::GlobalHeap;
+use crate::program::global_heap::{GlobalHeap, reallocate};
 use crate::program::tag::{self, Global, measure};
 use crate::regions::heap::locked::Locked;
 use crate::regions::owned::Owned;
@@ -262,22 +262,10 @@ unsafe impl<const RANGES: usize, L: Lock> GlobalAlloc for JoinedHeap<RANGES, L> 
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        let block = conceal(block);
-        // SAFETY: as in `dealloc`. The contract also makes the new layout valid.
+        let owns = |block| !system::EXISTS || self.range_of(block).is_some();
+        // SAFETY: as in `dealloc`.
         unsafe {
-            let new = Layout::from_size_align_unchecked(new_size, layout.align());
-            let is_ours = !system::EXISTS || self.range_of(block).is_some();
-            if is_ours == system::is_in_charge() {
-                return system::hand_over(self, block, layout, new);
-            }
-            if tag::notice(Global::Heap, new).is_break() {
-                return ptr::null_mut();
-            }
-            if !is_ours {
-                return Apart.realloc(block, layout, new_size);
-            }
-            measure::resize(block, layout.size(), new_size, || {
-                let block = NonNull::new_unchecked(block);
+            reallocate(self, (block, layout), new_size, owns, |block, new| {
                 self.or_null(|| source::resize(self, block, layout, new, Call::Trait))
             })
         }
