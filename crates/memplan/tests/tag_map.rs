@@ -225,6 +225,29 @@ fn a_soft_budget_names_its_holders() {
     assert_eq!(full.largest_sites().map(|it| it.bytes).sum::<u64>(), 1100);
 }
 
+#[cfg(feature = "backtraces")]
+#[test]
+fn a_peak_that_a_block_of_c_makes_has_its_census() {
+    use memplan::foreign::tags;
+
+    static TAG: Tag = Tag::new("mixed");
+    printed_by(&[], || {
+        let recorder = Recorder::start("game", None).unwrap();
+        let early = TAG.scope(|| block(100));
+        tags::charge(&TAG, (0, MIB), || Ok::<(), ()>(()));
+        tags::credit(&TAG, MIB);
+        drop(early);
+        let _late = TAG.scope(|| block(64 * KIB));
+
+        let mut text = String::new();
+        with_system_allocator(|| recorder.write_to(&mut text, &[])).unwrap();
+        let capture: serde_json::Value = serde_json::from_str(&text).unwrap();
+        let tags = capture["holders"]["regions"][0]["tags"].as_array().unwrap();
+        let peak = &tags.iter().find(|it| it["name"] == "mixed").unwrap()["peak"];
+        assert_eq!([&peak["total"], &peak["held"][1]], [MIB + 100, 100]);
+    });
+}
+
 #[cfg(not(lean_tests))]
 #[test]
 fn rayons_pools_are_measured() {

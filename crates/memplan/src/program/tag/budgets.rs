@@ -6,8 +6,11 @@
 use core::ops::Range;
 use core::ptr;
 
+use memplan_engine::threads;
+
 use super::counts::Admission;
-use super::{Tag, context};
+use super::payer::Payer;
+use super::{Tag, context, entered};
 use crate::base::fault::{self, Shortage, Unmet};
 use crate::base::region::Region;
 use crate::base::site::Site;
@@ -68,6 +71,31 @@ pub(super) struct Excess {
     used_before: usize,
     /// The limit once the request has been met.
     next_limit: usize,
+}
+
+/// Lets `get` take a block of `tag` from `old_size` to `size` bytes, and counts it. `decide` is given
+/// a growth that would pass the limit, and if it refuses, the result is `None`.
+#[inline(always)]
+pub(super) fn charge<T, E>(
+    tag: &'static Tag,
+    (old_size, size): (usize, usize),
+    decide: impl FnOnce(usize) -> Option<(Admission, Option<Excess>)>,
+    get: impl FnOnce() -> Result<T, E>,
+) -> Option<Result<T, E>> {
+    let slot = entered::own_slot(threads::claim);
+    let growth = size.saturating_sub(old_size);
+    let admission = tag.counts.admit(growth).map(|admission| (admission, None));
+    let (admission, excess) = admission.or_else(|| decide(growth))?;
+    let block = get();
+    if block.is_err() {
+        tag.counts.cancel(admission);
+        return Some(block);
+    }
+    Payer::note_level(tag, tag.counts.charge(slot, admission, old_size, size));
+    if let Some(excess) = excess {
+        excess.report(tag, size);
+    }
+    Some(block)
 }
 
 /// Decides on a request for `size` bytes, of which the `growth` would pass the limit. A refusal is

@@ -43,22 +43,8 @@ pub fn charge<T, E>(
     (old_size, size): (usize, usize),
     get: impl FnOnce() -> Result<T, E>,
 ) -> Option<Result<T, E>> {
-    let (slot, growth) = (
-        entered::own_slot(threads::claim),
-        size.saturating_sub(old_size),
-    );
-    let admission = tag.counts.admit(growth).map(|admission| (admission, None));
-    let (admission, excess) = admission.or_else(|| budgets::decide_in_silence(tag, growth))?;
-    let block = get();
-    if block.is_err() {
-        tag.counts.cancel(admission);
-        return Some(block);
-    }
-    tag.counts.charge(slot, admission, old_size, size);
-    if let Some(excess) = excess {
-        excess.report(tag, size);
-    }
-    Some(block)
+    let decide = |growth| budgets::decide_in_silence(tag, growth);
+    budgets::charge(tag, (old_size, size), decide, get)
 }
 
 /// A block of `tag` has been freed.

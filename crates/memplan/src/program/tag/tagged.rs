@@ -12,15 +12,18 @@
 
 use core::alloc::{GlobalAlloc, Layout};
 use core::ops::Deref;
-use core::ptr;
+use core::ptr::{self, NonNull};
 
 use memplan_engine::optimiser::conceal;
+#[cfg(feature = "std")]
 use memplan_engine::threads;
 
+#[cfg(feature = "std")]
+use super::entered;
 use super::payer::{Charged, Payer};
 #[cfg(feature = "std")]
 use super::runtime::Counter;
-use super::{Global, Tag, budgets, context, entered, measure, notice};
+use super::{Global, Tag, budgets, context, measure, notice};
 use crate::base::system::{self, Apart};
 
 /// A [`Payer`] at any address.
@@ -244,28 +247,20 @@ unsafe fn serve(
     layout: Layout,
     get: impl FnOnce(Layout) -> *mut u8,
 ) -> *mut u8 {
-    let (slot, size) = (entered::own_slot(threads::claim), layout.size());
-    let old_size = old.map_or(0, |(_, size)| size);
-    let growth = size.saturating_sub(old_size);
-    let admission = tag.counts.admit(growth).map(|admission| (admission, None));
-    let Some((admission, excess)) = admission.or_else(|| budgets::decide(tag, size, growth)) else {
-        return ptr::null_mut();
-    };
+    let (old_size, size) = (old.map_or(0, |(_, size)| size), layout.size());
     let payer = || {
         old.inspect(|&(payer, size)| payer.release(size));
         Payer::of_new(tag, size)
     };
-    // SAFETY: the caller's promise.
-    let block = unsafe { signed(layout, payer, get) };
-    if block.is_null() {
-        tag.counts.cancel(admission);
-        return block;
-    }
-    Payer::note_level(tag, tag.counts.charge(slot, admission, old_size, size));
-    if let Some(excess) = excess {
-        excess.report(tag, size);
-    }
-    block
+    let block = budgets::charge(
+        tag,
+        (old_size, size),
+        |growth| budgets::decide(tag, size, growth),
+        // SAFETY: the caller's promise.
+        #[inline(always)]
+        || NonNull::new(unsafe { signed(layout, payer, get) }).ok_or(()),
+    );
+    (block.and_then(Result::ok)).map_or(ptr::null_mut(), NonNull::as_ptr)
 }
 
 /// Like [`serve`], for a run-time tag.
