@@ -150,6 +150,16 @@ fn a_write_after_free_names_the_block_and_the_byte() {
 }
 
 #[test]
+fn a_freed_block_is_not_taken_for_an_earlier_one_in_its_place() {
+    Folder::with("sites")
+        .run("--checked ./sites realigned")
+        .says(&[
+            "something wrote to byte 20 of a block of 1,016 B",
+            &line_of("sites", "scribbled realigned"),
+        ]);
+}
+
+#[test]
 fn the_trace_has_every_call_of_the_last_program() {
     let folder = Folder::with("sites");
     folder.run("--trace calls env ./sites traced").exits(0);

@@ -386,6 +386,10 @@ impl Block {
             }
             if format == Format::Guarded {
                 payload.add(size).cast().write(CANARY);
+                // An old header in the padding must not pass for this block's, in a search by lead.
+                for lead in (GRANULE.ilog2()..block.align().ilog2()).map(|log| 1 << log) {
+                    start.add(lead).cast::<u64>().sub(1).write(0);
+                }
             }
             block
         }

@@ -73,6 +73,15 @@ static void late_at_exit(void) { scribble(malloc(40)); /* scribbled at exit */ }
 static void late(void) { scribble(malloc(40)), churn(); /* scribbled early */ }
 static void late_aligned(void) { scribble(aligned_alloc(256, 40)), churn(); /* scribbled aligned */ }
 
+// Blocks of one extent and several alignments leave their headers in each other's padding.
+static void realigned(void) {
+    for (int round = 0; round < 2000; round++) {
+        size_t align = 32 << round * round / 7 % 3;
+        free(kept = memalign(align, 1144 - align));
+    }
+    scribble(memalign(128, 1016)); /* scribbled realigned */
+}
+
 static void late_moved(void) {
     char *volatile old = malloc(40); /* left behind */
     kept = malloc(40);
@@ -94,6 +103,7 @@ int main(int argc, char **argv) {
     CASE(late_at_exit);
     CASE(late_aligned);
     CASE(late_moved);
+    CASE(realigned);
     CASE(churn);
     return 1;
 }
