@@ -3,6 +3,8 @@
 //! Baselines match those sites by name, so `demangle` and the rules must keep their results.
 //! The roles in a backtrace follow the finer rules of `roles` and `wrappers`.
 
+use std::fmt;
+
 use cpp_demangle::{DemangleOptions, Symbol};
 
 /// The mangled ones are for templates that defeat the demangler.
@@ -41,12 +43,27 @@ pub fn demangle(symbol: &str) -> String {
         return format!("{name:#}");
     }
     let options = DemangleOptions::new().no_params().no_return_type();
+    demangle_cpp(symbol, &options).unwrap_or_else(|| symbol.to_owned())
+}
+
+/// `None` too for a name of over a megabyte, as each template in a short symbol can double it.
+pub(crate) fn demangle_cpp(symbol: &str, options: &DemangleOptions) -> Option<String> {
+    struct Bounded(String);
+
+    impl fmt::Write for Bounded {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            let fits = self.0.len() + text.len() <= 1_000_000;
+            fits.then(|| self.0.push_str(text)).ok_or(fmt::Error)
+        }
+    }
+
     // A short C name such as `f` would be read as a mangled type.
-    let parsed = Symbol::new(symbol)
-        .ok()
-        .filter(|_| symbol.starts_with("_Z"));
-    let name = parsed.and_then(|it| it.demangle_with_options(&options).ok());
-    name.unwrap_or_else(|| symbol.to_owned())
+    let parsed = symbol
+        .starts_with("_Z")
+        .then(|| Symbol::new(symbol).ok())??;
+    let mut name = Bounded(String::new());
+    parsed.structured_demangle(&mut name, options).ok()?;
+    Some(name.0)
 }
 
 /// As `demangle`, but the compiler's copies of a function, like `load.cold`, have its own name.
@@ -113,5 +130,15 @@ mod tests {
         }
         assert_eq!(demangle("_ZN5Level4loadEv"), "Level::load");
         assert_eq!(demangle("f"), "f");
+    }
+
+    #[test]
+    fn a_name_that_would_run_away_stays_mangled() {
+        let pair_of = |it| format!("S0_IS{it}_S{it}_E");
+        let pairs: String = ('1'..='9').chain('A'..='J').map(pair_of).collect();
+        let symbol = format!("_Z1vI1AIiiE{pairs}E");
+        assert!(demangle(&symbol) == symbol);
+        let short = format!("_Z1vI1AIiiE{}E", pair_of('1'));
+        assert!(demangle(&short).starts_with("v<A<int, int>, A<A<"));
     }
 }

@@ -48,10 +48,7 @@ impl Signature {
     /// A C++ symbol has the types of the parameters, but not that of the result.
     pub fn from_symbol(symbol: &str) -> Self {
         const INTEGERS: [&str; 3] = ["int", "long", "short"];
-        let parsed = cpp_demangle::Symbol::new(symbol)
-            .ok()
-            .filter(|_| symbol.starts_with("_Z"));
-        let full = parsed.and_then(|it| it.demangle().ok());
+        let full = crate::names::demangle_cpp(symbol, &Default::default());
         let parameters = full.as_ref().and_then(|it| Some(it.rsplit_once('(')?.1));
         Self {
             takes_size: parameters
