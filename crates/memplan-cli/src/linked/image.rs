@@ -14,6 +14,12 @@ use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolKind};
 use super::Kind;
 use super::stack::Stack;
 
+/// No linker comes near these. Past them, a small file could take hours or gigabytes to read.
+const MOST_SEGMENTS: usize = 1024;
+const LONGEST_SECTION_NAME: usize = 4096;
+/// Names may share their bytes, so together they can be longer than the file.
+const MOST_NAME_BYTES_PER_BYTE: usize = 16;
+
 pub struct Image {
     /// Those that take addresses, and are not empty.
     pub(super) sections: Vec<Section>,
@@ -63,6 +69,7 @@ impl Image {
             matches!(file.kind(), ObjectKind::Executable | ObjectKind::Dynamic),
             "not a linked program, so nothing in it has an address"
         );
+        ensure_in_proportion(file).context("a damaged ELF file")?;
         let sections = sections_of(file)?;
         ensure!(
             !sections.is_empty(),
@@ -78,6 +85,22 @@ impl Image {
             sections,
         })
     }
+}
+
+fn ensure_in_proportion(file: &ElfFile<'_, impl FileHeader>) -> Result<()> {
+    let segments = file.elf_program_headers().len();
+    ensure!(segments <= MOST_SEGMENTS, "it has {segments} segments");
+    let len = |name: object::Result<&[u8]>| name.map_or(0, <[u8]>::len);
+    let mut placed = (file.sections())
+        .filter(|it| (it.elf_section_header().sh_flags(file.endian())).contains(SHF_ALLOC));
+    let mut room = file.data().len().saturating_mul(MOST_NAME_BYTES_PER_BYTE);
+    let mut fits = |len| room.checked_sub(len).map(|left| room = left).is_some();
+    ensure!(
+        placed.all(|it| len(it.name_bytes()) <= LONGEST_SECTION_NAME)
+            && file.symbols().all(|it| fits(len(it.name_bytes()))),
+        "its names are too long"
+    );
+    Ok(())
 }
 
 fn sections_of<Elf: FileHeader>(file: &ElfFile<'_, Elf>) -> Result<Vec<Section>> {

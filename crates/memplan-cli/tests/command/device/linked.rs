@@ -302,6 +302,28 @@ fn names_from_the_program_stay_text() {
 }
 
 #[test]
+fn a_file_that_would_take_too_long_to_read_is_refused() {
+    let long_name = &*"x".repeat(10_000).leak();
+    let [mut segments, mut named, mut shared] = [KIB; 3].map(firmware);
+    (segments.sections).resize(2000, section(".more", DEBUG, 0, 0));
+    named.sections[4].name = long_name;
+    // Each of these symbols is then given the first one's name.
+    shared.symbols = [(long_name, 0x1234_5678, 0)].into();
+    shared.symbols.resize(2000, ("", 0x1234_5678, 0));
+    let mut shared = shared.bytes();
+    let address = 0x1234_5678_u32.to_le_bytes();
+    let first = shared.windows(4).position(|it| it == address).unwrap() - 4;
+    (1..2000).for_each(|index| shared.copy_within(first..first + 4, first + 16 * index));
+
+    let folder = folder_with(&segments);
+    (folder.run("report a --elf elf")).refuses(&["it has 2000 segments"]);
+    for bytes in [named.bytes(), shared] {
+        folder.write("elf", bytes);
+        (folder.run("report a --elf elf")).refuses(&["its names are too long"]);
+    }
+}
+
+#[test]
 fn a_file_that_is_not_this_programs_is_refused() {
     let (good, mut other) = (firmware(KIB).bytes(), firmware(KIB));
     other.symbols[2].2 -= 16;
