@@ -69,7 +69,9 @@ impl Home {
     ) -> Outcome<T> {
         let before = self.arena.used();
         let made = make(self.arena).map_err(Into::into);
-        self.region.count_block(0, self.arena.used() - before);
+        // A store's callback may have freed a block of the arena.
+        let taken = self.arena.used().saturating_sub(before);
+        self.region.count_block(0, taken);
         made.map_err(|error| match error {
             SlotError::Full {
                 requested, free, ..

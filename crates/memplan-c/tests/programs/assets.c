@@ -163,6 +163,19 @@ static void bad_packs(void) {
     }
 }
 
+static int read_and_free(void *scratch, uint32_t offset, void *out, size_t size) {
+    if (*(void **)scratch) OK(memplan_dealloc(arena, *(void **)scratch, 8 * KIB));
+    *(void **)scratch = NULL;
+    memcpy(out, art + offset, size);
+    return MEMPLAN_IO_OK;
+}
+
+static void a_store_that_frees_from_the_arena(void) {
+    void *scratch = memplan_alloc(arena, 8 * KIB, 0);
+    memplan_store store = {.size = (uint32_t)art_size, .user = &scratch, .read = read_and_free};
+    OK(memplan_pack_verify(memplan_pack_open_store(arena, &store, ART_FINGERPRINT, 1)));
+}
+
 static bool keep_tile(void *tiles, uint32_t index, const void *tile, size_t size) {
     CHECK(size == TILE);
     if (tiles) memcpy((char *)tiles + index * TILE, tile, size);
@@ -368,6 +381,7 @@ int main(int count, char **arguments) {
     the_directory();
     animations(arguments[1]);
     bad_packs();
+    a_store_that_frees_from_the_arena();
     drawing_and_decoding();
     OK(memplan_reset(arena));
     loading();
