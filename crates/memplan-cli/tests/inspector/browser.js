@@ -13,6 +13,8 @@ import { launch, memplan, recorded } from "./paths.js";
 
 /** A capture that was made up, or the name of one that was recorded. @typedef {object | string} Source */
 
+/** In pixels of the window. @typedef {[x: number, y: number]} Place */
+
 export const isFirefox = process.env.INSPECTOR_BROWSER === "firefox";
 export const PHONE = { width: 390, height: 800, hasTouch: true };
 export const DESKTOP = { width: 1280, height: 900 };
@@ -63,6 +65,8 @@ export function command(sources, ...options) {
  */
 export async function visit(test, url, viewport = DESKTOP) {
   test.after(() => assert.deepEqual(surprises.splice(0), []));
+  // The last page may yet write its address, and in Firefox that ends `goto` before the next one has come.
+  await page.evaluate("history.replaceState = () => {}");
   const isSamePage = url.split("#")[0] === address;
   address = url.split("#")[0];
   if (isSamePage) await page.goto("about:blank");
@@ -138,7 +142,7 @@ export class Reader {
     return /** @type {DOMRect} */ (box);
   }
 
-  /** @type {(selector: string, x: number, y: number, name?: string) => Promise<[number, number]>} */
+  /** @type {(selector: string, x: number, y: number, name?: string) => Promise<Place>} */
   async place(selector, x, y, name) {
     const box = await this.box(selector, name);
     return [Math.round(box.x + x * box.width), Math.round(box.y + y * box.height)];
@@ -148,13 +152,62 @@ export class Reader {
   async pressAt(selector, x, y, name) {
     const place = await this.place(selector, x, y, name);
     if (!this.usesFinger) return this.page.mouse.click(...place);
-    // A browser makes the click of a tap a little later.
-    await this.page.evaluate(() => {
-      const clicked = new Promise((resolve) => addEventListener("click", () => setTimeout(resolve), { once: true }));
-      Object.assign(window, { clicked });
+    await this.touch(() => this.page.touchscreen.tap(...place), "click");
+  }
+
+  /** Waits until the page is drawn as it now is. Only then has the browser caught up with a scroll. */
+  drawn() {
+    return this.page.evaluate(async () => {
+      for (let frames = 0; frames < 2; frames++) await new Promise(requestAnimationFrame);
     });
-    await this.page.touchscreen.tap(...place);
-    await this.page.evaluate("Promise.race([clicked, new Promise((resolve) => setTimeout(resolve, 10000))])");
+  }
+
+  /**
+   * Makes a gesture, and waits for the event that ends it: a browser may answer before the page has had that.
+   * @param {() => Promise<unknown>} gesture
+   * @param {"click" | "pointerup" | "scrollend"} ending
+   * @param {number} times
+   */
+  async touch(gesture, ending, times = 1) {
+    await this.drawn();
+    await this.page.evaluate(
+      (ending, times) => {
+        const ended = new Promise((resolve) => {
+          addEventListener(ending, () => --times || setTimeout(resolve, 0, true), { capture: true });
+        });
+        Object.assign(window, { ended });
+      },
+      ending,
+      times,
+    );
+    await gesture();
+    const hasEnded = this.page.evaluate("Promise.race([ended, new Promise((resolve) => setTimeout(resolve, 10000))])");
+    assert(await hasEnded, `the touch did not end in a ${ending}`);
+  }
+
+  /**
+   * Puts a finger on the start of each path, moves each along its own, and lifts them.
+   * @param {Place[][]} paths
+   */
+  swipe(...paths) {
+    const gesture = async () => {
+      const fingers = [];
+      for (const [start] of paths) fingers.push(await this.page.touchscreen.touchStart(...start));
+      for (const [index, finger] of fingers.entries()) {
+        for (const place of paths[index].slice(1)) await finger.move(...place);
+      }
+      for (const finger of fingers) await finger.end();
+    };
+    return this.touch(gesture, "pointerup", paths.length);
+  }
+
+  /**
+   * Focuses the first match. That may scroll a picture away from under the mouse, which closes the readout a frame later.
+   * @param {string} selector
+   */
+  async focus(selector) {
+    await this.page.focus(selector);
+    await this.drawn();
   }
 
   /**
@@ -186,9 +239,7 @@ export class Reader {
   async drag(selector, from, to, y = 0.9) {
     const [[left, top], [right]] = [await this.place(selector, from, y), await this.place(selector, to, y)];
     if (this.usesFinger) {
-      const finger = await this.page.touchscreen.touchStart(left, top);
-      for (const x of [(left + right) >> 1, right]) await finger.move(x, top);
-      await finger.end();
+      await this.swipe([left, (left + right) >> 1, right].map((x) => [x, top]));
     } else {
       await this.page.mouse.move(left, top);
       await this.page.mouse.down();

@@ -8,7 +8,13 @@ import { closeReadout, showSpots } from "./readout.js";
 
 /**
  * A press that has not ended. `starts` and `places` have where each pointer was and is, in shares of the width.
- * @typedef {{range: Range, box: DOMRect, starts: Map<number, number>, places: Map<number, number>, selects: boolean}} Drag
+ * @typedef {object} Drag
+ * @property {Range} range
+ * @property {DOMRect} box
+ * @property {Map<number, number>} starts
+ * @property {Map<number, number>} places
+ * @property {number} startY in pixels
+ * @property {boolean} selects
  */
 
 /** A pointer that moves fewer pixels than this is clicking. */
@@ -17,6 +23,9 @@ const LEAST_DRAG = 6;
 /** @type {Drag?} */
 let drag = null;
 let hasDragged = false;
+
+/** Whether the press has become a pinch or gone sideways, and so cannot be meant to scroll the page. */
+let isClaimed = false;
 
 /**
  * `range`, stretched about a point that is given as a share of it.
@@ -66,19 +75,21 @@ export function zoomable(area, { tracks, ruler }, range, show) {
     pointerdown(event) {
       const track = trackOf(event);
       if (!track || event.button !== 0) return;
-      if (event.isPrimary) [drag, hasDragged] = [null, false];
+      if (event.isPrimary) [drag, hasDragged, isClaimed] = [null, false, false];
       const box = track.getBoundingClientRect();
       const places = new Map(drag?.places).set(event.pointerId, shareOf(event, box));
       const selects = event.pointerType === "mouse" && !event.shiftKey && !track.matches(ruler);
-      drag = { range, box, starts: new Map(places), places, selects };
+      drag = { range, box, starts: new Map(places), places, startY: event.clientY, selects };
     },
     pointermove(event) {
       if (!event.buttons) drag = null;
       const start = drag?.starts.get(event.pointerId);
       if (!drag || start === undefined) return;
       drag.places.set(event.pointerId, shareOf(event, drag.box));
-      hasDragged ||= Math.abs(shareOf(event, drag.box) - start) * drag.box.width >= LEAST_DRAG;
+      const sideways = Math.abs(shareOf(event, drag.box) - start) * drag.box.width;
+      hasDragged ||= sideways >= LEAST_DRAG;
       if (!hasDragged) return;
+      isClaimed ||= drag.places.size > 1 || sideways > Math.abs(event.clientY - drag.startY);
       // This also takes the click that ends the drag away from whatever was pressed.
       event.currentTarget.setPointerCapture(event.pointerId);
       closeReadout();
@@ -91,6 +102,10 @@ export function zoomable(area, { tracks, ruler }, range, show) {
       const factor = a0 === b0 ? 1 : Math.abs(b0 - a0) / Math.max(Math.abs(b1 - a1), 0.01);
       const [before, after] = [(a0 + b0) / 2, (a1 + b1) / 2];
       show(shifted(scaled(drag.range, factor, before), before - after), after);
+    },
+    // Whatever `touch-action` says, Chromium ends a quick drag with an unseen fling, and spends the next tap on stopping it.
+    touchmove(event) {
+      if (isClaimed && event.cancelable && trackOf(event)) event.preventDefault();
     },
     pointerup: release,
     pointercancel: release,

@@ -92,17 +92,17 @@ for (const viewport of [DESKTOP, PHONE]) {
     const reader = await inspect(t, traced(), viewport);
     await reader.pressAt('#map [data-label="Peak"] .amount', 0.5, 0.5);
     assert.equal(await reader.text(".readout"), "98,304 B");
-    await reader.page.focus('[aria-label="Exact bytes"]');
+    await reader.focus('[aria-label="Exact bytes"]');
     await reader.type("Enter");
     assert.equal(await reader.text('#map [data-label="Peak"]'), "98,304 B");
 
-    await reader.page.focus("#holders select");
+    await reader.focus("#holders select");
     await reader.page.keyboard.down("Shift");
     t.after(() => reader.page.keyboard.up("Shift"));
     while (!(await reader.page.$(".ruler :focus"))) {
       await reader.type("Tab");
-      const isSeen = await reader.page.evaluate(async () => {
-        for (let frames = 0; frames < 2; frames++) await new Promise(requestAnimationFrame);
+      await reader.drawn();
+      const isSeen = await reader.page.evaluate(() => {
         const focused = /** @type {Element} */ (document.activeElement);
         const { x, y, width } = focused.getBoundingClientRect();
         return focused.contains(document.elementFromPoint(x + width / 2, y + 3));

@@ -43,7 +43,7 @@ for (const viewport of [DESKTOP, PHONE]) {
     ];
     assert(found[0] > found[2] && other[0] < other[2], "what was found is amber, and the rest blue");
 
-    await reader.page.focus(".flame");
+    await reader.focus(".flame");
     await reader.type("Home", "ArrowDown", "ArrowDown", "ArrowRight");
     assert.match(await reader.text(".readout"), /^game::spawn .* 5,000 B/);
     await reader.type("Enter");

@@ -17,9 +17,10 @@ const savedPage = (/** @type {object} */ capture) => readFileSync(new URL(comman
 /** Serves the page on loopback, and the data of whichever capture it was last given. */
 async function watcher() {
   const page = savedPage(game()).replace(DATA, "null").replace("'none';", "'none'; connect-src 'self';");
-  const served = { data: "", version: 0, unchanged: 0 };
+  const served = { data: "", version: 0, unchanged: 0, isAsked: false };
   const server = createServer((request, response) => {
     const tag = `"${served.version}"`;
+    served.isAsked ||= request.url === "/data";
     if (request.url !== "/data") response.writeHead(200, { "Content-Type": "text/html" }).end(page);
     else if (!served.data) response.writeHead(204).end();
     else if (request.headers["if-none-match"] === tag) response.writeHead(304).end(() => served.unchanged++);
@@ -28,6 +29,7 @@ async function watcher() {
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     url: `http://127.0.0.1:${/** @type {AddressInfo} */ (server.address()).port}/`,
+    server,
     served,
     write: (/** @type {object} */ capture) =>
       Object.assign(served, { data: savedPage(capture).match(DATA)?.[0], version: served.version + 1 }),
@@ -43,11 +45,13 @@ const snapshot = (frames, isReversed) => ({
 });
 
 test("a live page waits, follows the game without losing the reader's place, and sees the watcher stop", async (t) => {
-  const { url, served, write, stop } = await watcher();
+  const { url, server, served, write, stop } = await watcher();
   t.after(stop);
   const reader = await visit(t, url);
   assert.match(await reader.text("main"), /^The game has not written a capture yet/);
 
+  // The page does not take the game to be running if its very first answer has a capture.
+  while (!served.isAsked) await once(server, "request", { signal: AbortSignal.timeout(20_000) });
   write(snapshot(100, false));
   await reader.sees("#run", /^game: running, 100 frames so far/);
   await reader.press("Zoom in", "#time");

@@ -58,7 +58,7 @@ test("a block shows its owner, a hole its size, and an owner that is listed twic
   assert.notDeepEqual(await reader.colour(BLOCKS, 0.1, 0.25), await reader.colour(BLOCKS, 0.6, 0.25));
   assert.equal(await reader.text(".owners"), "src/npc.rs:17 (ai) 12 KiB src/quest.rs:9 8 KiB");
 
-  await reader.page.focus(BLOCKS);
+  await reader.focus(BLOCKS);
   await reader.type("Home", "ArrowRight");
   assert.equal(await reader.text(".readout"), "Hole Size 8,192 B Offset 8,192");
 });
@@ -69,7 +69,7 @@ test("zooming a region starts where its blocks are, and the slider pans", async 
   const reader = await inspect(t, capture, PHONE);
   for (let times = 0; times < 4; times++) await reader.press("Zoom in", "#blocks");
   assert.match(await reader.read(BLOCKS, 0.9, 0.25), /^far.c:1 Size 300 B/);
-  await reader.page.focus("#blocks input");
+  await reader.focus("#blocks input");
   await reader.type("Home");
   assert.match(await reader.text("#blocks .zoom"), /^0 to 809 B/);
   await reader.press("All", "#blocks");
@@ -89,7 +89,7 @@ test("tiles are drawn where they lie in their slot, and name their group", async
   assert.deepEqual(await reader.colour(".slot:nth-child(2) .sheet", 0.999, 0.999), [0, 0, 255, 255]);
   assert.equal(await reader.read(".sheet", 0.09, 0.25), "ball Game pong Tile 1 Group 2 tiles from 0");
   assert.equal(await reader.read(".sheet", 0.53, 0.25), "Padding Game pong Tile 8");
-  await reader.page.focus(".sheet");
+  await reader.focus(".sheet");
   await reader.type("End");
   assert.equal(await reader.text(".readout"), "court Game pong Tile 31 Group 16 tiles from 16 Pixels not recorded");
 });

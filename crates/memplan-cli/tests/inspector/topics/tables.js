@@ -56,7 +56,7 @@ test("among 100,000 blocks, 2,000 call sites and 2,048 samples, any one can be f
   );
   assert(firstFrames.size > 2);
 
-  await reader.page.focus("#blocks .blocks");
+  await reader.focus("#blocks .blocks");
   await reader.type("End", "ArrowLeft");
   assert.equal(await reader.text(".readout"), "src/big.rs:1999 Size 48 B Offset 7,999,920 Made frame 99,999");
   assert.equal(await reader.count("#sites tbody tr"), 15);

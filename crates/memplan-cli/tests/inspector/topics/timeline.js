@@ -3,7 +3,7 @@
 /** @import { Reader } from "../browser.js" */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { inspect, PHONE } from "../browser.js";
+import { command, inspect, isFirefox, PHONE, visit } from "../browser.js";
 import { game } from "../captures.js";
 import { traced } from "../holders.js";
 
@@ -49,7 +49,7 @@ test("the mouse zooms and pans, and there is a way back", async (t) => {
 
 test("the keyboard zooms, pans, reaches every frame and chooses a mark", async (t) => {
   const reader = await inspect(t, traced());
-  await reader.page.focus(HEAP);
+  await reader.focus(HEAP);
   await reader.type("+", "+");
   await assertShows(reader, 37, 62);
   await reader.type("]");
@@ -68,19 +68,49 @@ test("fingers pinch and pan, and the first tap chooses a mark", async (t) => {
   assert.match(await reader.text("#holders h3"), /at entered crypt, in frame 40: 7,016 B/);
 
   const [[left, y], [right]] = [await reader.place(HEAP, 0.4, 0.5), await reader.place(HEAP, 0.6, 0.5)];
-  const fingers = [
-    await reader.page.touchscreen.touchStart(left, y),
-    await reader.page.touchscreen.touchStart(right, y),
-  ];
   const spread = (right - left) >> 1;
-  await fingers[0].move(left - spread, y);
-  await fingers[1].move(right + spread, y);
-  for (const finger of fingers) await finger.end();
+  await reader.swipe(
+    [left, left - spread].map((x) => [x, y]),
+    [right, right + spread].map((x) => [x, y]),
+  );
   await assertShows(reader, 25, 74);
   await reader.drag(HEAP, 0.7, 0.3);
   await assertShows(reader, 45, 94);
   await reader.press("Whole run");
   await assertShows(reader, 0, 99);
+});
+
+const skip = isFirefox && "WebDriver BiDi cannot set a finger's speed";
+
+test("a flick along a lane does not cost the next tap, and one across it scrolls", { skip }, async (t) => {
+  const reader = await visit(t, `${command([traced()]).url}#from=25&to=75`, PHONE);
+  const session = await reader.page.createCDPSession();
+  t.after(() => session.detach());
+
+  /** @type {(right: number, down: number, ending: "pointerup" | "scrollend") => Promise<void>} pixels in each step */
+  async function flick(right, down, ending) {
+    const [x, y] = await reader.place(HEAP, 0.7, 0.5);
+    await reader.touch(async () => {
+      // The speed comes from these times, so it is the same on any machine.
+      const start = Date.now() / 1000;
+      const types = /** @type {const} */ (["touchStart", "touchMove", "touchMove", "touchMove", "touchEnd"]);
+      for (const [step, type] of types.entries()) {
+        const touchPoints = type === "touchEnd" ? [] : [{ x: x + step * right, y: y + step * down }];
+        await session.send("Input.dispatchTouchEvent", { type, touchPoints, timestamp: start + step * 0.008 });
+      }
+    }, ending);
+  }
+
+  await flick(-43, 5, "pointerup");
+  await assertShows(reader, 45, 94);
+  await reader.press("Whole run");
+  await assertShows(reader, 0, 99);
+
+  const scrolled = () => reader.page.evaluate(() => scrollY);
+  await reader.box(HEAP);
+  const before = await scrolled();
+  await flick(-10, -20, "scrollend");
+  assert((await scrolled()) > before);
 });
 
 test("choosing a mark selects its census everywhere", async (t) => {
