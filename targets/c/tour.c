@@ -70,7 +70,7 @@ static bool use_a_tag(void) {
     const memplan_tag_spec spec = {.name = "audio", .budget = 100};
     size_t size = memplan_tag_bytes_needed();
     memplan_tag_scope scope;
-    REQUIRE(!memplan_tag_enter(memplan_tag_create(&spec, malloc(size), size), &scope));
+    REQUIRE(!memplan_tag_enter(memplan_tag_create(&spec, malloc(size), size), &scope));  // audio
     void *volatile fits = malloc(60), *volatile too_much = malloc(60);
     REQUIRE(fits && !too_much && errno == ENOMEM);
     free(fits);
@@ -131,6 +131,7 @@ static bool load_art(memplan_region *assets, memplan_region *slots) {
             uint16_t tile[8][8];
             REQUIRE(!memplan_device_read_tiles(devices, 0, cells[y / 8][x / 8], tile, sizeof tile));
             unsigned bits = painted(x, y), pixel = tile[y % 8][x % 8];
+            // Where no bit is set it was clear, and has the pack's key colour.
             right += !bits || pixel == (bits & 1) * 0xF800 + (bits >> 1 & 1) * 0x07E0 + (bits >> 2) * 0x001F;
         }
     }

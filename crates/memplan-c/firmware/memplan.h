@@ -1,5 +1,7 @@
 
 // What follows is only in the header for a firmware.
+//
+// Names, and the names of files, are not copied here. They must last, as string literals do.
 
 #ifndef MEMPLAN_FIRMWARE
 #define MEMPLAN_FIRMWARE 1

@@ -12,6 +12,7 @@
 //   One thread at a time may use a pack, a decoder, devices, a loader or an offset allocator.
 // - A callback must return, without longjmp or an exception, and must not change or destroy what
 //   it is being told about.
+// - What a call writes its results to must overlap no other argument, and no callback may use it.
 
 #ifndef MEMPLAN_H
 #define MEMPLAN_H
@@ -193,7 +194,7 @@ typedef struct memplan_tag memplan_tag;
 
 // One region of a plan. Only the first three fields are always needed; leave the rest zero.
 typedef struct {
-    // Its name in errors and reports, which is copied.
+    // Its name in errors and reports, which is copied, except in a firmware.
     const char *name;
     // What sort of region it is.
     memplan_kind kind;
@@ -217,7 +218,7 @@ typedef struct {
 
 // The layout of a map. It is not needed once the map has been made.
 typedef struct {
-    // The map's name in reports, which is copied.
+    // The map's name in reports, which is copied, except in a firmware.
     const char *name;
     // The bytes that all of the regions must fit in.
     size_t total;
@@ -644,7 +645,7 @@ void *memplan_realloc_at(memplan_region *region, void *block, size_t size, const
 memplan_status memplan_free_at(memplan_region *region, void *block, const char *file, int line);
 
 // Serves the real `malloc` and its family from a shared heap, for the rest of the program. One file
-// of the executable must include `memplan_malloc.h`. Linux with glibc only.
+// of the executable must include `memplan_malloc.h`. It needs Linux with glibc, or newlib.
 memplan_status memplan_bind_malloc(memplan_region *heap);
 
 // Marks the end of a frame, for the whole program. A capture takes each region's peak in it. With
@@ -662,7 +663,7 @@ memplan_status memplan_moment(const char *name);
 // null, in address space from the system.
 //
 // The file is replaced at once, and a thread keeps it up to date, so a run that exits, crashes or is
-// killed leaves a capture that says so.
+// killed leaves a capture that says so. A firmware has no files, and must give a buffer.
 memplan_status memplan_capture_start(memplan_map *map, const char *program, const char *path, void *buffer, size_t size);
 
 // Like `memplan_capture_start`, for the `count` maps at `maps`, such as one for each bank of RAM.
@@ -678,6 +679,10 @@ memplan_status memplan_capture_write(memplan_map *map, memplan_write_fn write, v
 
 // Ends the capture, and writes it to its file if it has one.
 memplan_status memplan_capture_finish(memplan_map *map);
+
+// Ends the capture, and writes it in pieces, as that of a run that finished. If it has a file, it
+// goes there too.
+memplan_status memplan_capture_finish_to(memplan_map *map, memplan_write_fn write, void *user);
 
 // Sets the one function that hears of every fault, on every thread. Null restores the default,
 // which prints the fault and the map to standard error.

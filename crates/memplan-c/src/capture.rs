@@ -2,6 +2,7 @@
 
 use core::ffi::c_void;
 use core::mem::{self, ManuallyDrop};
+use core::ptr::NonNull;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::{array, iter, ptr, slice};
 
@@ -80,6 +81,17 @@ impl Capture {
     }
 }
 
+/// Claims the recording that `map` is in, if it is in one.
+fn claim_recording(map: &Map) -> Outcome<Option<Claim<'_>>> {
+    let first = first_of(map);
+    let claim = first.capture.claim()?;
+    match follow(&map.capture.first) {
+        None => Ok(None),
+        Some(now) if ptr::eq(now, first) => Ok(Some(claim)),
+        Some(_) => Err(Status::InUse.because("the capture is being started")),
+    }
+}
+
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
         self.0.claimant.store(0, Release);
@@ -102,10 +114,9 @@ pub(crate) fn finish(map: &Map) -> Outcome<bool> {
 }
 
 fn finish_with(map: &Map, end: impl FnOnce(Recorder, &[&dyn Region]) -> Outcome) -> Outcome<bool> {
-    let _claim = first_of(map).capture.claim()?;
-    if !map.capture.is_recording() {
+    let Some(_claim) = claim_recording(map)? else {
         return Ok(false);
-    }
+    };
     let recorder = ManuallyDrop::into_inner(foreign::recorder());
     let finished = with_regions(map, |regions| end(recorder, regions));
     RECORDED.store(ptr::null_mut(), Relaxed);
@@ -141,7 +152,7 @@ pub unsafe extern "C" fn memplan_moment(name: Text) -> Status {
 /// null, in address space from the system.
 ///
 /// The file is replaced at once, and a thread keeps it up to date, so a run that exits, crashes or is
-/// killed leaves a capture that says so.
+/// killed leaves a capture that says so. A firmware has no files, and must give a buffer.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memplan_capture_start(
     map: Option<&Map>,
@@ -181,18 +192,22 @@ pub unsafe extern "C" fn memplan_capture_start_maps(
             return Err(Status::InUse.because(RecorderError::AlreadyRecording));
         }
         let monitors: [_; MOST_MAPS] = array::from_fn(|index| maps[index % count].monitor);
-        foreign::record_for_c();
-        let started = if buffer.is_null() {
-            #[cfg(bare)]
-            return required(None, "buffer");
+        if cfg!(bare) {
+            required(NonNull::new(buffer), "buffer")?;
+        }
+        let was_for_c = foreign::record_for_c(true);
+        let started = match buffer.is_null() {
             #[cfg(not(bare))]
-            Recorder::start_maps(program, &monitors[..count])
-        } else {
-            // SAFETY: by the crate's contract the buffer is the capture's until that ends.
-            let buffer =
-                unsafe { slice::from_raw_parts_mut(buffer.cast(), size.min(isize::MAX as usize)) };
-            Recorder::start_maps_in(program, &monitors[..count], buffer)
+            true => Recorder::start_maps(program, &monitors[..count]),
+            _ => {
+                // SAFETY: by the crate's contract the buffer is the capture's until that ends.
+                let buffer = unsafe {
+                    slice::from_raw_parts_mut(buffer.cast(), size.min(isize::MAX as usize))
+                };
+                Recorder::start_maps_in(program, &monitors[..count], buffer)
+            }
         };
+        let started = started.inspect_err(|_| _ = foreign::record_for_c(was_for_c));
         let recorder = started.map_err(|error| match error {
             RecorderError::AlreadyRecording => Status::InUse.because(error),
             RecorderError::BufferTooSmall { .. } | RecorderError::DuplicateName { .. } => {
@@ -253,10 +268,8 @@ pub unsafe extern "C" fn memplan_capture_write(
 ) -> Status {
     status_of(|| {
         let map = required(map, "map")?;
-        let _claim = first_of(map).capture.claim()?;
-        let recorder = (map.capture.is_recording())
-            .then(foreign::recorder)
-            .ok_or_else(not_started)?;
+        let _claim = claim_recording(map)?.ok_or_else(not_started)?;
+        let recorder = foreign::recorder();
         // SAFETY: the crate's contract.
         with_regions(map, |regions| unsafe {
             write_with(write, user, |mut out| recorder.write_to(&mut out, regions))

@@ -15,6 +15,7 @@
 //! - A pack, a set of devices, a loader or a decoder is a block of its arena, and one thread at a
 //!   time uses it. So it is with an offset allocator, until that is destroyed.
 //! - A callback returns, and does not change or destroy what it is being told about.
+//! - What a call writes its results to overlaps no other argument, and no callback uses it.
 //! - With no operating system, a name or a file's name lasts for the rest of the program.
 
 #![cfg_attr(bare, no_std)]

@@ -399,8 +399,9 @@ pub fn advise_for_c() {
 }
 
 /// Has captures say that the program is in C, so that the command gives advice that suits it.
-pub fn record_for_c() {
-    crate::outputs::capture::IS_FOR_C.store(true, core::sync::atomic::Ordering::Relaxed);
+/// Returns whether they did.
+pub fn record_for_c(is_for_c: bool) -> bool {
+    crate::outputs::capture::IS_FOR_C.swap(is_for_c, core::sync::atomic::Ordering::Relaxed)
 }
 
 /// Lets a firmware's faults list their regions' blocks in the capture.

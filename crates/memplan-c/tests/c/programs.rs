@@ -183,6 +183,8 @@ fn a_capture_of_several_maps_is_reached_through_any_of_them() {
     let program = Program::build("banks", Library::Shared);
     let output = program.run(&["fw.json"]);
     expect_success(&output);
+    let streamed: Value = serde_json::from_slice(&output.stderr).unwrap();
+    assert_eq!(streamed["ending"], "finished");
     let file = fs::read(program.folder.path().join("fw.json")).unwrap();
     for bytes in [&output.stdout, &file] {
         let capture: Value = serde_json::from_slice(bytes).unwrap();

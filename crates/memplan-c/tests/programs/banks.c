@@ -40,6 +40,9 @@ int main(int count, char **arguments) {
     FAILS(memplan_capture_finish(fast), MEMPLAN_BAD_ARGUMENT, "no capture");
     memplan_end_frame(fast);
     OK(memplan_capture_start(fast, "fw", NULL, NULL, 0));
+    FAILS(memplan_capture_finish_to(fast, NULL, NULL), MEMPLAN_BAD_ARGUMENT, "`write`");
+    OK(memplan_capture_finish_to(fast, memplan_write_stream, stderr));
+    FAILS(memplan_capture_finish_to(fast, memplan_write_stream, stderr), MEMPLAN_BAD_ARGUMENT, "no capture");
     OK(memplan_destroy(fast));
     return 0;
 }
