@@ -12,9 +12,16 @@ use super::Ordering::{self, Relaxed, Release};
 
 macro_rules! atomic {
     ($name:ident $(<$parameter:ident>)?, $value:ty) => {
-        #[derive(Debug, Default)]
+        #[derive(Debug)]
         #[repr(transparent)]
         pub struct $name$(<$parameter>)?(portable_atomic::$name$(<$parameter>)?);
+
+        // Deriving it would ask for a default of what a pointer leads to.
+        impl$(<$parameter>)? Default for $name$(<$parameter>)? {
+            fn default() -> Self {
+                Self(Default::default())
+            }
+        }
 
         impl$(<$parameter>)? $name$(<$parameter>)? {
             pub const fn new(value: $value) -> Self {
