@@ -7,7 +7,7 @@
 #include "board.h"
 
 #define KIB 1024
-#define TOTAL (106 * KIB)
+#define TOTAL (110 * KIB)
 
 typedef struct {
     int16_t x, y, life;
@@ -17,7 +17,7 @@ static const memplan_spec regions[] = {
     {.name = "frame", .kind = MEMPLAN_ARENA, .budget = KIB},
     {.name = "ui", .kind = MEMPLAN_STACK, .budget = KIB},
     {.name = "sparks", .kind = MEMPLAN_POOL, .budget = 16, .size = sizeof(spark), .align = 2},
-    {.name = "libc", .kind = MEMPLAN_SHARED_HEAP, .budget = 12 * KIB, .flags = MEMPLAN_MALLOC_ONLY},
+    {.name = "libc", .kind = MEMPLAN_SHARED_HEAP, .budget = 16 * KIB, .flags = MEMPLAN_MALLOC_ONLY},
     {.name = "assets", .kind = MEMPLAN_ARENA, .budget = 54 * KIB},
     {.name = "slots", .kind = MEMPLAN_RESERVED, .budget = 36 * KIB},
 };
@@ -82,6 +82,9 @@ static bool use_offsets(void) {
     memplan_span first, second;
     REQUIRE(!memplan_offsets_alloc(vram, 100, 1, &first) && !memplan_offsets_alloc(vram, 100, 256, &second));
     REQUIRE(first.offset == 0 && second.offset == 256);
+    memplan_offsets *meshes = memplan_offsets_create("meshes", MEMPLAN_OFFSET_HEAP, 16);
+    REQUIRE(!memplan_offsets_alloc(meshes, 10, 1, &first) && !memplan_offsets_free(meshes, first));
+    memplan_offsets_destroy(meshes);
     return true;
 }
 

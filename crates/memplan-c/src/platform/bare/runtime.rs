@@ -3,6 +3,7 @@
 //! The first two are weak symbols where the core is known, so that a program can define its own.
 
 use core::alloc::{GlobalAlloc, Layout};
+use core::ffi::c_void;
 use core::panic::PanicInfo;
 
 unsafe extern "C" {
@@ -74,18 +75,25 @@ struct Malloc;
 #[global_allocator]
 static MALLOC: Malloc = Malloc;
 
-// SAFETY: the blocks are `malloc`'s, which suit any standard type.
+// SAFETY: each block is aligned inside one of `malloc`'s, whose address is in the word before it.
 unsafe impl GlobalAlloc for Malloc {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        match layout.align() <= align_of::<u64>() {
-            // SAFETY: any size may be asked for.
-            true => unsafe { super::malloc(layout.size()) }.cast(),
-            false => core::ptr::null_mut(),
+        let align = layout.align().max(size_of::<usize>());
+        // SAFETY: a layout's size and alignment have a sum. `malloc` aligns to a word, so at least a
+        // word is skipped, and at most `align`.
+        unsafe {
+            let start = super::malloc(layout.size() + align);
+            if start.is_null() {
+                return start.cast();
+            }
+            let block = start.byte_add(align - start.addr() % align);
+            block.cast::<*mut c_void>().sub(1).write(start);
+            block.cast()
         }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, _: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { super::free(block.cast()) }
+        // SAFETY: the caller's promise that `alloc` made it.
+        unsafe { super::free(block.cast::<*mut c_void>().sub(1).read()) }
     }
 }
