@@ -75,7 +75,16 @@ __attribute__((always_inline)) static inline memplan_map *memplan_create_linked(
 
 // Messages also need RAM, for the last one and for the names of lines.
 static inline void memplan_with_notes(void) {
-    __asm__(MEMPLAN_LINK("notes") ".comm memplan_notes, 256 + 192 * " MEMPLAN_WORD ", " MEMPLAN_WORD);
+    __asm__(MEMPLAN_LINK("notes")
+            ".ifndef memplan_notes\n"
+            ".pushsection .bss.memplan_notes, \"aw\", %nobits\n"
+            ".balign " MEMPLAN_WORD "\n"
+            ".weak memplan_notes\n"
+            ".type memplan_notes, %object\n"
+            "memplan_notes: .space 256 + 192 * " MEMPLAN_WORD "\n"
+            ".size memplan_notes, . - memplan_notes\n"
+            ".popsection\n"
+            ".endif\n");
 }
 
 #undef MEMPLAN_LINK
