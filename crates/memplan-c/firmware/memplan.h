@@ -87,6 +87,29 @@ static inline void memplan_with_notes(void) {
             ".endif\n");
 }
 
+static inline const char *memplan_last_error_linked(void) {
+    memplan_with_notes();
+    return memplan_last_error();
+}
+
+static inline void memplan_set_fault_handler_linked(memplan_fault_fn handler, void *user) {
+    memplan_with_notes();
+    memplan_set_fault_handler(handler, user);
+}
+
+static inline memplan_status memplan_capture_start_linked(memplan_map *map, const char *program, const char *path,
+                                                          void *buffer, size_t size) {
+    memplan_with_notes();
+    return memplan_capture_start(map, program, path, buffer, size);
+}
+
+static inline memplan_status memplan_capture_start_maps_linked(memplan_map *const *maps, size_t count,
+                                                               const char *program, const char *path,
+                                                               void *buffer, size_t size) {
+    memplan_with_notes();
+    return memplan_capture_start_maps(maps, count, program, path, buffer, size);
+}
+
 #undef MEMPLAN_LINK
 #undef MEMPLAN_WORD
 #undef MEMPLAN_TEXT_OF
@@ -95,11 +118,12 @@ static inline void memplan_with_notes(void) {
 #undef MEMPLAN_IS_4
 #undef MEMPLAN_LINK_KIND
 
+// Each macro begins with a name, so that C++ can put `::` before it.
 #define memplan_bytes_needed(...) memplan_bytes_needed(memplan_with_kinds(__VA_ARGS__))
 #define memplan_create(...) memplan_create_linked(__VA_ARGS__)
-#define memplan_last_error() (memplan_with_notes(), memplan_last_error())
-#define memplan_set_fault_handler(...) (memplan_with_notes(), memplan_set_fault_handler(__VA_ARGS__))
-#define memplan_capture_start(...) (memplan_with_notes(), memplan_capture_start(__VA_ARGS__))
-#define memplan_capture_start_maps(...) (memplan_with_notes(), memplan_capture_start_maps(__VA_ARGS__))
+#define memplan_last_error() memplan_last_error_linked()
+#define memplan_set_fault_handler(...) memplan_set_fault_handler_linked(__VA_ARGS__)
+#define memplan_capture_start(...) memplan_capture_start_linked(__VA_ARGS__)
+#define memplan_capture_start_maps(...) memplan_capture_start_maps_linked(__VA_ARGS__)
 
 #endif  // MEMPLAN_FIRMWARE
