@@ -62,7 +62,7 @@ static bool use_newlib(memplan_region *libc) {
     free(copy);
     free(aligned);
     free(zeroes);
-    REQUIRE(mallinfo().uordblks == before.used);
+    REQUIRE(mallinfo().uordblks == before.used && !malloc_trim(0) && !mallopt(M_TRIM_THRESHOLD, 0));
     return true;
 }
 

@@ -74,6 +74,16 @@ MEMPLAN_REPLACE(struct mallinfo, mallinfo)(void) {
     return _mallinfo_r(NULL);
 }
 
+// There is nothing to tune or give back. newlib's own would bring a second `malloc` with them.
+MEMPLAN_REPLACE(int, mallopt)(int option, int value) {
+    (void)option, (void)value;
+    return 0;
+}
+MEMPLAN_REPLACE(int, _malloc_trim_r)(struct _reent *task, size_t pad) {
+    (void)task, (void)pad;
+    return 0;
+}
+
 // newlib lacks it, though its `aligned_alloc` may call it.
 MEMPLAN_REPLACE(int, posix_memalign)(void **block, size_t align, size_t size) {
     void *made;
