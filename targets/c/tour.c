@@ -166,7 +166,11 @@ static bool play(memplan_map *map) {
 static bool tour(void) {
     memplan_map *map = memplan_create(&plan, memory, sizeof memory);
     memplan_region *libc = memplan_find(map, "libc");
-    REQUIRE(!memplan_bind_malloc(libc));
+    if (memplan_bind_malloc(libc)) {
+        // `printf` needs the heap.
+        serial_print(memplan_last_error());
+        return false;
+    }
     memplan_set_fault_handler(print_fault, NULL);
     printf("a firmware in C\n");
     REQUIRE(!memplan_call_stack_paint(__StackLimit, __StackTop, 32 * KIB));

@@ -2,6 +2,11 @@
 // What follows is only in the header for a firmware.
 //
 // Names, and the names of files, are not copied here. They must last, as string literals do.
+//
+// All tasks and interrupt handlers count as one thread for the last error, the current tag and the fault
+// handler. While that handler runs it hears of no other fault, and no tag's budget is enforced.
+//
+// The program stops if `malloc` has no room for an offset allocator's records.
 
 #ifndef MEMPLAN_FIRMWARE
 #define MEMPLAN_FIRMWARE 1
@@ -10,8 +15,9 @@
 extern "C" {
 #endif
 
-// The library calls these three. It has its own for one Cortex-M core, and for one RISC-V hart in
-// machine mode. Define them for anything else, or to replace those.
+// The library calls these three. It has its own for privileged code on one Cortex-M core, and for one
+// RISC-V hart in machine mode. Define them for anything else, or to replace those. Put them in an object
+// file, as the linker does not search an archive for them.
 
 // Keeps every other task, core and interrupt handler out of all sections, and orders memory as a lock
 // does. Sections nest. The result goes to the `memplan_leave_section` that matches.

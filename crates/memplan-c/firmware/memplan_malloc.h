@@ -1,7 +1,8 @@
 // Replaces newlib's malloc and its family, in the program and inside newlib.
 //
 // Include this in exactly one file of the program. Every request fails until memplan_bind_malloc gives
-// them a heap.
+// them a heap. Bind it before any use of `printf` or another stream: newlib-nano writes through a null
+// pointer if it cannot allocate its streams. `malloc_stats` and `mstats` do not link; use `mallinfo`.
 
 #ifndef MEMPLAN_MALLOC_H
 #define MEMPLAN_MALLOC_H
