@@ -101,7 +101,7 @@ impl fmt::Display for Cause<'_> {
             #[cfg(binds_malloc)]
             Self::Bind(error) => error.fmt(f),
             #[cfg(bare)]
-            Self::NotLinked => f.write_str("that kind of region is not linked: call `memplan_create` through its macro"),
+            Self::NotLinked => f.write_str("the map was destroyed, or that kind of region is not linked: call `memplan_create` through its macro"),
             Self::Other(cause) => cause.fmt(f),
         }
     }
