@@ -12,7 +12,7 @@ use memplan_engine::sync::{AtomicPtr, AtomicU32};
 
 use crate::map::Map;
 use crate::plan::MEMPLAN_MAX_REGIONS;
-use crate::platform;
+use crate::platform::{self, Shared};
 use crate::status::{Outcome, Status, required, status_of};
 use crate::text::{Lossy, Text, WriteFn, write_with};
 
@@ -56,14 +56,20 @@ fn together_with(map: &Map) -> impl Iterator<Item = &Map> {
 }
 
 /// In a firmware, the recording's first map.
-static RECORDED: AtomicPtr<Map> = AtomicPtr::new(ptr::null_mut());
+/// The lock keeps its maps from being destroyed during a search by a region that has its own thread.
+static RECORDED: Shared<AtomicPtr<Map>> = Shared::new(AtomicPtr::new(ptr::null_mut()));
 
 /// The recorded region whose state has this address in it. It reads no other's state.
 fn region_at(address: usize) -> Option<&'static dyn Region> {
-    let regions = together_with(follow(&RECORDED)?).flat_map(Map::regions);
-    regions
-        .map(|it| it.described())
-        .find(|&region| address.wrapping_sub(ptr::from_ref(region).addr()) < size_of_val(region))
+    RECORDED.with(|first| {
+        // SAFETY: no map of the recording ends while the lock is held. After that the only one used
+        // is the one whose region is in a call.
+        let first: &'static Map = unsafe { first.load(Acquire).as_ref() }?;
+        let regions = together_with(first).flat_map(Map::regions);
+        regions
+            .map(|it| it.described())
+            .find(|&it| address.wrapping_sub(ptr::from_ref(it).addr()) < size_of_val(it))
+    })
 }
 
 impl Capture {
@@ -119,7 +125,9 @@ fn finish_with(map: &Map, end: impl FnOnce(Recorder, &[&dyn Region]) -> Outcome)
     };
     let recorder = ManuallyDrop::into_inner(foreign::recorder());
     let finished = with_regions(map, |regions| end(recorder, regions));
-    RECORDED.store(ptr::null_mut(), Relaxed);
+    if cfg!(bare) {
+        RECORDED.with(|first| first.store(ptr::null_mut(), Relaxed));
+    }
     // Only now, so that a child that was forked meanwhile still ends its copy.
     for map in together_with(map) {
         map.capture.first.store(ptr::null_mut(), Relaxed);
@@ -224,7 +232,7 @@ pub unsafe extern "C" fn memplan_capture_start_maps(
         }
         (maps.iter()).for_each(|it| it.capture.first.store(link_to(maps[0]), Release));
         if cfg!(bare) {
-            RECORDED.store(link_to(maps[0]), Release);
+            RECORDED.with(|first| first.store(link_to(maps[0]), Release));
             foreign::find_regions_with(&(region_at as fn(_) -> _));
         }
         Ok(())
