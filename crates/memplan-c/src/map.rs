@@ -121,7 +121,7 @@ unsafe fn create(plan: &Checked<'_>, buffer: NonNull<u8>, size: usize) -> Outcom
         }
         let map = rest.take::<Map>(size_of::<Map>());
         map.write(Map {
-            monitor: grants.monitor,
+            monitor: grants.monitor(),
             regions: NonNull::slice_from_raw_parts(first, count),
             capture: Capture::default(),
         });

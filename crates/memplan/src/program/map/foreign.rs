@@ -22,7 +22,7 @@ pub struct SoundPlan<'a>(Draft<'a>);
 
 /// The bytes of each region of a new map, in order.
 pub struct Grants<'a, 'm> {
-    pub monitor: Monitor<'m>,
+    monitor: Monitor<'m>,
     entries: core::slice::Iter<'m, Entry>,
     places: Places<'a>,
     bytes: (NonNull<[u8]>, usize),
@@ -94,6 +94,12 @@ impl<'a> SoundPlan<'a> {
             places: self.0.places(allowance_halvings),
             bytes: (bytes, align),
         })
+    }
+}
+
+impl<'m> Grants<'_, 'm> {
+    pub fn monitor(&self) -> Monitor<'m> {
+        self.monitor
     }
 }
 

@@ -25,7 +25,7 @@ use crate::regions::stack::Stack;
 /// # Ok::<(), MapError>(())
 /// ```
 pub trait MapRegion<'m>: Region + Sized {
-    // `Grant` and `Shape` cannot be named elsewhere, which seals the trait.
+    // `Shape` cannot be named elsewhere, which seals the trait.
     #[doc(hidden)]
     const KIND: Kind;
     #[doc(hidden)]
