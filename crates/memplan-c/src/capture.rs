@@ -112,7 +112,7 @@ fn not_started() -> Status {
 /// the buffer, as C takes that back.
 pub(crate) fn finish(map: &Map) -> Outcome<bool> {
     #[cfg(bare)]
-    return finish_with(map, |recorder, _| Ok(recorder).map(drop));
+    return finish_with(map, |_dropped_recorder, _| Ok(()));
     #[cfg(not(bare))]
     finish_with(map, |recorder, regions| {
         (recorder.finish(regions).map(drop)).map_err(|error| Status::WriteFailed.because(error))
