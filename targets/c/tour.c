@@ -7,7 +7,7 @@
 #include "board.h"
 
 #define KIB 1024
-#define TOTAL (106 * KIB)
+#define TOTAL (110 * KIB)
 
 typedef struct {
     int16_t x, y, life;
@@ -17,7 +17,7 @@ static const memplan_spec regions[] = {
     {.name = "frame", .kind = MEMPLAN_ARENA, .budget = KIB},
     {.name = "ui", .kind = MEMPLAN_STACK, .budget = KIB},
     {.name = "sparks", .kind = MEMPLAN_POOL, .budget = 16, .size = sizeof(spark), .align = 2},
-    {.name = "libc", .kind = MEMPLAN_SHARED_HEAP, .budget = 12 * KIB, .flags = MEMPLAN_MALLOC_ONLY},
+    {.name = "libc", .kind = MEMPLAN_SHARED_HEAP, .budget = 16 * KIB, .flags = MEMPLAN_MALLOC_ONLY},
     {.name = "assets", .kind = MEMPLAN_ARENA, .budget = 54 * KIB},
     {.name = "slots", .kind = MEMPLAN_RESERVED, .budget = 36 * KIB},
 };
@@ -62,7 +62,7 @@ static bool use_newlib(memplan_region *libc) {
     free(copy);
     free(aligned);
     free(zeroes);
-    REQUIRE(mallinfo().uordblks == before.used);
+    REQUIRE(mallinfo().uordblks == before.used && !malloc_trim(0) && !mallopt(M_TRIM_THRESHOLD, 0));
     return true;
 }
 
@@ -82,6 +82,9 @@ static bool use_offsets(void) {
     memplan_span first, second;
     REQUIRE(!memplan_offsets_alloc(vram, 100, 1, &first) && !memplan_offsets_alloc(vram, 100, 256, &second));
     REQUIRE(first.offset == 0 && second.offset == 256);
+    memplan_offsets *meshes = memplan_offsets_create("meshes", MEMPLAN_OFFSET_HEAP, 16);
+    REQUIRE(!memplan_offsets_alloc(meshes, 10, 1, &first) && !memplan_offsets_free(meshes, first));
+    memplan_offsets_destroy(meshes);
     return true;
 }
 
@@ -163,7 +166,11 @@ static bool play(memplan_map *map) {
 static bool tour(void) {
     memplan_map *map = memplan_create(&plan, memory, sizeof memory);
     memplan_region *libc = memplan_find(map, "libc");
-    REQUIRE(!memplan_bind_malloc(libc));
+    if (memplan_bind_malloc(libc)) {
+        // `printf` needs the heap.
+        serial_print(memplan_last_error());
+        return false;
+    }
     memplan_set_fault_handler(print_fault, NULL);
     printf("a firmware in C\n");
     REQUIRE(!memplan_call_stack_paint(__StackLimit, __StackTop, 32 * KIB));

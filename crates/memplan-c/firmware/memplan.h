@@ -2,6 +2,11 @@
 // What follows is only in the header for a firmware.
 //
 // Names, and the names of files, are not copied here. They must last, as string literals do.
+//
+// All tasks and interrupt handlers count as one thread for the last error, the current tag and the fault
+// handler. While that handler runs it hears of no other fault, and no tag's budget is enforced.
+//
+// The program stops if `malloc` has no room for an offset allocator's records.
 
 #ifndef MEMPLAN_FIRMWARE
 #define MEMPLAN_FIRMWARE 1
@@ -10,8 +15,9 @@
 extern "C" {
 #endif
 
-// The library calls these three. It has its own for one Cortex-M core, and for one RISC-V hart in
-// machine mode. Define them for anything else, or to replace those.
+// The library calls these three. It has its own for privileged code on one Cortex-M core, and for one
+// RISC-V hart in machine mode. Define them for anything else, or to replace those. Put them in an object
+// file, as the linker does not search an archive for them.
 
 // Keeps every other task, core and interrupt handler out of all sections, and orders memory as a lock
 // does. Sections nest. The result goes to the `memplan_leave_section` that matches.
@@ -75,7 +81,39 @@ __attribute__((always_inline)) static inline memplan_map *memplan_create_linked(
 
 // Messages also need RAM, for the last one and for the names of lines.
 static inline void memplan_with_notes(void) {
-    __asm__(MEMPLAN_LINK("notes") ".comm memplan_notes, 256 + 192 * " MEMPLAN_WORD ", " MEMPLAN_WORD);
+    __asm__(MEMPLAN_LINK("notes")
+            ".ifndef memplan_notes\n"
+            ".pushsection .bss.memplan_notes, \"aw\", %nobits\n"
+            ".balign " MEMPLAN_WORD "\n"
+            ".weak memplan_notes\n"
+            ".type memplan_notes, %object\n"
+            "memplan_notes: .space 256 + 192 * " MEMPLAN_WORD "\n"
+            ".size memplan_notes, . - memplan_notes\n"
+            ".popsection\n"
+            ".endif\n");
+}
+
+static inline const char *memplan_last_error_linked(void) {
+    memplan_with_notes();
+    return memplan_last_error();
+}
+
+static inline void memplan_set_fault_handler_linked(memplan_fault_fn handler, void *user) {
+    memplan_with_notes();
+    memplan_set_fault_handler(handler, user);
+}
+
+static inline memplan_status memplan_capture_start_linked(memplan_map *map, const char *program, const char *path,
+                                                          void *buffer, size_t size) {
+    memplan_with_notes();
+    return memplan_capture_start(map, program, path, buffer, size);
+}
+
+static inline memplan_status memplan_capture_start_maps_linked(memplan_map *const *maps, size_t count,
+                                                               const char *program, const char *path,
+                                                               void *buffer, size_t size) {
+    memplan_with_notes();
+    return memplan_capture_start_maps(maps, count, program, path, buffer, size);
 }
 
 #undef MEMPLAN_LINK
@@ -86,11 +124,12 @@ static inline void memplan_with_notes(void) {
 #undef MEMPLAN_IS_4
 #undef MEMPLAN_LINK_KIND
 
+// Each macro begins with a name, so that C++ can put `::` before it.
 #define memplan_bytes_needed(...) memplan_bytes_needed(memplan_with_kinds(__VA_ARGS__))
 #define memplan_create(...) memplan_create_linked(__VA_ARGS__)
-#define memplan_last_error() (memplan_with_notes(), memplan_last_error())
-#define memplan_set_fault_handler(...) (memplan_with_notes(), memplan_set_fault_handler(__VA_ARGS__))
-#define memplan_capture_start(...) (memplan_with_notes(), memplan_capture_start(__VA_ARGS__))
-#define memplan_capture_start_maps(...) (memplan_with_notes(), memplan_capture_start_maps(__VA_ARGS__))
+#define memplan_last_error() memplan_last_error_linked()
+#define memplan_set_fault_handler(...) memplan_set_fault_handler_linked(__VA_ARGS__)
+#define memplan_capture_start(...) memplan_capture_start_linked(__VA_ARGS__)
+#define memplan_capture_start_maps(...) memplan_capture_start_maps_linked(__VA_ARGS__)
 
 #endif  // MEMPLAN_FIRMWARE

@@ -1,7 +1,8 @@
 // Replaces newlib's malloc and its family, in the program and inside newlib.
 //
 // Include this in exactly one file of the program. Every request fails until memplan_bind_malloc gives
-// them a heap.
+// them a heap. Bind it before any use of `printf` or another stream: newlib-nano writes through a null
+// pointer if it cannot allocate its streams. `malloc_stats` and `mstats` do not link; use `mallinfo`.
 
 #ifndef MEMPLAN_MALLOC_H
 #define MEMPLAN_MALLOC_H
@@ -72,6 +73,16 @@ MEMPLAN_REPLACE(struct mallinfo, _mallinfo_r)(struct _reent *task) {
 // newlib-nano has the two in one file.
 MEMPLAN_REPLACE(struct mallinfo, mallinfo)(void) {
     return _mallinfo_r(NULL);
+}
+
+// There is nothing to tune or give back. newlib's own would bring a second `malloc` with them.
+MEMPLAN_REPLACE(int, mallopt)(int option, int value) {
+    (void)option, (void)value;
+    return 0;
+}
+MEMPLAN_REPLACE(int, _malloc_trim_r)(struct _reent *task, size_t pad) {
+    (void)task, (void)pad;
+    return 0;
 }
 
 // newlib lacks it, though its `aligned_alloc` may call it.
