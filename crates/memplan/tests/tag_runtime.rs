@@ -17,7 +17,7 @@ use tag_support::{block, faults_of, panic_of, printed_by};
 static ALLOCATOR: Tagged<System> = Tagged::new(System);
 
 /// The end of a frame tells the handler of any thread's soft budget, which that thread then misses.
-static FRAMES: Mutex<()> = Mutex::new(());
+static FRAME_ENDS: Mutex<()> = Mutex::new(());
 
 fn try_block(size: usize) -> Option<Vec<u8>> {
     let mut block = Vec::new();
@@ -65,7 +65,7 @@ fn the_name_of_a_group_finds_a_tag_and_not_the_group() {
 
 #[test]
 fn every_budget_over_a_tag_is_exact_and_a_refusal_leaves_nothing_behind() {
-    let _no_frame_ends = FRAMES.lock();
+    let _no_frame_ends = FRAME_ENDS.lock();
     let outer = RuntimeTag::builder("outer").with_budget(1000).build_group();
     let inner = RuntimeTag::builder("inner").with_soft_budget(500);
     let inner = inner.within(outer).build_group();
@@ -172,7 +172,7 @@ fn a_measurement_takes_in_a_thread_that_is_started_under_one() {
 
 #[test]
 fn a_capture_has_a_timeline_for_each_of_many_in_a_small_buffer_or_a_large() {
-    let _ending_frames = FRAMES.lock();
+    let _ending_frames = FRAME_ENDS.lock();
     const TAGS: usize = 300;
     const FRAMES: usize = 520;
     for (bytes, coarseness) in [(8 * KIB, 8..=128), (4096 * KIB, 4..=4)] {
