@@ -229,7 +229,12 @@ impl<'m, L: Lock> Locked<'m, L> {
         let Some(caches) = self.caches() else {
             return match Self::MAY_CACHE {
                 true => self.change_out_of_line(directly),
-                false => self.change_locked(directly),
+                // As an `FnOnce`, `directly` itself would be called through a shim that is not inlined.
+                #[allow(clippy::redundant_closure, reason = "it carries the attribute")]
+                false => self.change_locked(
+                    #[inline(always)]
+                    |heap| directly(heap),
+                ),
             };
         };
         // SAFETY: they are this heap's, and let this thread have it to itself. No change waits.
