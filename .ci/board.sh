@@ -28,3 +28,10 @@ emulate() {
 weigh() {
     read -r flash ram < <(size "$1" | awk 'NR == 2 { print $1 + $2, $2 + $3 }')
 }
+
+# expect_small ELF: `flash` and `ram` are within MOST_FLASH and MOST_RAM, and no symbol matches NOT_CALLED.
+expect_small() {
+    local unused
+    ((flash <= MOST_FLASH && ram <= MOST_RAM)) || fail "that is over the limit of $MOST_FLASH B of flash or $MOST_RAM B of RAM"
+    if unused=$(nm -C "$1" | grep -E "$NOT_CALLED"); then fail "it links:"$'\n'"$unused"; fi
+}

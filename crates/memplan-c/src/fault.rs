@@ -124,7 +124,9 @@ fn tell(fault: &memplan::Fault<'_>) {
     let region = unsafe { mem::transmute::<&dyn Region, NonNull<dyn Region>>(fault.region) };
     // A fault that the handler itself causes must not call it again, and again.
     let enter = |at_fault: &Cell<Option<_>>| {
-        at_fault.get().is_none() && at_fault.replace(Some(region)).is_none()
+        let outer = at_fault.get();
+        at_fault.set(outer.or(Some(region)));
+        outer.is_none()
     };
     let Some(call) = call.filter(|_| AT_FAULT.with(enter)) else {
         return memplan::print_fault(fault);

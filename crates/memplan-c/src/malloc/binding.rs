@@ -7,7 +7,7 @@ use core::ptr;
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;
 
-use memplan::{SharedHeap, foreign};
+use memplan::{Region as _, SharedHeap, foreign};
 use memplan_engine::malloc::Format;
 use memplan_engine::sync::{self, Link};
 
@@ -142,6 +142,13 @@ pub(super) fn bound() -> Option<(&'static Heap, Format)> {
             Format::Plain
         },
     ))
+}
+
+/// How far the bound heap's blocks have reached, and the bytes that live ones take.
+pub(super) fn reached_and_used() -> Option<(usize, usize)> {
+    let usage = bound()?.0.usage();
+    let reached = usage.high_water.unwrap_or(usage.peak);
+    Some((reached as usize, usage.used as usize))
 }
 
 /// The heap for a new block, or `None` if that should be the C library's.

@@ -9,14 +9,14 @@ use core::mem;
 use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
-use memplan::{Region, foreign};
+use memplan::foreign;
 use memplan_engine::heap::GRANULE;
 pub use memplan_engine::malloc::glibc::Mallinfo;
 use memplan_engine::malloc::glibc::{self, Statistics};
 use memplan_engine::malloc::{Block, Malloc, Pointer, State};
 
 use super::backing::{find, may_own};
-use super::binding::{BindError, HeapRequest, bound, heap_in_charge, request};
+use super::binding::{BindError, HeapRequest, bound, heap_in_charge, reached_and_used, request};
 use super::counted::ACCOUNTS;
 use super::{from_c, to_c};
 
@@ -202,11 +202,7 @@ unsafe fn usable_size(payload: NonNull<u8>) -> usize {
 
 /// `None` until `malloc` is bound.
 fn statistics() -> Option<Statistics> {
-    let usage = bound()?.0.usage();
-    Some(Statistics {
-        reached: usage.high_water.unwrap_or(usage.peak) as usize,
-        used: usage.used as usize,
-    })
+    reached_and_used().map(|(reached, used)| Statistics { reached, used })
 }
 
 /// Defines each function, under the crate's contract and that of the name that it ends in.

@@ -7,11 +7,10 @@ use core::ffi::c_void;
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
-use memplan::Region;
 use memplan_engine::heap::GRANULE;
 use memplan_engine::malloc::{Malloc, Pointer};
 
-use super::binding::{bound, heap_in_charge, request};
+use super::binding::{bound, heap_in_charge, reached_and_used, request};
 use super::{from_c, to_c};
 
 #[derive(Clone, Copy)]
@@ -80,7 +79,7 @@ pub unsafe extern "C" fn memplan_libc_malloc_usable_size(block: *mut c_void) -> 
 /// Gives the bytes that live blocks take, and how far blocks have reached.
 #[unsafe(no_mangle)]
 pub extern "C" fn memplan_libc_used(reached: &mut MaybeUninit<usize>) -> usize {
-    let usage = bound().map(|(heap, _)| heap.usage());
-    reached.write(usage.map_or(0, |it| it.high_water.unwrap_or(it.peak) as usize));
-    usage.map_or(0, |it| it.used as usize)
+    let (furthest, used) = reached_and_used().unwrap_or_default();
+    reached.write(furthest);
+    used
 }

@@ -1,6 +1,6 @@
 // expect: Declared<_>` is not satisfied
 
-use memplan::{Heap, Map};
+use memplan::{Heap, Map, Plan};
 
 struct Own;
 
@@ -9,7 +9,8 @@ impl core::ops::Deref for Own {
     type Target = Map<'static, 1>;
 
     fn deref(&self) -> &Self::Target {
-        unimplemented!()
+        let plan = Plan::with_capacity("own", 4096);
+        Box::leak(Box::new(Map::from_os(&plan).unwrap()))
     }
 }
 
